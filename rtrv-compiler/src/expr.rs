@@ -1,0 +1,175 @@
+//! Clock-free expressions over a model's variables, and their evaluation.
+
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
+
+/// A type-checked expression. Durations are nanoseconds, and truth values are 0 and 1.
+#[derive(Clone, Debug)]
+pub(crate) struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum ExprKind {
+    Constant(i64),
+    /// An index into [`Model::variables`](crate::model::Model::variables).
+    Variable(usize),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum UnaryOp {
+    Negate,
+    Not,
+    Complement,
+    CountOnes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    /// Of integers: towards zero, as in Rust.
+    Divide,
+    /// Of a duration: rounds down.
+    DivideDown,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+    BitAnd,
+    BitOr,
+    Min,
+    Max,
+    Compare(Comparison),
+    /// Skips its right side if the left is false.
+    And,
+    /// Skips its right side if the left is true.
+    Or,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Comparison {
+    Less,
+    LessEqual,
+    Equal,
+    NotEqual,
+    GreaterEqual,
+    Greater,
+}
+
+impl Comparison {
+    pub fn holds(self, left: i64, right: i64) -> bool {
+        match self {
+            Self::Less => left < right,
+            Self::LessEqual => left <= right,
+            Self::Equal => left == right,
+            Self::NotEqual => left != right,
+            Self::GreaterEqual => left >= right,
+            Self::Greater => left > right,
+        }
+    }
+
+    /// The comparison that holds exactly when this one does not.
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Less => Self::GreaterEqual,
+            Self::LessEqual => Self::Greater,
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            Self::GreaterEqual => Self::Less,
+            Self::Greater => Self::LessEqual,
+        }
+    }
+
+    /// The same comparison with its sides exchanged.
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::LessEqual => Self::GreaterEqual,
+            Self::GreaterEqual => Self::LessEqual,
+            Self::Greater => Self::Less,
+            Self::Equal | Self::NotEqual => self,
+        }
+    }
+
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Less => "<",
+            Self::LessEqual => "<=",
+            Self::Equal => "==",
+            Self::NotEqual => "!=",
+            Self::GreaterEqual => ">=",
+            Self::Greater => ">",
+        }
+    }
+}
+
+impl Expr {
+    /// The value under `variables`, or an error for overflow or division by zero.
+    pub fn evaluate(&self, variables: &[i64]) -> Result<i64, Diagnostic> {
+        let fault = |message: &str, label: String| Diagnostic::error(message).label(self.span, label);
+        match &self.kind {
+            ExprKind::Constant(value) => Ok(*value),
+            ExprKind::Variable(index) => Ok(variables[*index]),
+            ExprKind::Unary(op, operand) => {
+                let value = operand.evaluate(variables)?;
+                op.apply(value).ok_or_else(|| fault("arithmetic overflow", format!("the operand is {value}")))
+            }
+            ExprKind::Binary(op, left, right) => {
+                let left = left.evaluate(variables)?;
+                if matches!((op, left != 0), (BinaryOp::And, false) | (BinaryOp::Or, true)) {
+                    return Ok(left);
+                }
+                let right = right.evaluate(variables)?;
+                op.apply(left, right).ok_or_else(|| match op {
+                    BinaryOp::Divide | BinaryOp::DivideDown | BinaryOp::Remainder if right == 0 => {
+                        fault("division by zero", "the divisor is 0".to_owned())
+                    }
+                    _ => fault(
+                        "arithmetic overflow",
+                        format!("with {left} and {right} this does not fit 64 bits"),
+                    ),
+                })
+            }
+        }
+    }
+}
+
+impl UnaryOp {
+    fn apply(self, value: i64) -> Option<i64> {
+        match self {
+            Self::Negate => value.checked_neg(),
+            Self::Not => Some(i64::from(value == 0)),
+            Self::Complement => Some(!value),
+            Self::CountOnes => Some(i64::from(value.count_ones())),
+        }
+    }
+}
+
+impl BinaryOp {
+    fn apply(self, left: i64, right: i64) -> Option<i64> {
+        let shift = || u32::try_from(right).ok().filter(|&bits| bits < i64::BITS);
+        match self {
+            Self::Add => left.checked_add(right),
+            Self::Subtract => left.checked_sub(right),
+            Self::Multiply => left.checked_mul(right),
+            Self::Divide => left.checked_div(right),
+            Self::DivideDown => {
+                let quotient = left.checked_div(right)?;
+                Some(quotient - i64::from(left % right != 0 && (left < 0) != (right < 0)))
+            }
+            Self::Remainder => left.checked_rem(right),
+            Self::ShiftLeft => i64::try_from(i128::from(left) << shift()?).ok(),
+            Self::ShiftRight => Some(left >> shift()?),
+            Self::BitAnd => Some(left & right),
+            Self::BitOr => Some(left | right),
+            Self::Min => Some(left.min(right)),
+            Self::Max => Some(left.max(right)),
+            Self::Compare(comparison) => Some(i64::from(comparison.holds(left, right))),
+            Self::And | Self::Or => Some(right),
+        }
+    }
+}
