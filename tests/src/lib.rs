@@ -1,1 +1,7 @@
 //! What the cross-crate tests share.
+
+pub mod conformance;
+pub mod generate;
+pub mod reference;
+pub mod spec;
+pub mod trace;

@@ -1,0 +1,93 @@
+//! Concrete traces, and what checking one finds.
+
+use serde::{Deserialize, Serialize};
+
+/// One row of a trace.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// When it happened.
+    pub time_ns: u64,
+    /// Its name, which the spec need not declare.
+    pub name: String,
+    /// The instance that it is for, or `None` for all.
+    pub key: Option<u64>,
+}
+
+/// A run that starts at 0 ns.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trace {
+    /// The events, in order.
+    pub events: Vec<Event>,
+    /// The last instant that the run includes.
+    pub until_ns: u64,
+}
+
+impl Trace {
+    /// The events as `rtrv check` reads them, with a key column only if some event has a key.
+    pub fn csv(&self) -> String {
+        let keyed = self.events.iter().any(|event| event.key.is_some());
+        let header = if keyed { "time_ns,event,key\n" } else { "time_ns,event\n" };
+        let rows = self.events.iter().map(|Event { time_ns, name, key }| match key {
+            Some(key) => format!("{time_ns},{name},{key}\n"),
+            None if keyed => format!("{time_ns},{name},\n"),
+            None => format!("{time_ns},{name}\n"),
+        });
+        std::iter::once(header.to_owned()).chain(rows).collect()
+    }
+}
+
+/// What led to a violation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// Silence.
+    Deadline,
+    /// An event.
+    Event,
+    /// One key too many.
+    Capacity,
+}
+
+/// A violation. The order is by time first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Violation {
+    /// The first whole nanosecond that is not live.
+    pub time_ns: u64,
+    /// What led to it.
+    pub kind: Kind,
+    /// The event's place in the trace; a deadline has none.
+    pub index: Option<usize>,
+    /// The instance, in a keyed monitor.
+    pub key: Option<u64>,
+}
+
+/// A `warn` edge that was taken. The order is by time first.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Warning {
+    /// When it was taken.
+    pub time_ns: u64,
+    /// The instance, in a keyed monitor.
+    pub key: Option<u64>,
+    /// The edge's text.
+    pub text: String,
+}
+
+/// How a run without a violation ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum End {
+    /// Nothing is owed.
+    Ok,
+    /// A final state has yet to be reached.
+    Pending,
+}
+
+/// Every finding of one run. Both lists are sorted, since the language leaves open the order within an instant.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    /// At most one, unless the monitor is keyed.
+    pub violations: Vec<Violation>,
+    /// The warnings of edges that led to a live configuration.
+    pub warnings: Vec<Warning>,
+    /// `None` if there was a violation.
+    pub end: Option<End>,
+}
