@@ -1,0 +1,73 @@
+//! The earliest of many instants, kept in a tournament tree.
+
+use crate::instance::{get, set};
+use crate::step::NEVER;
+
+/// An instant for each slot. Changing one and finding the earliest take logarithmic time.
+///
+/// Word 1 is the root, the children of word `n` are `2n` and `2n + 1`, and the second half holds the slots.
+pub struct Agenda<B> {
+    tree: B,
+}
+
+impl<B: core::ops::DerefMut<Target = [u64]>> Agenda<B> {
+    /// An agenda for `slots` slots, all at [`NEVER`], in words from `allocate`.
+    pub fn new(slots: usize, allocate: impl FnOnce(usize) -> B) -> Self {
+        let mut tree = allocate(2 * slots.next_power_of_two());
+        tree.fill(NEVER);
+        Self { tree }
+    }
+
+    /// The earliest instant.
+    #[inline(always)]
+    pub fn earliest(&self) -> u64 {
+        get(&self.tree, 1)
+    }
+
+    /// The first slot that has the earliest instant.
+    pub fn first(&self) -> usize {
+        let (leaves, mut node) = (self.tree.len() / 2, 1);
+        while node < leaves {
+            node = 2 * node + usize::from(get(&self.tree, 2 * node) != get(&self.tree, node));
+        }
+        node - leaves
+    }
+
+    /// The instant of `slot`.
+    #[inline(always)]
+    pub fn get(&self, slot: usize) -> u64 {
+        get(&self.tree, self.tree.len() / 2 + slot)
+    }
+
+    /// Changes the instant of `slot`.
+    pub fn set(&mut self, slot: usize, mut instant: u64) {
+        let mut node = self.tree.len() / 2 + slot;
+        while node > 0 && get(&self.tree, node) != instant {
+            set(&mut self.tree, node, instant);
+            instant = instant.min(get(&self.tree, node ^ 1));
+            node /= 2;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+    use super::*;
+    use std::vec;
+
+    #[test]
+    fn it_agrees_with_a_scan() {
+        for slots in [1, 2, 5, 16] {
+            let mut agenda = Agenda::new(slots, |words| vec![0; words]);
+            let mut plain = vec![NEVER; slots];
+            for round in 0..500usize {
+                let slot = round * round / 3 % slots;
+                plain[slot] = if round % 7 == 0 { NEVER } else { (round as u64 * 37) % 11 };
+                agenda.set(slot, plain[slot]);
+                let (instant, first) = plain.iter().copied().zip(0..).min().unwrap();
+                assert_eq!((agenda.earliest(), agenda.first()), (instant, first));
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Which key has which slot, in fixed storage.
+
+use core::ops::DerefMut;
+
+use crate::instance::{get, set};
+
+/// A chained hash table. Removal is a short walk, and leaves no tombstones to clean up.
+///
+/// Links are slot numbers plus one, so that zeroed storage is empty.
+pub(crate) struct Keys<B> {
+    buckets: B,
+    /// For each slot its key, and a link along its bucket or the free list.
+    slots: B,
+    free: u64,
+    /// Slots from here on have never been used.
+    touched: usize,
+    shift: u32,
+}
+
+impl<B: DerefMut<Target = [u64]>> Keys<B> {
+    pub fn new(capacity: usize, mut allocate: impl FnMut(usize) -> B) -> Self {
+        let buckets = (2 * capacity).next_power_of_two().max(2);
+        let shift = u64::BITS - buckets.trailing_zeros();
+        Self { buckets: allocate(buckets), slots: allocate(2 * capacity), free: 0, touched: 0, shift }
+    }
+
+    pub fn touched(&self) -> usize {
+        self.touched
+    }
+
+    /// Fibonacci hashing after a fold, which spreads counters, addresses and ids in the high bits alike.
+    #[inline(always)]
+    fn bucket(&self, key: u64) -> usize {
+        ((key ^ key >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    pub fn find(&self, key: u64) -> Option<usize> {
+        let mut link = get(&self.buckets, self.bucket(key));
+        loop {
+            let slot = (link as usize).checked_sub(1)?;
+            if get(&self.slots, 2 * slot) == key {
+                return Some(slot);
+            }
+            link = get(&self.slots, 2 * slot + 1);
+        }
+    }
+
+    /// Gives a slot to a key that has none, if one is free.
+    pub fn insert(&mut self, key: u64) -> Option<usize> {
+        let slot = match (self.free as usize).checked_sub(1) {
+            Some(slot) => {
+                self.free = get(&self.slots, 2 * slot + 1);
+                slot
+            }
+            None if 2 * self.touched < self.slots.len() => {
+                self.touched += 1;
+                self.touched - 1
+            }
+            None => return None,
+        };
+        let bucket = self.bucket(key);
+        set(&mut self.slots, 2 * slot, key);
+        set(&mut self.slots, 2 * slot + 1, get(&self.buckets, bucket));
+        set(&mut self.buckets, bucket, slot as u64 + 1);
+        Some(slot)
+    }
+
+    /// Frees a slot that is in use.
+    pub fn remove(&mut self, slot: usize) {
+        let (own, next) = (slot as u64 + 1, get(&self.slots, 2 * slot + 1));
+        let bucket = self.bucket(get(&self.slots, 2 * slot));
+        let mut link = get(&self.buckets, bucket);
+        if link == own {
+            set(&mut self.buckets, bucket, next);
+        }
+        while link != own && link != 0 {
+            let field = 2 * link as usize - 1;
+            link = get(&self.slots, field);
+            if link == own {
+                set(&mut self.slots, field, next);
+            }
+        }
+        set(&mut self.slots, 2 * slot + 1, self.free);
+        self.free = own;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    extern crate std;
+    use super::*;
+    use std::collections::HashMap;
+    use std::vec;
+
+    #[test]
+    fn it_agrees_with_a_map() {
+        let mut keys = Keys::new(8, |words| vec![0; words]);
+        let mut map = HashMap::new();
+        for round in 0..5000u64 {
+            let key = (round * round / 5 % 23).wrapping_mul(0xffff_ffff_0000_1001);
+            assert_eq!(keys.find(key), map.get(&key).copied());
+            if let Some(slot) = map.remove(&key) {
+                keys.remove(slot);
+            } else if let Some(slot) = keys.insert(key) {
+                assert!(slot < 8 && !map.values().any(|&used| used == slot));
+                map.insert(key, slot);
+            } else {
+                assert_eq!(map.len(), 8);
+            }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! The checks that let a step trust a table.
+//!
+//! Sizes come first, then ops, then the cells that point at ops. A fan may only lead to earlier ops, so every
+//! descent ends. Explanations are not checked here: they are read with checks when a violation is shown.
+
+use crate::blob::List;
+use crate::format::{self, Cell, Op, Route, kind, monitor, root, state, word};
+use crate::step::Program;
+use crate::table::{MonitorTable, Table};
+
+/// Names the field at fault.
+type Checked = Result<(), &'static str>;
+
+fn ensure(holds: bool, field: &'static str) -> Checked {
+    if holds { Ok(()) } else { Err(field) }
+}
+
+fn names(list: List<'_>, field: &'static str) -> Checked {
+    ensure((0..list.len()).all(|index| list.try_text(index).is_some()), field)
+}
+
+pub(crate) fn table(table: Table<'_>) -> Checked {
+    let events = table.root.list(root::EVENTS);
+    ensure(table.root.len() > root::FINGERPRINT, "root record")?;
+    ensure(events.len() <= format::MAX_EVENTS, "number of events")?;
+    names(events, "event name")?;
+    ensure((1..=format::MAX_MONITORS).contains(&table.monitors().len()), "number of monitors")?;
+    table.monitors().try_for_each(one_monitor)?;
+    listeners(table)
+}
+
+/// The index of who sees what must say exactly what the monitors' routes say.
+fn listeners(table: Table<'_>) -> Checked {
+    let (starts, listeners) = (table.root.list(root::LISTENER_STARTS), table.root.list(root::LISTENERS));
+    let events = table.events().len();
+    ensure(starts.len() == events + 1 && starts.number(0) == 0, "listener index")?;
+    let mut next = 0;
+    for event in 0..events {
+        for monitor in table.monitors().filter(|monitor| monitor.sees(event as u16)) {
+            ensure(next < listeners.len() && listeners.number(next) as usize == monitor.index(), "listener")?;
+            next += 1;
+        }
+        ensure(starts.number(event + 1) as usize == next, "listener index")?;
+    }
+    Ok(())
+}
+
+fn one_monitor(table: MonitorTable<'_>) -> Checked {
+    let record = table.record;
+    ensure(record.len() > monitor::COMPARISONS, "monitor record")?;
+    ensure(record.try_text(monitor::NAME).is_some(), "monitor name")?;
+    ensure(record.number(monitor::CAPACITY) <= format::MAX_CAPACITY, "capacity")?;
+    ensure(record.number(monitor::CLOCKS) as usize <= format::MAX_CLOCKS, "number of clocks")?;
+    ensure(record.number(monitor::CHAIN) <= format::MAX_CHAIN, "chain of timeouts")?;
+    let stride = record.number(monitor::STRIDE) as usize;
+    let program = table.program();
+    ensure(program.timeouts < stride && program.timeouts <= format::MAX_MONITORS, "row size")?;
+    ensure((1..=format::MAX_MONITORS).contains(&program.parts()), "number of parts")?;
+
+    let (states, clock_names) = (record.list(monitor::STATES), record.list(monitor::CLOCK_NAMES));
+    ensure(states.len().checked_mul(stride) == Some(program.rows.len()), "number of rows")?;
+    ensure(states.lists().all(|record| record.len() > state::REASONS), "state record")?;
+    ensure(clock_names.len() == program.parts(), "clock names")?;
+    for part in clock_names.lists() {
+        ensure(part.len() <= program.block - word::CLOCKS, "clock names")?;
+        names(part, "clock name")?;
+    }
+
+    ensure(program.routes.len() == table.table.events().len(), "number of routes")?;
+    for route in program.routes.iter().copied().map(Route::decode) {
+        let column = usize::from(route.column);
+        ensure(column == 0 || (program.timeouts + 1..stride).contains(&column), "event column")?;
+        ensure(usize::from(route.part) < program.parts(), "event part")?;
+    }
+    let code = Code { program, stride };
+    ensure(program.starts.iter().all(|start| code.is_row(u32::from_le_bytes(*start))), "initial row")?;
+    code.ops()?;
+    code.rows()
+}
+
+struct Code<'t> {
+    program: Program<'t>,
+    stride: usize,
+}
+
+const EVENT_KINDS: &[u8] = &[kind::SIMPLE, kind::GENERAL, kind::REJECT, kind::FAN];
+const TIMEOUT_KINDS: &[u8] = &[kind::GENERAL, kind::REJECT];
+const ENTRY_KINDS: &[u8] = &[kind::SIMPLE, kind::PICK, kind::LINE];
+
+impl Code<'_> {
+    fn is_row(&self, target: u32) -> bool {
+        (target as usize) < self.program.rows.len() && (target as usize).is_multiple_of(self.stride)
+    }
+
+    fn is_word(&self, index: u64) -> bool {
+        index < self.program.block as u64
+    }
+
+    fn cell(&self, cell: Cell, kinds: &[u8], ops: usize) -> Checked {
+        let op = self.program.op(cell).filter(|_| (cell.op as usize) < ops).ok_or("op index")?;
+        ensure(kinds.contains(&op.kind), "kind of op for its cell")?;
+        ensure(kinds == ENTRY_KINDS || self.is_row(cell.target), "target row")
+    }
+
+    fn ops(&self) -> Checked {
+        // Operands may not overlap, which keeps this check linear in the table's size.
+        let mut pool_used = 0;
+        for (index, op) in self.program.ops.iter().map(Op::decode).enumerate() {
+            ensure(self.is_word(op.clock.into()) && self.is_word(op.other.into()), "clock index")?;
+            ensure(u64::from(op.resets) >> (self.program.block - word::CLOCKS) == 0, "reset mask")?;
+            if matches!(op.kind, kind::FAN | kind::PICK | kind::LINE) {
+                ensure(op.first >= pool_used && op.span.max(op.first) <= u32::MAX.into(), "operand range")?;
+                pool_used = op.first + 2 * op.span;
+            }
+            match op.kind {
+                kind::SIMPLE | kind::GENERAL | kind::REJECT => {}
+                kind::FAN | kind::PICK => {
+                    let (bounds, cells) = self.program.fan(op).ok_or("fan range")?;
+                    ensure(bounds.is_sorted_by_key(|bound| i64::from_le_bytes(*bound)), "order of bounds")?;
+                    let kinds = if op.kind == kind::FAN { EVENT_KINDS } else { ENTRY_KINDS };
+                    cells.iter().try_for_each(|cell| self.cell(Cell::decode(cell), kinds, index))?;
+                }
+                kind::LINE => {
+                    let mut terms = self.program.terms(op).ok_or("line range")?;
+                    ensure(terms.all(|(clock, _)| self.is_word(clock)), "deadline clock")?;
+                }
+                _ => return Err("kind of op"),
+            }
+        }
+        Ok(())
+    }
+
+    fn rows(&self) -> Checked {
+        self.program.rows.iter().enumerate().try_for_each(|(index, cell)| {
+            let kinds = match index % self.stride {
+                0 => ENTRY_KINDS,
+                column if column <= self.program.timeouts => TIMEOUT_KINDS,
+                _ => EVENT_KINDS,
+            };
+            self.cell(Cell::decode(cell), kinds, self.program.ops.len())
+        })
+    }
+}

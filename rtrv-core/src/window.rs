@@ -1,0 +1,113 @@
+//! When an event would be accepted, if nothing else happened first.
+
+use crate::format::{Cell, kind, word};
+use crate::instance::{get, is_watching};
+use crate::step::{NEVER, Program};
+use crate::time::Instant;
+use crate::violation::{Block, copy_block};
+
+/// A stretch of time in which an event is accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Window {
+    /// The first instant.
+    pub from: Instant,
+    /// The first instant after it, if it ends.
+    pub until: Option<Instant>,
+}
+
+/// An instant at which something changes, and the word of the clock that says so: 0 for none.
+pub(crate) type Boundary = (u64, usize);
+
+/// A window with the clocks that bound it.
+#[derive(Clone, Copy)]
+pub(crate) struct Stretch {
+    pub from: Boundary,
+    pub until: Boundary,
+}
+
+impl Stretch {
+    pub fn window(self) -> Window {
+        let until = (self.until.0 != NEVER).then(|| Instant::from_nanos(self.until.0));
+        Window { from: Instant::from_nanos(self.from.0), until }
+    }
+}
+
+impl Program<'_> {
+    /// Whether the event is accepted at `at`, and the next instant at which that may change.
+    fn probe(&self, block: &[u64], column: usize, at: u64) -> Option<(bool, Boundary)> {
+        let mut change = (NEVER, 0);
+        let mut reaches = |clock: u8, value: u64| {
+            let instant = get(block, clock.into()).saturating_add(value);
+            if instant > at {
+                change = change.min((instant, clock.into()));
+            }
+        };
+        let mut op = self.op(self.cell(block, column)?)?;
+        while op.kind == kind::FAN {
+            let (bounds, cells) = self.fan(op)?;
+            let branch = Self::branch(bounds, op, block, at)?;
+            if let (0, Some(bound)) = (op.other, bounds.get(branch)) {
+                reaches(op.clock, u64::from_le_bytes(*bound));
+            }
+            op = self.op(Cell::decode(cells.get(branch)?))?;
+        }
+        if op.kind == kind::REJECT {
+            return Some((false, change));
+        }
+        if op.span != u64::MAX {
+            reaches(op.clock, op.first);
+            reaches(op.clock, op.first.saturating_add(op.span).saturating_add(1));
+        }
+        Some((at.wrapping_sub(get(block, op.clock.into())).wrapping_sub(op.first) <= op.span, change))
+    }
+
+    /// The windows for an event on the block's line: from its last step until it is due.
+    pub(crate) fn stretches(self, block: Block, column: usize) -> impl Iterator<Item = Stretch> {
+        let timeouts = self.timeouts_of(&block).map(|(due, _, op)| (due, op.clock.into()));
+        let ends = timeouts.chain(self.line_end(&block));
+        let due = get(&block, word::DUE);
+        let end = ends.filter(|end| end.0 == due).min().unwrap_or((due, 0));
+        let mut at = (get(&block, word::SINCE), 0);
+        core::iter::from_fn(move || {
+            let mut from = None;
+            while at.0 < end.0 {
+                let (accepted, change) = self.probe(&block, column, at.0)?;
+                match (accepted, from) {
+                    (true, None) => from = Some(at),
+                    (false, Some(_)) => break,
+                    _ => {}
+                }
+                at = if change.0 < end.0 { change } else { end };
+            }
+            from.map(|from| Stretch { from, until: at })
+        })
+    }
+
+    /// The first window from `now` on in which the instance would accept `event`, looking through timeouts.
+    /// It is `None` if there is none before the deadline, and endless if the instance would ignore the event.
+    pub fn window(&self, words: &[u64], event: u16, now: Instant) -> Option<Window> {
+        let Some(route) = self.route(event).filter(|_| is_watching(words)) else {
+            return Some(Window { from: now, until: None });
+        };
+        let (now, deadline) = (now.as_nanos(), self.deadline(words));
+        let mut block = copy_block(self.part(words, route.part.into()));
+        let mut found: Option<Stretch> = None;
+        'lines: for _ in 0..=self.chain {
+            let due = get(&block, word::DUE);
+            for next in self.stretches(block, route.column.into()).filter(|next| next.until.0 > now) {
+                match &mut found {
+                    None => found = Some(next),
+                    Some(open) if open.until.0 == next.from.0 => open.until = next.until,
+                    Some(_) => break 'lines,
+                }
+            }
+            if due >= deadline || found.is_some_and(|open| open.until.0 < due) {
+                break;
+            }
+            self.time_out(&mut block, |_, _| {})?;
+        }
+        let (from, until) = found.map(|found| (found.from.0.max(now), found.until.0.min(deadline)))?;
+        (from < until).then(|| Stretch { from: (from, 0), until: (until, 0) }.window())
+    }
+}
