@@ -3,5 +3,7 @@
 
 mod diagnostic;
 mod expr;
+mod front;
 mod model;
+mod render;
 mod source;

@@ -12,6 +12,13 @@ pub(crate) struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// The least span that covers this one and `other`, which is in the same file.
+    pub fn to(self, other: Self) -> Self {
+        Self { file: self.file, start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct File {
     /// The name to show in diagnostics.

@@ -1,0 +1,171 @@
+//! A spec as it is written: no name is resolved and no type is checked.
+
+use crate::expr::{BinaryOp, Comparison, UnaryOp};
+use crate::model::Remark;
+use crate::source::Span;
+
+/// The items of a spec and of the files that it uses, each `use` standing for its file's items.
+#[derive(Default)]
+pub(super) struct Program {
+    pub constants: Vec<Constant>,
+    pub events: Vec<Name>,
+    pub automata: Vec<Automaton>,
+    pub monitors: Vec<Monitor>,
+    /// The built-in patterns, if any file says `use std;`.
+    pub patterns: Vec<Automaton>,
+    /// The end of the spec's own file.
+    pub end: Span,
+}
+
+pub(super) enum Item {
+    UseStd,
+    UseFile(Name),
+    Constant(Constant),
+    Events(Vec<Name>),
+    Automaton(Automaton),
+    Monitor(Monitor),
+}
+
+pub(super) struct Name {
+    pub text: String,
+    pub span: Span,
+}
+
+pub(super) struct Constant {
+    pub name: Name,
+    pub value: Expr,
+}
+
+pub(super) struct Automaton {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub body: Body,
+}
+
+pub(super) struct Parameter {
+    pub kind: ParameterKind,
+    pub name: Name,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum ParameterKind {
+    Event,
+    Time,
+    Int,
+}
+
+pub(super) struct Monitor {
+    pub name: Name,
+    pub capacity: Option<Expr>,
+    pub definition: Definition,
+}
+
+pub(super) enum Definition {
+    Body(Body),
+    Product(Vec<Call>),
+}
+
+/// An instance of an automaton, or a call of a function.
+pub(super) struct Call {
+    pub name: Name,
+    pub arguments: Vec<Expr>,
+    pub span: Span,
+}
+
+#[derive(Default)]
+pub(super) struct Body {
+    pub constants: Vec<Constant>,
+    pub requirements: Vec<Expr>,
+    pub clocks: Vec<Name>,
+    pub variables: Vec<Variable>,
+    pub states: Vec<State>,
+    /// The edges outside any state.
+    pub edges: Vec<Edge>,
+    /// Its pieces of syntax, which each instance costs.
+    pub size: usize,
+}
+
+pub(super) struct Variable {
+    pub name: Name,
+    pub min: Expr,
+    pub max: Expr,
+    pub initial: Expr,
+}
+
+pub(super) struct State {
+    pub name: Name,
+    pub is_initial: bool,
+    pub is_final: bool,
+    pub invariant: Option<Expr>,
+    pub edges: Vec<Edge>,
+}
+
+pub(super) struct Edge {
+    pub span: Span,
+    pub trigger: Trigger,
+    pub guard: Option<Expr>,
+    pub target: Option<Name>,
+    pub resets: Vec<Name>,
+    pub updates: Vec<(Name, Expr)>,
+    pub remark: Option<Remark>,
+    /// Its pieces of syntax, which each copy costs.
+    pub size: usize,
+}
+
+pub(super) enum Trigger {
+    Events(Vec<Name>),
+    Timeout { clock: Name, strict: bool, bound: Expr },
+}
+
+pub(super) struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+    /// The height of its tree in the model.
+    pub depth: usize,
+}
+
+pub(super) enum ExprKind {
+    Integer(i64),
+    Duration(i64),
+    Name(String),
+    Call(Box<Call>),
+    Unary(UnaryOp, Box<Expr>),
+    Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// Two or more operands of `&&`, `||` or `|`, kept flat because generated specs have thousands.
+    Chain(BinaryOp, Vec<Expr>),
+    /// Its error is already reported.
+    Invalid,
+}
+
+impl ExprKind {
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Integer(_) | Self::Duration(_) | Self::Name(_) | Self::Invalid => vec![],
+            Self::Call(call) => call.arguments.iter().collect(),
+            Self::Unary(_, operand) => vec![operand],
+            Self::Binary(_, left, right) => vec![left, right],
+            Self::Chain(_, operands) => operands.iter().collect(),
+        }
+    }
+}
+
+/// Each infix operator with its precedence, which is Rust's.
+pub(super) const OPERATORS: [(&str, BinaryOp, u8); 17] = [
+    ("||", BinaryOp::Or, 1),
+    ("&&", BinaryOp::And, 2),
+    ("<", BinaryOp::Compare(Comparison::Less), 3),
+    ("<=", BinaryOp::Compare(Comparison::LessEqual), 3),
+    ("==", BinaryOp::Compare(Comparison::Equal), 3),
+    ("!=", BinaryOp::Compare(Comparison::NotEqual), 3),
+    (">=", BinaryOp::Compare(Comparison::GreaterEqual), 3),
+    (">", BinaryOp::Compare(Comparison::Greater), 3),
+    ("|", BinaryOp::BitOr, 4),
+    ("&", BinaryOp::BitAnd, 5),
+    ("<<", BinaryOp::ShiftLeft, 6),
+    (">>", BinaryOp::ShiftRight, 6),
+    ("+", BinaryOp::Add, 7),
+    ("-", BinaryOp::Subtract, 7),
+    ("*", BinaryOp::Multiply, 8),
+    ("/", BinaryOp::Divide, 8),
+    ("%", BinaryOp::Remainder, 8),
+];

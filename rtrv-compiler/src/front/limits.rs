@@ -1,0 +1,41 @@
+//! The front end's stated limits. Together they bound its time, memory and stack.
+
+use crate::diagnostic::Diagnostic;
+
+/// The size of one file.
+pub(crate) const MAX_FILE_BYTES: usize = 4 << 20;
+/// The size of a spec and all the files that it uses.
+pub(super) const MAX_TOTAL_BYTES: usize = 8 << 20;
+/// The files of a spec, itself included.
+pub(super) const MAX_FILES: usize = 256;
+/// The words, numbers and symbols of one file.
+pub(super) const MAX_TOKENS: usize = 2_000_000;
+/// The length of a name or a number.
+pub(super) const MAX_WORD_BYTES: usize = 256;
+/// The length of a quoted text.
+pub(super) const MAX_STRING_BYTES: usize = 4_096;
+/// Parentheses inside parentheses, or braces inside braces.
+pub(super) const MAX_NESTING: usize = 64;
+/// Operators applied to one another's results. A chain of n `&&`, `||` or `|` counts as log2(n).
+pub(super) const MAX_EXPRESSION_DEPTH: usize = 256;
+/// Constants defined by constants.
+pub(super) const MAX_CONSTANT_DEPTH: usize = 4_096;
+/// The pieces of syntax in all monitors, once instances and edges outside states are written out.
+pub(super) const MAX_MODEL_SIZE: usize = 4_000_000;
+/// The events of a spec.
+pub(super) const MAX_EVENTS: usize = 4_096;
+/// The monitors of a spec.
+pub(super) const MAX_MONITORS: usize = 256;
+/// The clocks of one monitor.
+pub(super) const MAX_CLOCKS: usize = 256;
+/// The instances of one monitor.
+pub(super) const MAX_INSTANCES: usize = 256;
+/// The keys that one monitor holds at a time.
+pub(super) const MAX_CAPACITY: usize = 1 << 20;
+/// The errors shown in one run, and likewise the warnings.
+pub(super) const MAX_DIAGNOSTICS: usize = 20;
+
+/// The error for more than `limit` of `what`.
+pub(super) fn exceeded(limit: usize, what: &str) -> Diagnostic {
+    Diagnostic::error(format!("over the limit of {limit} {what}"))
+}

@@ -1,0 +1,81 @@
+//! What an expression lowers to, and its type.
+
+use rtrv_core::Duration;
+
+use crate::expr::{Expr, ExprKind};
+use crate::model::Condition;
+use crate::source::Span;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Type {
+    Int,
+    Time,
+    Bool,
+    /// A bare `0`, which is both an integer and a duration.
+    Zero,
+}
+
+impl Type {
+    pub fn fits(self, wanted: Self) -> bool {
+        self == wanted || self == Self::Zero && wanted != Self::Bool
+    }
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Int | Self::Zero => "an integer",
+            Self::Time => "a duration",
+            Self::Bool => "a condition",
+        }
+    }
+
+    /// A value of this type, as a spec would write it.
+    pub fn show(self, value: i64) -> String {
+        let sign = if value < 0 { "-" } else { "" };
+        match self {
+            Self::Int | Self::Zero => value.to_string(),
+            Self::Time => format!("{sign}{}", Duration::from_nanos(value.unsigned_abs())),
+            Self::Bool => (value != 0).to_string(),
+        }
+    }
+}
+
+pub(super) enum Value {
+    Term(Term),
+    /// `clock`, or `clock - minus`.
+    Clock {
+        clock: usize,
+        minus: Option<usize>,
+    },
+    /// A condition that reads a clock.
+    Timed(Condition),
+}
+
+/// An expression without clocks.
+pub(super) struct Term {
+    pub of: Type,
+    pub expr: Expr,
+    /// Where it first reads a variable.
+    pub variable: Option<Span>,
+}
+
+impl Term {
+    /// Without a value it is a placeholder that cannot be folded, and never reaches a finished model.
+    pub fn constant(of: Type, value: Option<i64>, span: Span) -> Self {
+        let kind = value.map_or(ExprKind::Variable(usize::MAX), ExprKind::Constant);
+        Self { of, expr: Expr { kind, span }, variable: None }
+    }
+
+    pub fn value(&self) -> Option<i64> {
+        if let ExprKind::Constant(value) = self.expr.kind { Some(value) } else { None }
+    }
+}
+
+/// Where `condition` first compares a clock.
+pub(super) fn first_clock(condition: &Condition) -> Option<Span> {
+    match condition {
+        Condition::Data(_) => None,
+        Condition::Clock { span, .. } => Some(*span),
+        Condition::Not(inner) => first_clock(inner),
+        Condition::All(operands) | Condition::Any(operands) => operands.iter().find_map(first_clock),
+    }
+}

@@ -1,0 +1,40 @@
+//! The front end: text, to syntax, to the model.
+
+mod ast;
+mod decode;
+mod limits;
+mod load;
+mod lower;
+mod overrides;
+mod report;
+mod syntax;
+mod wording;
+
+use std::io;
+use std::path::Path;
+
+use crate::diagnostic::Diagnostic;
+use crate::model::Spec;
+use crate::source::Sources;
+use report::Report;
+
+#[allow(unused_imports)]
+pub(crate) use {decode::decode, limits::MAX_FILE_BYTES};
+
+/// Turns the spec `text`, shown as the path `name`, into a model. There is none if there is any error.
+///
+/// `overrides` are names of constants with the text of their new values. `read` fetches each file that is used.
+pub(crate) fn lower(
+    sources: &mut Sources,
+    name: &str,
+    text: &str,
+    overrides: &[(String, String)],
+    read: &mut dyn FnMut(&Path) -> io::Result<Vec<u8>>,
+) -> (Option<Spec>, Vec<Diagnostic>) {
+    let mut report = Report::default();
+    let spec = load::load(sources, name, text, read, &mut report).and_then(|program| {
+        let overrides = overrides::resolve(sources, &program, overrides, &mut report)?;
+        Some(lower::lower(sources, &program, &overrides, &mut report))
+    });
+    (spec.filter(|_| report.errors() == 0), report.finish())
+}

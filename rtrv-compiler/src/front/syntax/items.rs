@@ -1,0 +1,165 @@
+//! Builds items, bodies, states and edges from what the grammar matched.
+
+use pest::iterators::Pair;
+
+use super::{Builder, Parts, Rule, literal};
+use crate::front::ast::{
+    Automaton, Body, Constant, Definition, Edge, Item, Monitor, Name, Parameter, ParameterKind, State,
+    Trigger, Variable,
+};
+use crate::model::Remark;
+
+impl Builder<'_> {
+    pub(super) fn item(&mut self, pair: Pair<Rule>) -> Option<Item> {
+        match pair.as_rule() {
+            Rule::import => Some(self.statement(pair, Self::import)),
+            Rule::constant => Some(Item::Constant(self.statement(pair, Self::constant))),
+            Rule::events => Some(Item::Events(self.statement(pair, |this, parts| this.names(parts.pop())))),
+            Rule::automaton => Some(Item::Automaton(self.statement(pair, Self::automaton))),
+            Rule::monitor => Some(Item::Monitor(self.statement(pair, Self::monitor))),
+            _ => {
+                self.check(&pair);
+                None
+            }
+        }
+    }
+
+    /// Builds from the parts between a statement's keyword and its semicolon.
+    fn statement<T>(&mut self, pair: Pair<Rule>, build: impl FnOnce(&mut Self, &mut Parts) -> T) -> T {
+        let mut parts = Parts::of(pair);
+        parts.pop();
+        let built = build(self, &mut parts);
+        parts.for_each(|end| self.check(&end));
+        built
+    }
+
+    /// Visits the statements between braces.
+    fn block(&mut self, pair: Pair<Rule>, mut visit: impl FnMut(&mut Self, Pair<Rule>)) {
+        let mut parts = Parts::of(pair);
+        let open = self.span(&parts.pop());
+        for part in parts {
+            match part.as_rule() {
+                Rule::unclosed => self.unclosed(open, self.span(&part)),
+                _ => visit(self, part),
+            }
+        }
+    }
+
+    fn import(&mut self, parts: &mut Parts) -> Item {
+        match parts.optional(Rule::string) {
+            Some(path) => {
+                Item::UseFile(Name { text: literal::string(path.as_str()), span: self.span(&path) })
+            }
+            None => Item::UseStd,
+        }
+    }
+
+    fn constant(&mut self, parts: &mut Parts) -> Constant {
+        Constant { name: self.name(parts.pop()), value: self.expr(parts.pop()) }
+    }
+
+    fn automaton(&mut self, parts: &mut Parts) -> Automaton {
+        let name = self.name(parts.pop());
+        parts.optional(Rule::open_paren);
+        let parameters = parts.repeated(Rule::parameter).map(|pair| self.parameter(pair)).collect();
+        parts.optional(Rule::close_paren);
+        Automaton { name, parameters, body: self.body(parts.pop()) }
+    }
+
+    fn parameter(&self, pair: Pair<Rule>) -> Parameter {
+        let mut parts = Parts::of(pair);
+        let kind = match parts.pop().as_rule() {
+            Rule::kw_event => ParameterKind::Event,
+            Rule::kw_time => ParameterKind::Time,
+            _ => ParameterKind::Int,
+        };
+        Parameter { kind, name: self.name(parts.pop()) }
+    }
+
+    fn monitor(&mut self, parts: &mut Parts) -> Monitor {
+        let name = self.name(parts.pop());
+        let capacity = parts.optional(Rule::expr).map(|pair| self.expr(pair));
+        let definition = match parts.optional(Rule::body) {
+            Some(body) => Definition::Body(self.body(body)),
+            None => {
+                let instances = parts.repeated(Rule::instance).map(Parts::of);
+                Definition::Product(
+                    instances.map(|mut call| self.call(self.name(call.pop()), call.pop())).collect(),
+                )
+            }
+        };
+        Monitor { name, capacity, definition }
+    }
+
+    fn body(&mut self, pair: Pair<Rule>) -> Body {
+        let mut body = Body { size: size(&pair), ..Body::default() };
+        self.block(pair, |this, member| match member.as_rule() {
+            Rule::constant => body.constants.push(this.statement(member, Self::constant)),
+            Rule::requirement => {
+                body.requirements.push(this.statement(member, |this, parts| this.expr(parts.pop())));
+            }
+            Rule::clocks => body.clocks.extend(this.statement(member, |this, parts| this.names(parts.pop()))),
+            Rule::variable => body.variables.push(this.statement(member, Self::variable)),
+            Rule::state => body.states.push(this.state(member)),
+            Rule::edge => body.edges.push(this.edge(member)),
+            _ => this.check(&member),
+        });
+        body
+    }
+
+    fn variable(&mut self, parts: &mut Parts) -> Variable {
+        let name = self.name(parts.pop());
+        let [min, max, initial] = std::array::from_fn(|_| self.expr(parts.pop()));
+        Variable { name, min, max, initial }
+    }
+
+    fn state(&mut self, pair: Pair<Rule>) -> State {
+        let mut parts = Parts::of(pair);
+        let is_initial = parts.optional(Rule::kw_initial).is_some();
+        let is_final = parts.optional(Rule::kw_final).is_some();
+        parts.optional(Rule::kw_state);
+        let name = self.name(parts.pop());
+        let invariant = parts.after(Rule::kw_invariant).map(|pair| self.expr(pair));
+        let mut edges = vec![];
+        self.block(parts.pop(), |this, part| match part.as_rule() {
+            Rule::edge => edges.push(this.edge(part)),
+            _ => this.check(&part),
+        });
+        State { name, is_initial, is_final, invariant, edges }
+    }
+
+    fn edge(&mut self, pair: Pair<Rule>) -> Edge {
+        let (span, size) = (self.span(&pair), size(&pair));
+        let is_timeout = pair.as_str().starts_with("at");
+        self.statement(pair, |this, parts| {
+            let trigger = if is_timeout {
+                let clock = this.name(parts.pop());
+                let strict = parts.pop().as_rule() == Rule::passes;
+                Trigger::Timeout { clock, strict, bound: this.expr(parts.pop()) }
+            } else {
+                Trigger::Events(this.names(parts.pop()))
+            };
+            let guard = parts.after(Rule::kw_when).map(|pair| this.expr(pair));
+            let target = parts.after(Rule::arrow).map(|pair| this.name(pair));
+            let resets = parts.after(Rule::kw_reset).map(|pair| this.names(pair)).unwrap_or_default();
+            parts.optional(Rule::kw_set);
+            let updates = parts.repeated(Rule::update).map(Parts::of);
+            let updates =
+                updates.map(|mut update| (this.name(update.pop()), this.expr(update.pop()))).collect();
+            let mut text = |keyword| parts.after(keyword).map(|pair| literal::string(pair.as_str()));
+            let remark =
+                text(Rule::kw_warn).map(Remark::Warn).or_else(|| text(Rule::kw_fail).map(Remark::Fail));
+            Edge { span, trigger, guard, target, resets, updates, remark, size }
+        })
+    }
+}
+
+/// The pieces of syntax in `pair`. A long text counts as many, since each copy of it takes memory.
+fn size(pair: &Pair<Rule>) -> usize {
+    const BYTES_PER_PIECE: usize = 32;
+    let weight = |piece: Pair<Rule>| match piece.as_rule() {
+        Rule::string | Rule::name => 1 + piece.as_str().len() / BYTES_PER_PIECE,
+        _ => 1,
+    };
+    pair.clone().into_inner().flatten().map(weight).sum()
+}
