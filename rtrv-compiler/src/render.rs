@@ -34,7 +34,13 @@ fn render_one(renderer: &Renderer, sources: &Sources, diagnostic: &Diagnostic) -
     let notes = diagnostic.notes.iter().map(|note| Level::NOTE.message(harmless(note)));
     let help = diagnostic.help.iter().map(|help| Level::HELP.message(harmless(help)));
     let title = level.primary_title(harmless(&diagnostic.message));
-    renderer.render(&[title.elements(snippets).elements(notes).elements(help)])
+    let rendered = renderer.render(&[title.elements(snippets).elements(notes).elements(help)]);
+    rendered.lines().filter(|line| !is_empty_origin(line)).collect::<Vec<_>>().join("\n")
+}
+
+/// Whether `line` is the bare `:::` that the renderer puts between a window and its origin.
+fn is_empty_origin(line: &str) -> bool {
+    !line.contains(['|', '=']) && line.trim_end_matches("\u{1b}[0m").ends_with("::: ")
 }
 
 /// The labels of each file, the primary one's first.

@@ -5,7 +5,7 @@ use crate::diagnostic::Diagnostic;
 /// The size of one file.
 pub(crate) const MAX_FILE_BYTES: usize = 4 << 20;
 /// The size of a spec and all the files that it uses.
-pub(super) const MAX_TOTAL_BYTES: usize = 8 << 20;
+pub(super) const MAX_TOTAL_BYTES: usize = 5 << 20;
 /// The files of a spec, itself included.
 pub(super) const MAX_FILES: usize = 256;
 /// The words, numbers and symbols of one file.
@@ -22,6 +22,8 @@ pub(super) const MAX_EXPRESSION_DEPTH: usize = 256;
 pub(super) const MAX_CONSTANT_DEPTH: usize = 4_096;
 /// The pieces of syntax in all monitors, once instances and edges outside states are written out.
 pub(super) const MAX_MODEL_SIZE: usize = 4_000_000;
+/// The bytes of a name or a text that count as one more piece.
+pub(super) const BYTES_PER_PIECE: usize = 32;
 /// The events of a spec.
 pub(super) const MAX_EVENTS: usize = 4_096;
 /// The monitors of a spec.

@@ -8,6 +8,8 @@ mod lower;
 mod overrides;
 mod report;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod wording;
 
 use std::io;

@@ -54,10 +54,7 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
 
 /// Source text, on one line and short enough for a message.
 pub(super) fn excerpt(text: &str) -> String {
-    const LONGEST: usize = 200;
-    let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(LONGEST) {
-        Some((cut, _)) => format!("{}...", &line[..cut]),
-        None => line,
-    }
+    const LONGEST: usize = 400;
+    let (shown, more) = text.char_indices().nth(LONGEST).map_or((text, ""), |(cut, _)| (&text[..cut], "..."));
+    shown.lines().map(str::trim).collect::<Vec<_>>().join(" ") + more
 }

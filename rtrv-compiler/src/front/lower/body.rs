@@ -6,6 +6,7 @@ use super::value::{Type, first_clock};
 use crate::diagnostic::Diagnostic;
 use crate::expr::Comparison;
 use crate::front::ast::{self, Body, Expr, Name, Parameter, ParameterKind};
+use crate::front::limits::BYTES_PER_PIECE;
 use crate::front::wording;
 use crate::model::{Condition, Model, Named, Process, State, Variable};
 
@@ -52,7 +53,8 @@ impl<'a> Lowering<'a> {
         prefix: &str,
         model: &mut Model,
     ) -> Option<Process> {
-        self.spend(body.size + (body.clocks.len() + body.variables.len()) * (prefix.len() / 32), owner.span)?;
+        let prefixes = (body.clocks.len() + body.variables.len()) * (prefix.len() / BYTES_PER_PIECE);
+        self.spend(body.size + prefixes, owner.span)?;
         let clocks: Vec<_> = (model.clocks.len()..).take(body.clocks.len()).collect();
         let variables: Vec<_> = (model.variables.len()..).take(body.variables.len()).collect();
         self.declare_members(body, &clocks, &variables);

@@ -86,7 +86,7 @@ impl<'a> Lowering<'a> {
         let pairs = automaton.parameters.iter().zip(&call.arguments);
         let bound =
             self.each(pairs, |this, (parameter, argument)| this.bind(parameter, argument, &mut scope));
-        let arguments = bound.filter(|_| sound)?.join(", ");
+        let arguments = wording::excerpt(&bound.filter(|_| sound)?.join(", "));
         self.scope = scope;
         self.instance = Some(Instance { span: call.span, built_in, arguments });
         let process = self.process(&automaton.name, &automaton.body, prefix, model);
@@ -161,6 +161,6 @@ fn signature(automaton: &Automaton) -> String {
         ParameterKind::Int => format!("int {}", name.text),
     };
     // The excerpt shows fewer than these.
-    let parameters: Vec<_> = automaton.parameters.iter().take(64).map(describe).collect();
+    let parameters: Vec<_> = automaton.parameters.iter().take(100).map(describe).collect();
     format!("it is declared as `{}({})`", automaton.name.text, wording::excerpt(&parameters.join(", ")))
 }

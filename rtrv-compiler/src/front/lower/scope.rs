@@ -155,6 +155,7 @@ impl<'a> Lowering<'a> {
             _ => match wording::closest(name, candidates.iter().copied()) {
                 Some(closest) => wording::did_you_mean(closest),
                 None if wanted == Wanted::State => wording::suggest(name, candidates).unwrap_or_default(),
+                None if self.kind_of(name).is_some() => String::new(),
                 None => format!("declare it with `{keyword}`"),
             },
         };

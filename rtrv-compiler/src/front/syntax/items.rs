@@ -7,6 +7,7 @@ use crate::front::ast::{
     Automaton, Body, Constant, Definition, Edge, Item, Monitor, Name, Parameter, ParameterKind, State,
     Trigger, Variable,
 };
+use crate::front::limits::BYTES_PER_PIECE;
 use crate::model::Remark;
 
 impl Builder<'_> {
@@ -156,7 +157,6 @@ impl Builder<'_> {
 
 /// The pieces of syntax in `pair`. A long text counts as many, since each copy of it takes memory.
 fn size(pair: &Pair<Rule>) -> usize {
-    const BYTES_PER_PIECE: usize = 32;
     let weight = |piece: Pair<Rule>| match piece.as_rule() {
         Rule::string | Rule::name => 1 + piece.as_str().len() / BYTES_PER_PIECE,
         _ => 1,
