@@ -1,0 +1,107 @@
+//! Steps instances directly, and collects what they find.
+
+use rtrv_core::engine::{Host, Input, NEVER, Program, Sink};
+use rtrv_core::{Instant, Kind, Outcome, Recovery, Violation, Warning};
+
+/// What a check reports on its way. `index` is the place of the event that caused it, counting all the
+/// trace's events from 0; what silence caused has none.
+#[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "findings are rare, and pass through one reused buffer")]
+pub enum Finding<'t> {
+    /// A contract was broken.
+    #[non_exhaustive]
+    Violation {
+        /// What happened.
+        violation: Violation<'t>,
+        /// The event at fault.
+        index: Option<u64>,
+    },
+    /// A `warn` edge was taken.
+    #[non_exhaustive]
+    Warning {
+        /// What happened.
+        warning: Warning<'t>,
+        /// The event that took the edge.
+        index: Option<u64>,
+    },
+}
+
+impl Finding<'_> {
+    /// By time, and within an instant silence comes ahead of the event.
+    fn order(&self) -> (Instant, Option<u64>, usize) {
+        match *self {
+            Self::Violation { violation, index } => (violation.time(), index, violation.monitor_index()),
+            Self::Warning { warning, index } => (warning.time(), index, warning.monitor_index()),
+        }
+    }
+}
+
+pub(crate) struct Collector<'t> {
+    pub now: Instant,
+    /// The place of the event in hand.
+    pub index: u64,
+    /// No instance is due before this.
+    pub due: u64,
+    /// For each monitor, how many violations it has had.
+    pub violations: Vec<u64>,
+    recovery: Recovery,
+    findings: Vec<Finding<'t>>,
+    /// What the step in progress blames its findings on.
+    cause: Option<u64>,
+}
+
+impl<'t> Collector<'t> {
+    pub fn new(monitors: usize, recovery: Recovery) -> Self {
+        let (violations, findings) = (vec![0; monitors], Vec::new());
+        Self { now: Instant::ZERO, index: 0, due: NEVER, violations, recovery, findings, cause: None }
+    }
+
+    /// Hands over the findings since the last call, in order.
+    pub fn drain(&mut self) -> impl Iterator<Item = Finding<'t>> {
+        self.findings.sort_by_key(Finding::order);
+        self.findings.drain(..)
+    }
+
+    fn record(&mut self, violation: Violation<'t>, index: Option<u64>) {
+        self.violations[violation.monitor_index()] += 1;
+        self.findings.push(Finding::Violation { violation, index });
+    }
+}
+
+impl<'t> Host<'t> for Collector<'t> {
+    fn now(&self) -> Instant {
+        self.now
+    }
+
+    fn apply(&mut self, program: &Program<'t>, _slot: usize, words: &mut [u64], input: Input) -> Outcome {
+        let (now, recovery) = (self.now, self.recovery);
+        self.cause = None;
+        if matches!(input, Input::Event(_) | Input::Keyed(..)) && now.as_nanos() < program.deadline(words) {
+            // Timeouts get a step of their own, so that their warnings are not blamed on the event.
+            if program.due(words) <= now.as_nanos() {
+                program.apply(words, Input::Tick, now, recovery, self);
+            }
+            self.cause = Some(self.index);
+        }
+        let outcome = program.apply(words, input, now, recovery, self);
+        self.due = self.due.min(program.due(words));
+        outcome
+    }
+
+    fn over_capacity(&mut self, program: &Program<'t>, event: u16, key: u64) {
+        self.record(Violation::over_capacity(program.table, self.now, event, key), Some(self.index));
+    }
+}
+
+impl<'t> Sink<'t> for Collector<'t> {
+    fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'t>) {
+        let violation = build();
+        // After a missed deadline the late event may go on to restart the monitor.
+        self.cause = violation.event().map(|_| self.index);
+        self.record(violation, self.cause.filter(|_| kind != Kind::Deadline));
+    }
+
+    fn warning(&mut self, warning: Warning<'t>) {
+        self.findings.push(Finding::Warning { warning, index: self.cause });
+    }
+}

@@ -1,0 +1,39 @@
+//! Reads recorded traces and checks them against a table, in memory that does not grow with the trace.
+//!
+//! A reader such as [`CsvReader`] yields [`Event`]s. A [`Checker`] takes them from any source and runs the
+//! same step as a live monitor.
+
+mod check;
+mod csv;
+mod error;
+mod finding;
+mod lines;
+mod skipped;
+
+pub use check::{Checker, Options, OrderError, Summary};
+pub use csv::CsvReader;
+pub use error::ReadError;
+pub use finding::Finding;
+pub use lines::MAX_LINE_BYTES;
+pub use skipped::Skipped;
+
+use rtrv_core::Instant;
+
+/// One event of a trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event<'a> {
+    /// When it happened.
+    pub time: Instant,
+    /// Its name, which the spec need not declare.
+    pub name: &'a str,
+    /// The instance that it is for. Without a key it goes to all.
+    pub key: Option<u64>,
+}
+
+impl<'a> Event<'a> {
+    /// An event called `name` at `time`.
+    pub fn new(time: Instant, name: &'a str, key: Option<u64>) -> Self {
+        Self { time, name, key }
+    }
+}

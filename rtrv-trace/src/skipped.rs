@@ -1,0 +1,32 @@
+//! Counts of the events that played no part in a run.
+
+use crate::error::excerpt;
+
+/// Only so many names are kept, since a trace may have a new one on every line.
+const LISTED_NAMES: usize = 20;
+
+/// The events of a trace that played no part in the run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// Those before the run's start.
+    pub before_start: u64,
+    /// Those after its last instant.
+    pub after_until: u64,
+    /// Those within it that the spec does not declare.
+    pub undeclared: u64,
+    /// The first few undeclared names, shortened if they are long, and how often each came.
+    pub undeclared_names: Vec<(String, u64)>,
+}
+
+impl Skipped {
+    pub(crate) fn count_undeclared(&mut self, name: &str) {
+        self.undeclared += 1;
+        let (names, name) = (&mut self.undeclared_names, excerpt(name));
+        match names.iter().position(|(known, _)| *known == name) {
+            Some(position) => names[position].1 += 1,
+            None if names.len() < LISTED_NAMES => names.push((name.into_owned(), 1)),
+            None => {}
+        }
+    }
+}
