@@ -1,0 +1,26 @@
+//! The monotonic clock.
+
+use std::mem::MaybeUninit;
+
+use nix::libc;
+use nix::sys::time::TimeSpec;
+use rtrv_core::Instant;
+
+const SECOND: u64 = 1_000_000_000;
+
+/// Reads CLOCK_MONOTONIC, which takes no system call on a usual clock source.
+#[inline(always)]
+pub(crate) fn now() -> Instant {
+    let mut time = MaybeUninit::<libc::timespec>::zeroed();
+    // SAFETY: the pointer is valid for a write, and a timespec is valid whether written or still zero.
+    let time = unsafe {
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
+        time.assume_init()
+    };
+    Instant::from_nanos((time.tv_sec as u64).wrapping_mul(SECOND).wrapping_add(time.tv_nsec as u64))
+}
+
+/// Cut at 68 years, which a 32-bit `time_t` can hold.
+pub(super) fn timespec(nanos: u64) -> TimeSpec {
+    TimeSpec::from_duration(std::time::Duration::from_nanos(nanos.min(i32::MAX as u64 * SECOND)))
+}

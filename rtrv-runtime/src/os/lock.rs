@@ -1,0 +1,73 @@
+//! A lock with priority inheritance.
+
+use std::cell::UnsafeCell;
+use std::io;
+use std::mem::MaybeUninit;
+
+use nix::libc;
+
+use crate::Error;
+
+/// A thread that waits for it lends its priority to the holder. Uncontended, it makes no system call.
+pub(crate) struct Lock<T> {
+    /// Boxed, because a pthread mutex must not move.
+    mutex: Box<UnsafeCell<libc::pthread_mutex_t>>,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: the value is reached only in `with`, by one thread at a time.
+unsafe impl<T: Send> Sync for Lock<T> {}
+
+impl<T> Lock<T> {
+    pub fn new(value: T) -> Result<Self, Error> {
+        let mutex = Box::new(UnsafeCell::new(libc::PTHREAD_MUTEX_INITIALIZER));
+        let mut attributes = MaybeUninit::uninit();
+        // SAFETY: the attributes are initialised before use and destroyed after; nobody else has the mutex.
+        let status = unsafe {
+            libc::pthread_mutexattr_init(attributes.as_mut_ptr());
+            let status = match libc::pthread_mutexattr_setprotocol(
+                attributes.as_mut_ptr(),
+                libc::PTHREAD_PRIO_INHERIT,
+            ) {
+                0 => libc::pthread_mutex_init(mutex.get(), attributes.as_ptr()),
+                refused => refused,
+            };
+            libc::pthread_mutexattr_destroy(attributes.as_mut_ptr());
+            status
+        };
+        if status != 0 {
+            return Err(Error::System(
+                "make a priority-inheritance lock",
+                io::Error::from_raw_os_error(status),
+            ));
+        }
+        Ok(Self { mutex, value: UnsafeCell::new(value) })
+    }
+
+    /// Runs `action` under the lock, which it must not take again.
+    pub fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+        // SAFETY: the mutex is initialised. Locking fails only if the kernel is short of memory for a while.
+        while unsafe { libc::pthread_mutex_lock(self.mutex.get()) } != 0 {
+            std::thread::sleep(std::time::Duration::from_micros(100));
+        }
+        let _held = Held(&self.mutex);
+        // SAFETY: we hold the mutex until `_held` is dropped, and the reference cannot leave `action`.
+        action(unsafe { &mut *self.value.get() })
+    }
+}
+
+impl<T> Drop for Lock<T> {
+    fn drop(&mut self) {
+        // SAFETY: the mutex is initialised, and `&mut self` shows that nobody holds it.
+        unsafe { libc::pthread_mutex_destroy(self.mutex.get()) };
+    }
+}
+
+struct Held<'l>(&'l UnsafeCell<libc::pthread_mutex_t>);
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        // SAFETY: this thread locked the mutex just before making `self`.
+        unsafe { libc::pthread_mutex_unlock(self.0.get()) };
+    }
+}

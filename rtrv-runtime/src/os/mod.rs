@@ -1,0 +1,19 @@
+//! Linux. This is the only module with `unsafe`.
+
+mod clock;
+#[cfg_attr(all(test, loom), allow(dead_code))]
+mod lock;
+mod memory;
+mod schedule;
+mod signal;
+mod wait;
+
+pub(crate) use clock::now;
+#[cfg(not(all(test, loom)))]
+pub(crate) use lock::Lock;
+pub(crate) use memory::{lock_memory, may_lock_without_limit, stack_left};
+pub(crate) use schedule::{
+    allowed_cpus, launch_cpus, pin_to_cpu, priority, priority_limit, set_cpus, set_priority, without_signals,
+};
+pub(crate) use signal::Signal;
+pub(crate) use wait::{Timer, Waiter};

@@ -1,0 +1,48 @@
+//! Waiting for reports, without a lock that a producer would have to take.
+
+use nix::libc;
+use rtrv_core::Instant;
+
+use super::clock::{now, timespec};
+use crate::sync::{FutexWord, SeqCst};
+
+/// Tells waiting threads that something has changed.
+///
+/// NEWS: every access is sequentially consistent, so either `notify` sees the waiter or the kernel sees the
+/// new count.
+#[derive(Default)]
+pub(crate) struct Signal {
+    count: FutexWord,
+    waiters: FutexWord,
+}
+
+impl Signal {
+    /// It enters the kernel only if a thread is waiting.
+    pub fn notify(&self) {
+        self.count.fetch_add(1, SeqCst);
+        if self.waiters.load(SeqCst) != 0 {
+            self.futex(libc::FUTEX_WAKE, i32::MAX as u32, None);
+        }
+    }
+
+    /// Tries `poll` now and after each notification, until it gives something or `until` has passed.
+    pub fn wait<T>(&self, until: Instant, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+        loop {
+            let (seen, left) = (self.count.load(SeqCst), until.since(now()).as_nanos());
+            let found = poll();
+            if found.is_some() || left == 0 {
+                return found;
+            }
+            self.waiters.fetch_add(1, SeqCst);
+            self.futex(libc::FUTEX_WAIT, seen, Some(timespec(left).as_ref()));
+            self.waiters.fetch_sub(1, SeqCst);
+        }
+    }
+
+    fn futex(&self, operation: libc::c_int, value: u32, timeout: Option<&libc::timespec>) {
+        let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
+        let operation = operation | libc::FUTEX_PRIVATE_FLAG;
+        // SAFETY: the word and the timeout outlive the call, which only reads them.
+        unsafe { libc::syscall(libc::SYS_futex, self.count.as_ptr(), operation, value, timeout) };
+    }
+}

@@ -1,0 +1,187 @@
+//! The application's side: step, commit, announce the deadline, and only then report.
+
+use rtrv_core::engine::{Host, Input, NEVER, Program, Sink};
+use rtrv_core::{Instant, Kind, Outcome, Recovery, Violation, Warning};
+
+use super::region::{Instance, Notice, Place, Region, State};
+use super::{Bell, touched_words};
+
+/// What an owner needs from the world.
+pub(crate) trait Link {
+    fn now(&self) -> Instant;
+    fn bell(&self) -> &Bell;
+    /// Wakes the alarm side, or cuts its next wait short.
+    fn kick(&self);
+    /// Sets the timer of an eagerly armed monitor.
+    fn arm(&self, monitor: usize, deadline: u64);
+    fn violation(&self, build: impl FnOnce() -> Violation<'static>);
+    fn warning(&self, warning: Warning<'static>);
+}
+
+/// Runs a spec's instances through the protocol.
+pub(crate) struct Owner<L> {
+    pub link: L,
+    /// Whether the alarm side has claimed a miss, which it may still be reporting.
+    pub overtaken: bool,
+    region: Region,
+    recovery: Recovery,
+    now: Instant,
+    kicked_in: Option<u64>,
+    scratch: Box<[u64]>,
+}
+
+impl<L: Link> Owner<L> {
+    pub fn new(link: L, region: Region, recovery: Recovery) -> Self {
+        let scratch = touched_words(region.widest());
+        Self { link, overtaken: false, region, recovery, now: Instant::ZERO, kicked_in: None, scratch }
+    }
+
+    /// Reads the clock for the call that is beginning.
+    #[inline(always)]
+    pub fn stamped(&mut self) -> &mut Self {
+        self.now = self.link.now();
+        self
+    }
+
+    /// Steps an instance and commits it. `None` means that a claim came first and nothing counted.
+    #[inline(always)]
+    fn attempt(&mut self, step: Step<'_>, words: &mut [u64], claimed: bool) -> Option<Outcome> {
+        let mut found = Found(false);
+        let outcome = step.program.apply(words, step.input, self.now, self.recovery, &mut found);
+        let deadline = step.program.deadline(words);
+        let (place, instance) = locate(&self.region, step)?;
+        let before = instance.state().with_claim(claimed);
+        let watched = match place.notice {
+            Notice::Scan => instance.commit(before, words, deadline).then_some(deadline),
+            _ => self.commit_and_announce(step, before, words, deadline),
+        };
+        if self.link.bell().is_late_for(watched?) {
+            self.kick(deadline);
+        }
+        if found.0 {
+            self.report(step, before);
+        }
+        Some(outcome)
+    }
+
+    /// Commits an instance that the alarm side does not read unasked. Returns by when that must wake.
+    #[inline(never)]
+    fn commit_and_announce(
+        &self,
+        step: Step<'_>,
+        before: State,
+        words: &[u64],
+        deadline: u64,
+    ) -> Option<u64> {
+        let (place, instance) = locate(&self.region, step)?;
+        let (known, timed) = (instance.deadline(before), place.notice == Notice::Timer);
+        if deadline == known || (deadline > known && !timed) {
+            return instance.commit(before, words, deadline).then_some(NEVER);
+        }
+        self.region.set_pending(place, Some(step.slot));
+        let committed = instance.commit(before, words, deadline);
+        match (committed, timed) {
+            (false, _) => {}
+            (true, true) => self.link.arm(step.program.table.index(), deadline),
+            (true, false) => self.region.mark(place, step.slot),
+        }
+        self.region.set_pending(place, None);
+        committed.then_some(if timed { NEVER } else { deadline })
+    }
+
+    #[cold]
+    fn kick(&mut self, deadline: u64) {
+        let round = Some(self.link.bell().current_round());
+        if self.kicked_in != round {
+            self.kicked_in = round;
+            self.region.offer_lead(deadline.saturating_sub(self.now.as_nanos()));
+            self.link.kick();
+        }
+    }
+
+    /// The alarm side claimed a miss, so the call counts after it. A generation is claimed once at most.
+    #[cold]
+    fn repeat(&mut self, step: Step<'_>, words: &mut [u64]) -> Option<Outcome> {
+        let (_, instance) = locate(&self.region, step)?;
+        instance.read(instance.state(), words);
+        self.overtaken = true;
+        // Two CPUs' clocks may differ by a hair, and the miss must stand.
+        self.now = self.link.now().max(Instant::from_nanos(step.program.deadline(words)));
+        self.attempt(step, words, true)
+    }
+
+    /// Runs a committed step again, this time to hear what it finds.
+    #[cold]
+    fn report(&mut self, step: Step<'_>, before: State) -> Option<Outcome> {
+        let (place, instance) = locate(&self.region, step)?;
+        let words = self.scratch.get_mut(..place.words)?;
+        instance.read(before, words);
+        let mut reports = Reports { link: &self.link, claimed: before.is_claimed() };
+        Some(step.program.apply(words, step.input, self.now, self.recovery, &mut reports))
+    }
+}
+
+impl<L: Link> Host<'static> for Owner<L> {
+    #[inline(always)]
+    fn now(&self) -> Instant {
+        self.now
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, program: &Program<'static>, slot: usize, words: &mut [u64], input: Input) -> Outcome {
+        let step = Step { program, slot, input };
+        match self.attempt(step, words, false) {
+            Some(outcome) => outcome,
+            None => self.repeat(step, words).unwrap_or(Outcome::Violation),
+        }
+    }
+
+    fn over_capacity(&mut self, program: &Program<'static>, event: u16, key: u64) {
+        self.link.violation(|| Violation::over_capacity(program.table, self.now, event, key));
+    }
+}
+
+/// What happens, and to which instance.
+#[derive(Clone, Copy)]
+struct Step<'p> {
+    program: &'p Program<'static>,
+    slot: usize,
+    input: Input,
+}
+
+#[inline(always)]
+fn locate<'r>(region: &'r Region, step: Step<'_>) -> Option<(&'r Place, Instance<'r>)> {
+    let place = region.places.get(step.program.table.index())?;
+    Some((place, region.instance(place, step.slot)?))
+}
+
+/// Notes that a step has something to report, should it be committed.
+struct Found(bool);
+
+impl Sink<'static> for Found {
+    fn violation(&mut self, _: Kind, _: impl FnOnce() -> Violation<'static>) {
+        self.0 = true;
+    }
+
+    fn warning(&mut self, _: Warning<'static>) {
+        self.0 = true;
+    }
+}
+
+/// Passes on everything but a miss that the alarm side has claimed.
+struct Reports<'l, L> {
+    link: &'l L,
+    claimed: bool,
+}
+
+impl<L: Link> Sink<'static> for Reports<'_, L> {
+    fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'static>) {
+        if !(self.claimed && kind == Kind::Deadline) {
+            self.link.violation(build);
+        }
+    }
+
+    fn warning(&mut self, warning: Warning<'static>) {
+        self.link.warning(warning);
+    }
+}

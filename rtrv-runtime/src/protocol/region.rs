@@ -1,0 +1,264 @@
+//! The memory that the owner and the alarm side share.
+//!
+//! It is only words, with a layout that follows from the table. No word is used as an address or a length.
+//!
+//! ```text
+//! region   = lead, { monitor }
+//! monitor  = pending, [ summary bits, dirty bits ], { instance }
+//! instance = state, deadline 0, deadline 1, slot 0, slot 1
+//! state    = generation << 1 | miss claimed          the generation's parity selects deadline and slot
+//! ```
+
+use std::io;
+use std::sync::Arc;
+
+use rtrv_core::engine::NEVER;
+use rtrv_core::{MonitorTable, Table};
+
+use crate::Error;
+use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release, fence_after_swap};
+
+const LEAD: usize = 0;
+const BITS: usize = u64::BITS as usize;
+const INSTANCE_HEADER: usize = 3;
+const CLAIMED: u64 = 1;
+const GENERATION: u64 = 2;
+
+/// How the alarm side learns of a monitor's deadlines.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Notice {
+    /// It reads the one instance in every scan.
+    Scan,
+    /// The owner arms a timer of the monitor's own.
+    Timer,
+    /// The owner marks the instances whose deadlines have come closer.
+    Dirty,
+}
+
+/// Where one monitor's words are.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub notice: Notice,
+    pub slots: usize,
+    pub words: usize,
+    pending: usize,
+    dirty: usize,
+    instances: usize,
+    stride: usize,
+}
+
+impl Place {
+    fn new(monitor: MonitorTable<'_>, start: usize, eager: bool) -> Self {
+        let keys = monitor.capacity().map_or(0, |capacity| capacity as usize);
+        let unkeyed = if eager { Notice::Timer } else { Notice::Scan };
+        let words = monitor.program().words();
+        let dirty = start.saturating_add(1 + keys.div_ceil(BITS * BITS));
+        Self {
+            notice: if keys > 0 { Notice::Dirty } else { unkeyed },
+            slots: keys.max(1),
+            words,
+            pending: start,
+            dirty,
+            instances: dirty.saturating_add(keys.div_ceil(BITS)),
+            stride: INSTANCE_HEADER + 2 * words,
+        }
+    }
+
+    fn end(&self) -> usize {
+        self.instances.saturating_add(self.slots.saturating_mul(self.stride))
+    }
+}
+
+/// One side's view of the shared words.
+#[derive(Clone)]
+pub(crate) struct Region {
+    words: Arc<[AtomicU64]>,
+    pub(super) places: Box<[Place]>,
+}
+
+impl Region {
+    pub fn new(table: Table<'_>, eager: bool) -> Result<Self, Error> {
+        let mut length = LEAD + 1;
+        let mut place = |monitor| {
+            let place = Place::new(monitor, length, eager);
+            length = place.end();
+            place
+        };
+        let places = table.monitors().map(&mut place).collect();
+        let mut words = Vec::new();
+        let refused = |_| Error::System("make room for the spec's keys", io::ErrorKind::OutOfMemory.into());
+        words.try_reserve_exact(length).map_err(refused)?;
+        words.resize_with(length, || AtomicU64::new(0));
+        Ok(Self { words: words.into(), places })
+    }
+
+    /// The words in the largest instance.
+    pub(super) fn widest(&self) -> usize {
+        self.places.iter().map(|place| place.words).max().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub(super) fn instance(&self, place: &Place, slot: usize) -> Option<Instance<'_>> {
+        let own = self.words.get(place.instances + slot * place.stride..)?.get(..place.stride)?;
+        let ([state, deadlines @ ..], slots) = own.split_first_chunk::<INSTANCE_HEADER>()?;
+        Some(Instance { state, deadlines, slots })
+    }
+
+    /// Tells the alarm side how far off a deadline was when it needed a kick. It is only a hint.
+    pub(super) fn offer_lead(&self, lead: u64) {
+        if let Some(word) = self.words.get(LEAD) {
+            word.store(lead.max(1), Relaxed);
+        }
+    }
+
+    pub(super) fn take_lead(&self) -> Option<u64> {
+        self.words.get(LEAD).filter(|word| word.load(Relaxed) != 0).map(|word| word.swap(0, Relaxed))
+    }
+
+    /// Names the instance whose commit is not announced yet, in case the owner is stopped in between.
+    #[inline]
+    pub(super) fn set_pending(&self, place: &Place, slot: Option<usize>) {
+        if let Some(word) = self.words.get(place.pending) {
+            // PENDING, release: whoever sees it change sees the announcement before.
+            word.store(slot.map_or(0, |slot| slot as u64 + 1), Release);
+        }
+    }
+
+    pub(super) fn pending(&self, place: &Place) -> Option<usize> {
+        // PENDING, acquire.
+        let slot = self.words.get(place.pending)?.load(Acquire).checked_sub(1)?;
+        usize::try_from(slot).ok().filter(|&slot| slot < place.slots)
+    }
+
+    fn bitmaps(&self, place: &Place) -> (&[AtomicU64], &[AtomicU64]) {
+        let range = |start, end| self.words.get(start..end).unwrap_or_default();
+        (range(place.pending + 1, place.dirty), range(place.dirty, place.instances))
+    }
+
+    /// Asks the alarm side to read an instance that has just been committed.
+    #[inline]
+    pub(super) fn mark(&self, place: &Place, slot: usize) {
+        let (summary, dirty) = self.bitmaps(place);
+        for (bitmap, index) in [(dirty, slot), (summary, slot / BITS)] {
+            let bit = 1 << (index % BITS);
+            // A bit that is still set will be taken after our last fence, so it need not be set again.
+            let Some(word) = bitmap.get(index / BITS).filter(|word| word.load(Relaxed) & bit == 0) else {
+                return;
+            };
+            word.fetch_or(bit, Relaxed);
+            // MARK and WAKE: pairs with `take_bits` and `Bell::round`.
+            fence_after_swap();
+        }
+    }
+
+    /// Clears the marks, and visits the instances that had one.
+    pub(super) fn take_marks(&self, place: &Place, mut visit: impl FnMut(usize)) {
+        let (summary, dirty) = self.bitmaps(place);
+        for group in (0..summary.len()).flat_map(|index| take_bits(summary, index)) {
+            take_bits(dirty, group).filter(|&slot| slot < place.slots).for_each(&mut visit);
+        }
+    }
+}
+
+/// Clears one word of a bitmap, and yields the positions of the bits that were set.
+fn take_bits(bitmap: &[AtomicU64], index: usize) -> impl Iterator<Item = usize> {
+    let mut bits = bitmap.get(index).filter(|word| word.load(Relaxed) != 0).map_or(0, |word| {
+        let bits = word.swap(0, Relaxed);
+        // MARK: pairs with the owner's fence after a commit or a mark. Either it sees the bit clear and
+        // sets it again, or we see what it wrote.
+        fence_after_swap();
+        bits
+    });
+    std::iter::from_fn(move || {
+        let bit = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(index * BITS + bit)
+    })
+}
+
+/// A generation of an instance, and whether its miss is claimed. A generation has one miss at most.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct State(u64);
+
+impl State {
+    #[inline(always)]
+    pub fn with_claim(self, claimed: bool) -> Self {
+        Self(self.0 & !CLAIMED | u64::from(claimed))
+    }
+
+    #[inline(always)]
+    pub fn is_claimed(self) -> bool {
+        self.0 & CLAIMED != 0
+    }
+
+    #[inline(always)]
+    pub fn next(self) -> Self {
+        Self((self.0 & !CLAIMED).wrapping_add(GENERATION))
+    }
+
+    #[inline(always)]
+    pub fn generation(self) -> u64 {
+        self.0 / GENERATION
+    }
+
+    #[inline(always)]
+    fn side(self) -> usize {
+        (self.generation() % 2) as usize
+    }
+}
+
+/// One instance's shared words.
+pub(super) struct Instance<'r> {
+    state: &'r AtomicU64,
+    /// Inverted, so that zeroed memory has no deadline.
+    deadlines: &'r [AtomicU64; 2],
+    slots: &'r [AtomicU64],
+}
+
+impl Instance<'_> {
+    #[inline(always)]
+    pub fn state(&self) -> State {
+        // COMMIT, acquire: the generation's slot and deadline are there.
+        State(self.state.load(Acquire))
+    }
+
+    #[inline(always)]
+    fn slot(&self, state: State) -> &[AtomicU64] {
+        self.slots.get(state.side() * (self.slots.len() / 2)..).unwrap_or_default()
+    }
+
+    /// The deadline on the side of `state`, unless its miss is claimed.
+    #[inline(always)]
+    pub fn deadline(&self, state: State) -> u64 {
+        let word = self.deadlines.get(state.side()).filter(|_| !state.is_claimed());
+        // DEADLINE, acquire: if this is a later generation's, the state is seen to have moved.
+        word.map_or(NEVER, |word| !word.load(Acquire))
+    }
+
+    /// Copies the slot of `state`. On the alarm side it may be torn, unless a claim then succeeds.
+    pub fn read(&self, state: State, words: &mut [u64]) {
+        words.iter_mut().zip(self.slot(state)).for_each(|(word, shared)| *word = shared.load(Relaxed));
+    }
+
+    /// The owner's move: makes `words` the generation after `current`. It fails if a claim came first.
+    #[inline(always)]
+    pub fn commit(&self, current: State, words: &[u64], deadline: u64) -> bool {
+        let next = current.next();
+        self.slot(next).iter().zip(words).for_each(|(shared, &word)| shared.store(word, Relaxed));
+        if let Some(word) = self.deadlines.get(next.side()) {
+            // DEADLINE, release.
+            word.store(!deadline, Release);
+        }
+        // COMMIT, release. CLAIM, acquire: a claimant has finished reading the slot that we write next.
+        let committed = self.state.compare_exchange(current.0, next.0, AcqRel, Acquire).is_ok();
+        // WAKE and MARK: pairs with `Bell::round` and `take_bits`.
+        fence_after_swap();
+        committed
+    }
+
+    /// The alarm side's move: takes the miss of `current`. It fails if a commit came first.
+    pub fn claim(&self, current: State) -> bool {
+        // CLAIM, release.
+        self.state.compare_exchange(current.0, current.with_claim(true).0, Release, Relaxed).is_ok()
+    }
+}
