@@ -1,9 +1,29 @@
-//! Compiles timing contracts into tables.
-#![allow(dead_code)]
+//! Compiles timing contracts into the tables that `rtrv-runtime` steps.
+//!
+//! Most applications call it from `build.rs`. One that learns its bounds at start-up can call it then:
+//!
+//! ```
+//! let spec = "use std; const TIMEOUT = 1s; event beat; monitor Alive = heartbeat(beat, TIMEOUT);";
+//! let compiled = rtrv_compiler::Compiler::new().set("TIMEOUT", "250ms").compile_str("alive.rtrv", spec)?;
+//! assert_eq!(compiled.table().event("beat"), Some(0));
+//! # Ok::<(), rtrv_compiler::Diagnostics>(())
+//! ```
+#![forbid(unsafe_code)]
 
+mod analysis;
+mod budget;
+mod compiler;
 mod diagnostic;
+mod diagnostics;
+mod emit;
 mod expr;
+mod fingerprint;
 mod front;
 mod model;
 mod render;
 mod source;
+mod zone;
+
+pub use budget::{Limit, Progress};
+pub use compiler::{Compiled, Compiler};
+pub use diagnostics::{Diagnostics, Summary};

@@ -33,6 +33,12 @@ pub(crate) struct Model {
     pub processes: Vec<Process>,
 }
 
+impl Model {
+    pub fn has_final_state(&self) -> bool {
+        self.processes.iter().any(|process| process.has_final_state)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Variable {
     pub name: String,
@@ -58,6 +64,7 @@ pub(crate) struct Process {
     pub alphabet: Vec<usize>,
     pub states: Vec<State>,
     pub initial: usize,
+    pub has_final_state: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -49,6 +49,17 @@ impl Sources {
         &self.file(span.file).text[span.start as usize..span.end as usize]
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.files.iter()
+    }
+
+    /// The whole line on which `span` starts.
+    pub fn line_text(&self, span: Span) -> &str {
+        let (file, line) = (self.file(span.file), self.line(span));
+        let end = file.line_starts.get(line).map_or(file.text.len(), |&start| start as usize);
+        &file.text[file.line_starts[line - 1] as usize..end]
+    }
+
     /// The line on which `span` starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
         self.file(span.file).line_starts.partition_point(|&start| start <= span.start)

@@ -1,5 +1,7 @@
 //! The front end's stated limits. Together they bound its time, memory and stack.
 
+use rtrv_core::format;
+
 use crate::diagnostic::Diagnostic;
 
 /// The size of one file.
@@ -25,15 +27,15 @@ pub(super) const MAX_MODEL_SIZE: usize = 4_000_000;
 /// The bytes of a name or a text that count as one more piece.
 pub(super) const BYTES_PER_PIECE: usize = 32;
 /// The events of a spec.
-pub(super) const MAX_EVENTS: usize = 4_096;
+pub(super) const MAX_EVENTS: usize = format::MAX_EVENTS;
 /// The monitors of a spec.
-pub(super) const MAX_MONITORS: usize = 256;
+pub(super) const MAX_MONITORS: usize = format::MAX_MONITORS;
 /// The clocks of one monitor.
 pub(super) const MAX_CLOCKS: usize = 256;
 /// The instances of one monitor.
-pub(super) const MAX_INSTANCES: usize = 256;
+pub(super) const MAX_INSTANCES: usize = format::MAX_MONITORS;
 /// The keys that one monitor holds at a time.
-pub(super) const MAX_CAPACITY: usize = 1 << 20;
+pub(super) const MAX_CAPACITY: usize = format::MAX_CAPACITY as usize;
 /// The errors shown in one run, and likewise the warnings.
 pub(super) const MAX_DIAGNOSTICS: usize = 20;
 

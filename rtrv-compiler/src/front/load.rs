@@ -13,6 +13,8 @@ use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Sources, Span};
 
 const STD: &str = include_str!("std.rtrv");
+/// What messages call the built-in patterns.
+pub(crate) const STD_NAME: &str = "<std>";
 
 /// The whole program, or none if a part of it cannot be read, for then names would be missing.
 pub(super) fn load(
@@ -35,7 +37,7 @@ pub(super) fn load(
 
 /// The built-in patterns.
 pub(super) fn patterns(sources: &mut Sources, report: &mut Report) -> Vec<Automaton> {
-    let file = sources.add("<std>".to_owned(), normalise(STD));
+    let file = sources.add(STD_NAME.to_owned(), normalise(STD));
     let items = syntax::parse_file(file, &sources.file(file).text, report).0;
     let automaton = |item| if let Item::Automaton(automaton) = item { Some(automaton) } else { None };
     items.into_iter().filter_map(automaton).collect()

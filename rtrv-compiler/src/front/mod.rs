@@ -20,8 +20,7 @@ use crate::model::Spec;
 use crate::source::Sources;
 use report::Report;
 
-#[allow(unused_imports)]
-pub(crate) use {decode::decode, limits::MAX_FILE_BYTES};
+pub(crate) use {decode::decode, limits::MAX_FILE_BYTES, load::STD_NAME};
 
 /// Turns the spec `text`, shown as the path `name`, into a model. There is none if there is any error.
 ///

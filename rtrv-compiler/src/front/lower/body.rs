@@ -75,7 +75,18 @@ impl<'a> Lowering<'a> {
         }
         let initial = body.states.iter().position(|state| state.is_initial)?;
         let name = owner.text.clone();
-        Some(Process { name, instance: None, built_in: false, clocks, variables, alphabet, states, initial })
+        let has_final_state = states.iter().any(|state| state.is_final);
+        Some(Process {
+            name,
+            instance: None,
+            built_in: false,
+            clocks,
+            variables,
+            alphabet,
+            states,
+            initial,
+            has_final_state,
+        })
     }
 
     fn declare_members(&mut self, body: &'a Body, clocks: &[usize], variables: &[usize]) {

@@ -1,0 +1,178 @@
+//! A group of processes as one graph: variables have become part of the location, and only clocks remain.
+
+use std::ops::Range;
+
+use crate::model::{Model, Process, State};
+use crate::source::Span;
+use crate::zone::{Bound, Clocks, Constraint, Zone};
+
+/// Constraints that all hold.
+pub(crate) type Conjunction = Vec<Constraint>;
+
+/// One process in one state, with values for its variables.
+pub(crate) struct Local {
+    /// An index into [`Model::processes`].
+    pub process: usize,
+    pub state: usize,
+    pub values: Vec<i64>,
+    /// The invariant's bounds on clocks.
+    pub invariant: Vec<(Constraint, Span)>,
+    /// The `on` edges that the variables do not rule out.
+    pub moves: Vec<Move>,
+    /// Indices into `moves`, by class of event and then by effect.
+    pub choices: Vec<Choice>,
+    pub timeout: Option<Timeout>,
+    /// The clocks that its invariant and edges read.
+    pub reads: Clocks,
+}
+
+/// A written edge in one [`Local`].
+pub(crate) struct Move {
+    /// An index into [`State::edges`].
+    pub edge: usize,
+    /// Any of these.
+    pub guard: Vec<Conjunction>,
+    pub effect: Effect,
+}
+
+/// The moves that do the same on one class of events.
+pub(crate) struct Choice {
+    pub class: usize,
+    pub moves: Vec<usize>,
+}
+
+pub(crate) struct Timeout {
+    pub edge: usize,
+    pub clock: usize,
+    pub after: i64,
+    pub effect: Effect,
+}
+
+impl Timeout {
+    pub fn due(&self) -> Constraint {
+        Constraint::at_least(self.clock, self.after)
+    }
+
+    /// Time cannot pass beyond this.
+    pub fn horizon(&self) -> Constraint {
+        Constraint::upper(self.clock, Bound::at_most(self.after))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Effect {
+    pub state: usize,
+    pub values: Vec<i64>,
+    pub resets: Clocks,
+    pub warning: Option<String>,
+    pub obstacle: Option<Obstacle>,
+}
+
+/// Why an edge cannot be taken whatever the clocks say.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Obstacle {
+    Fail(String),
+    /// A variable of the model would get a value outside its range.
+    Range(usize, i64),
+    /// This part of the target's invariant is false.
+    Invariant(Span),
+}
+
+pub(crate) struct Location {
+    /// For each process of the group an index into [`Graph::locals`].
+    pub locals: Vec<usize>,
+    pub invariant: Conjunction,
+    /// No timeout is due, so events can happen and the location counts as reached.
+    pub stable: Conjunction,
+    /// Time can pass up to here: no timeout is overdue.
+    pub waiting: Conjunction,
+    pub is_final: bool,
+    pub transitions: Range<usize>,
+    pub incoming: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Label {
+    /// An index into [`Graph::classes`].
+    Event(usize),
+    /// Due when `clock` reaches `after`.
+    Timeout { clock: usize, after: i64 },
+}
+
+pub(crate) struct Transition {
+    pub source: usize,
+    pub target: usize,
+    pub label: Label,
+    /// Any of these. They say that the source is stable, or that this is its first timeout that is due.
+    pub guard: Vec<Conjunction>,
+    pub resets: Clocks,
+    /// The locals that move, each with its choice; a timeout has none.
+    pub movers: Vec<(usize, Option<usize>)>,
+}
+
+impl Transition {
+    pub fn is_timeout(&self) -> bool {
+        matches!(self.label, Label::Timeout { .. })
+    }
+
+    /// The values from which it leads into `zone`.
+    pub fn before(&self, zone: &Zone) -> impl Iterator<Item = Zone> {
+        let unreset = zone.clone().before_reset(self.resets);
+        self.guard.iter().filter_map(move |conjunction| unreset.as_ref()?.part_within(conjunction))
+    }
+}
+
+/// Location 0 is the initial one.
+pub(crate) struct Graph {
+    /// Indices into [`Model::processes`].
+    pub processes: Vec<usize>,
+    /// The names of clocks 1 and up.
+    pub clocks: Vec<String>,
+    /// Events that no edge tells apart.
+    pub classes: Vec<Vec<usize>>,
+    pub locals: Vec<Local>,
+    pub locations: Vec<Location>,
+    pub transitions: Vec<Transition>,
+}
+
+impl Graph {
+    pub fn dim(&self) -> usize {
+        self.clocks.len() + 1
+    }
+
+    pub fn locals_of(&self, location: usize) -> impl Iterator<Item = &Local> + Clone {
+        self.locations[location].locals.iter().map(|&local| &self.locals[local])
+    }
+
+    pub fn outgoing(&self, location: usize) -> impl Iterator<Item = (usize, &Transition)> + Clone {
+        self.locations[location].transitions.clone().map(|index| (index, &self.transitions[index]))
+    }
+
+    /// The written edge of each local that moves, and its effect. Of equal edges it is the first.
+    pub fn edges_of(&self, transition: &Transition) -> impl Iterator<Item = (&Local, usize, &Effect)> {
+        transition.movers.iter().filter_map(|&(local, choice)| {
+            let local = &self.locals[local];
+            match choice {
+                Some(choice) => {
+                    Some(&local.moves[local.choices[choice].moves[0]]).map(|m| (local, m.edge, &m.effect))
+                }
+                None => local.timeout.as_ref().map(|timeout| (local, timeout.edge, &timeout.effect)),
+            }
+        })
+    }
+}
+
+impl Local {
+    pub fn process<'m>(&self, model: &'m Model) -> &'m Process {
+        &model.processes[self.process]
+    }
+
+    pub fn state<'m>(&self, model: &'m Model) -> &'m State {
+        &self.process(model).states[self.state]
+    }
+
+    pub fn moves_on(&self, class: usize) -> impl Iterator<Item = &Move> + Clone {
+        let choices = self.choices.iter().filter(move |choice| choice.class == class);
+        choices.flat_map(|choice| &choice.moves).map(|&index| &self.moves[index])
+    }
+}

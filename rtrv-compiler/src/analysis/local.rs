@@ -1,0 +1,232 @@
+//! What one process can do in one state with given variable values, and whether that is unambiguous.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::Failure;
+use super::graph::{Choice, Effect, Local, Move, Obstacle, Timeout};
+use super::guard::Scope;
+use super::words::{self, Words};
+use crate::budget::{Budget, Limited};
+use crate::diagnostic::Diagnostic;
+use crate::model::{Condition, Edge, Model, Remark, Trigger};
+use crate::source::Span;
+use crate::zone::{Federation, Zone, bit};
+
+/// Evaluates the processes of one group.
+pub(super) struct Expander<'a, 'b> {
+    pub words: Words<'a>,
+    pub budget: &'a Budget<'b>,
+    /// For each of the model's clocks its number in the group.
+    pub clock_numbers: Vec<usize>,
+    pub clock_names: &'a [String],
+    pub class_of: HashMap<usize, usize>,
+    pub classes: &'a [Vec<usize>],
+    /// Overlaps, each pair of edges once.
+    pub overlaps: BTreeMap<(Span, Span), Diagnostic>,
+}
+
+/// Enough to fix in one go.
+const MAX_OVERLAPS: usize = 10;
+
+impl<'a> Expander<'a, '_> {
+    fn model(&self) -> &'a Model {
+        self.words.model
+    }
+
+    /// The model's variables, with those of one process set.
+    fn variables(&self, process: usize, values: &[i64]) -> Vec<i64> {
+        let mut all = vec![0; self.model().variables.len()];
+        self.model().processes[process]
+            .variables
+            .iter()
+            .zip(values)
+            .for_each(|(&index, &value)| all[index] = value);
+        all
+    }
+
+    pub fn expand(&mut self, process: usize, state: usize, values: Vec<i64>) -> Result<Local, Failure> {
+        let (invariant, moves, choices) = (vec![], vec![], vec![]);
+        let mut local = Local { process, state, values, invariant, moves, choices, timeout: None, reads: 0 };
+        match self.evaluate(&mut local) {
+            Err(Failure::Spec(mut errors)) => {
+                errors = errors.into_iter().map(|error| self.words.situate(error, &local)).collect();
+                return Err(Failure::Spec(errors));
+            }
+            other => other?,
+        }
+        self.group_moves(&mut local);
+        self.check_overlaps(&local)?;
+        Ok(local)
+    }
+
+    fn evaluate(&mut self, local: &mut Local) -> Result<(), Failure> {
+        let variables = self.variables(local.process, &local.values);
+        let scope = Scope { variables: &variables, clocks: &self.clock_numbers };
+        let state = local.state(self.model());
+        let invariant = scope.formula(state.invariant.as_ref())?;
+        (local.invariant, local.reads) = (invariant.atoms(), invariant.clocks());
+        let mut clashes = Vec::new();
+        for (index, edge) in state.edges.iter().enumerate() {
+            // The length of its text bounds the cost of evaluating an edge.
+            self.budget.charge(100 + 4 * (edge.span.end - edge.span.start) as usize + variables.len())?;
+            let guard = scope.formula(edge.guard.as_ref())?;
+            if guard.value() == Some(false) {
+                continue;
+            }
+            let effect = self.effect(local.process, edge, variables.clone())?;
+            if let Trigger::Timeout { clock, bound } = &edge.trigger {
+                let timeout = Timeout {
+                    edge: index,
+                    clock: scope.clocks[*clock],
+                    after: scope.duration(bound)?,
+                    effect,
+                };
+                local.reads |= bit(timeout.clock);
+                match &local.timeout {
+                    Some(first) => clashes.push((first.edge, index)),
+                    None => local.timeout = Some(timeout),
+                }
+            } else {
+                local.reads |= guard.clocks();
+                let zones = guard
+                    .restrict([Zone::all(self.clock_names.len() + 1)].into_iter().collect(), self.budget)?;
+                self.budget.charge_zones(zones.len() * self.clock_names.len(), self.clock_names.len() + 1)?;
+                local.moves.push(Move {
+                    edge: index,
+                    guard: zones.iter().map(Zone::facets).collect(),
+                    effect,
+                });
+            }
+        }
+        for edges in clashes {
+            let message = format!("two timeouts overlap in state `{}`", state.name);
+            self.overlap(
+                local,
+                edges,
+                message,
+                "both apply".to_owned(),
+                "give them `when` conditions that exclude each other",
+            );
+        }
+        Ok(())
+    }
+
+    fn effect(&self, process: usize, edge: &Edge, mut variables: Vec<i64>) -> Result<Effect, Diagnostic> {
+        let (model, mut warning, mut obstacle) = (self.model(), None, None);
+        match &edge.remark {
+            Some(Remark::Warn(text)) => warning = Some(text.clone()),
+            Some(Remark::Fail(text)) => obstacle = Some(Obstacle::Fail(text.clone())),
+            None => {}
+        }
+        for (index, expr) in &edge.updates {
+            let (value, variable) = (expr.evaluate(&variables)?, &model.variables[*index]);
+            variables[*index] = value;
+            if !(variable.min..=variable.max).contains(&value) {
+                obstacle.get_or_insert(Obstacle::Range(*index, value));
+                break;
+            }
+        }
+        let process = &model.processes[process];
+        if let (None, Some(invariant)) = (&obstacle, &process.states[edge.target].invariant) {
+            obstacle = false_part(invariant, &variables)?.map(Obstacle::Invariant);
+        }
+        let values = process.variables.iter().map(|&index| variables[index]).collect();
+        let resets = edge.resets.iter().fold(0, |mask, &clock| mask | bit(self.clock_numbers[clock]));
+        Ok(Effect { state: edge.target, values, resets, warning, obstacle })
+    }
+
+    fn group_moves(&self, local: &mut Local) {
+        let (mut choices, mut known) = (Vec::<Choice>::new(), HashMap::new());
+        for (index, own) in local.moves.iter().enumerate() {
+            let Trigger::Events(events) = &local.state(self.model()).edges[own.edge].trigger else {
+                continue;
+            };
+            for event in events {
+                let class = self.class_of[event];
+                if self.classes[class][0] == *event {
+                    let position = *known.entry((class, &own.effect)).or_insert(choices.len());
+                    match choices.get_mut(position) {
+                        Some(choice) => choice.moves.push(index),
+                        None => choices.push(Choice { class, moves: vec![index] }),
+                    }
+                }
+            }
+        }
+        choices.sort_by_key(|choice| choice.class);
+        local.choices = choices;
+    }
+
+    fn check_overlaps(&mut self, local: &Local) -> Limited<()> {
+        let dim = self.clock_names.len() + 1;
+        let bounds: Vec<_> = local.invariant.iter().map(|&(constraint, _)| constraint).collect();
+        let Some(invariant) = Zone::of(dim, &bounds) else { return Ok(()) };
+        for rivals in local.choices.chunk_by(|a, b| a.class == b.class).filter(|rivals| rivals.len() > 1) {
+            let mut earlier: Vec<(usize, Federation)> = Vec::new();
+            for choice in rivals {
+                let others = earlier.len();
+                for own in choice.moves.iter().map(|&index| &local.moves[index]) {
+                    let zones: Federation =
+                        own.guard.iter().filter_map(|guard| invariant.part_within(guard)).collect();
+                    for (edge, other) in &earlier[..others] {
+                        let both = other.intersection(&zones, self.budget)?;
+                        if !both.is_empty() {
+                            self.event_overlap(local, (*edge, own.edge), choice.class, &both);
+                        }
+                    }
+                    earlier.push((own.edge, zones));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn event_overlap(&mut self, local: &Local, edges: (usize, usize), class: usize, both: &Federation) {
+        let (event, state) = (self.words.event(self.classes[class][0]), &local.state(self.model()).name);
+        let message = format!("two edges overlap on `{event}` in state `{state}`");
+        // An overlap may lie wholly between two nanoseconds.
+        let values = match both.iter().find_map(Zone::corner) {
+            Some(point) => words::values(self.clock_names, &point, local.reads),
+            None => words::conjunction(self.clock_names, &both[0].facets()),
+        };
+        let witness = if values.is_empty() {
+            "both are enabled".to_owned()
+        } else {
+            format!("both are enabled at {values}")
+        };
+        self.overlap(
+            local,
+            edges,
+            message,
+            witness,
+            "make their guards exclude each other, or give them the same effect",
+        );
+    }
+
+    fn overlap(
+        &mut self,
+        local: &Local,
+        edges: (usize, usize),
+        message: String,
+        witness: String,
+        help: &str,
+    ) {
+        let span = |edge: usize| local.state(self.words.model).edges[edge].span;
+        let (first, second) = (span(edges.0.min(edges.1)), span(edges.0.max(edges.1)));
+        if self.overlaps.len() < MAX_OVERLAPS && !self.overlaps.contains_key(&(first, second)) {
+            let error =
+                Diagnostic::error(message).label(second, witness).label(first, "the other edge").help(help);
+            self.overlaps.insert((first, second), self.words.situate(error, local));
+        }
+    }
+}
+
+/// The part of an invariant that these variable values make false, if any.
+pub(super) fn false_part(invariant: &Condition, variables: &[i64]) -> Result<Option<Span>, Diagnostic> {
+    match invariant {
+        Condition::Data(expr) => Ok((expr.evaluate(variables)? == 0).then_some(expr.span)),
+        Condition::All(operands) => {
+            operands.iter().find_map(|operand| false_part(operand, variables).transpose()).transpose()
+        }
+        _ => Ok(None),
+    }
+}

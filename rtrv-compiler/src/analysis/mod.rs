@@ -1,0 +1,237 @@
+//! From a monitor's model to its pruned time abstraction.
+//!
+//! The method is that of Robert, Roy and Fabre, "Evaluation of a Real-Time Monitoring Framework".
+
+mod abstraction;
+mod backward;
+mod chain;
+mod clash;
+mod context;
+mod explore;
+pub(crate) mod graph;
+mod guard;
+pub(crate) mod lines;
+pub(crate) mod lint;
+mod local;
+mod progress;
+pub(crate) mod reasons;
+mod split;
+pub(crate) mod tree;
+pub(crate) mod words;
+
+pub(crate) use abstraction::Row;
+use backward::{Search, Sets};
+use chain::Chain;
+use clash::Detective;
+use context::Context;
+use graph::Graph;
+use words::Words;
+
+use crate::budget::{Budget, Limit, Limited};
+use crate::diagnostic::Diagnostic;
+
+/// Processes of one monitor that depend on each other and on no others.
+pub(crate) struct Part {
+    pub graph: Graph,
+    pub context: Context,
+    /// The values in each location from which the contract can still be met.
+    pub live: Sets,
+    pub rows: Vec<Row>,
+    /// The most timeouts in a row.
+    pub chain: u32,
+}
+
+/// A part whose live zones are known.
+struct Solved {
+    graph: Graph,
+    context: Context,
+    live: Sets,
+    chain: Chain,
+}
+
+pub(crate) enum Failure {
+    Spec(Vec<Diagnostic>),
+    Limit(Limit),
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(error: Diagnostic) -> Self {
+        Self::Spec(vec![error])
+    }
+}
+
+impl From<Limit> for Failure {
+    fn from(limit: Limit) -> Self {
+        Self::Limit(limit)
+    }
+}
+
+/// A monitor's parts and its warnings, or its errors.
+pub(crate) fn analyse(
+    words: Words<'_>,
+    budget: &Budget<'_>,
+) -> Result<(Vec<Part>, Vec<Diagnostic>), Vec<Diagnostic>> {
+    let analysis = Analysis { words, budget };
+    let parts = analysis.parts().map_err(|failure| analysis.errors(failure))?;
+    let warnings = parts.iter().flat_map(|part| lint::part(words, part)).collect();
+    Ok((parts, warnings))
+}
+
+struct Analysis<'a, 'b> {
+    words: Words<'a>,
+    budget: &'a Budget<'b>,
+}
+
+impl Analysis<'_, '_> {
+    fn errors(&self, failure: Failure) -> Vec<Diagnostic> {
+        match failure {
+            Failure::Spec(errors) => errors,
+            Failure::Limit(limit) => vec![self.words.limit(limit, self.budget)],
+        }
+    }
+
+    /// Runs `task` on every item, so that one run reports the errors of all.
+    fn all<T, U>(&self, items: Vec<T>, task: impl Fn(T) -> Result<U, Failure>) -> Result<Vec<U>, Failure> {
+        let (mut done, mut errors) = (Vec::new(), Vec::new());
+        for item in items {
+            match task(item) {
+                Ok(result) => done.push(result),
+                Err(failure) => errors.extend(self.errors(failure)),
+            }
+            if self.budget.charge(0).is_err() && !errors.is_empty() {
+                break;
+            }
+        }
+        if errors.is_empty() { Ok(done) } else { Err(Failure::Spec(errors)) }
+    }
+
+    fn parts(&self) -> Result<Vec<Part>, Failure> {
+        let model = self.words.model;
+        let mut groups = self.all(split::by_events(model), |processes| self.solve(&processes))?;
+        if groups.len() > 1 && model.has_final_state() {
+            let entangled = split::entangled(&groups, self.budget)?;
+            groups = self.merge(groups, &entangled)?;
+        }
+        // One part's deadline may be what ends another's timeouts.
+        let unbounded = groups.iter().find_map(|group| self.chain_error(group));
+        if let Some(error) = unbounded.filter(|_| groups.len() > 1) {
+            let everything = vec![true; groups.len()];
+            groups = self.merge(groups, &everything).map_err(|_| error)?;
+        }
+        self.all(groups, |group| self.finish(group))
+    }
+
+    /// Solves the marked groups again as one.
+    fn merge(&self, groups: Vec<Solved>, marks: &[bool]) -> Result<Vec<Solved>, Failure> {
+        if marks.iter().filter(|&&mark| mark).count() < 2 {
+            return Ok(groups);
+        }
+        let (marked, others): (Vec<_>, Vec<_>) = groups.into_iter().zip(marks).partition(|(_, mark)| **mark);
+        let mut processes: Vec<_> = marked.into_iter().flat_map(|(group, _)| group.graph.processes).collect();
+        processes.sort_unstable();
+        Ok([self.solve(&processes)?].into_iter().chain(others.into_iter().map(|(group, _)| group)).collect())
+    }
+
+    fn solve(&self, processes: &[usize]) -> Result<Solved, Failure> {
+        let graph = explore::explore(self.words, processes, self.budget)?;
+        let solve = || -> Limited<_> {
+            let context = context::compute(&graph, self.budget)?;
+            let search = Search::new(&graph, &context, self.budget);
+            let chain = chain::longest(&search)?;
+            self.budget.phase.set("finding where the contract can still be met");
+            let reached = |at: usize| graph.locations[at].is_final.then_some(&graph.locations[at].stable[..]);
+            let live = match self.words.model.has_final_state() {
+                true => search.reach(search.sets(reached)?)?,
+                false => search.diverging(search.sets(|_| Some(&[]))?)?,
+            };
+            Ok((context, live, chain))
+        };
+        let (context, live, chain) = solve().map_err(|limit| self.limit_in(&graph, limit))?;
+        Ok(Solved { graph, context, live, chain })
+    }
+
+    fn finish(&self, group: Solved) -> Result<Part, Failure> {
+        let errors: Vec<_> = self.chain_error(&group).into_iter().chain(self.start_error(&group)).collect();
+        let Solved { graph, context, live, chain } = group;
+        let (Chain::Bounded(chain), true) = (chain, errors.is_empty()) else {
+            return Err(Failure::Spec(errors));
+        };
+        let rows = abstraction::build(&Search::new(&graph, &context, self.budget), &live);
+        let rows = rows.map_err(|limit| self.limit_in(&graph, limit))?;
+        Ok(Part { graph, context, live, rows, chain })
+    }
+
+    fn limit_in(&self, graph: &Graph, limit: Limit) -> Diagnostic {
+        let location = self.words.location(graph, self.budget.location.get().min(graph.locations.len() - 1));
+        let error = self.words.limit(limit, self.budget);
+        let error =
+            error.note(format!("the zones of the clocks {} grew in `{location}`", graph.clocks.join(", ")));
+        match graph.locations.len() {
+            count @ 1000.. => {
+                error.note(format!("there are {count} combinations of states and variable values"))
+            }
+            _ => error.note("they multiply where the goal needs clocks of different periods to line up"),
+        }
+    }
+
+    fn chain_error(&self, group: &Solved) -> Option<Diagnostic> {
+        let (words, graph, limit) = (self.words, &group.graph, Limit::Timeouts);
+        let name = &words.model.name;
+        let (mut error, steps) = match &group.chain {
+            Chain::Bounded(_) => return None,
+            Chain::Endless(cycle) => {
+                let error = Diagnostic::error(format!("silence alone can take timeouts for ever in monitor `{name}`"))
+                    .note("an event must first catch up with the timeouts, so there must be a bound on them")
+                    .help("let the cycle end: in a state without a timeout, at an invariant, or by counting its rounds");
+                (error, cycle)
+            }
+            Chain::TooLong(chain) => {
+                let most = self.budget.limits.get(limit);
+                let error = Diagnostic::error(format!(
+                    "monitor `{name}` passes the limit of {most} {}",
+                    limit.description()
+                ))
+                .help(format!("raise it with `{}`; one event may then have to take as many", limit.flag()));
+                (error, chain)
+            }
+        };
+        let steps = steps.iter().take(8).map(|&index| &graph.transitions[index]);
+        for (local, edge, _) in steps.clone().flat_map(|step| graph.edges_of(step)) {
+            let span = words.own_span(local, local.state(words.model).edges[edge].span);
+            if error.labels.iter().all(|(known, _)| *known != span) {
+                error = error.label(span, "this timeout is taken again and again");
+            }
+        }
+        let way = steps.clone().take(1).map(|step| step.source).chain(steps.map(|step| step.target));
+        let way: Vec<_> = way.map(|location| format!("`{}`", words.location(graph, location))).collect();
+        Some(error.note(format!("the cycle runs {}", way.join(" -> "))))
+    }
+
+    fn start_error(&self, group: &Solved) -> Option<Diagnostic> {
+        let (words, start) = (self.words, vec![0; group.graph.dim()]);
+        if group.live[0].contains(&start) {
+            return None;
+        }
+        let goal = match words.model.has_final_state() {
+            true => "no run can reach a final state",
+            false => "it has no final state, so time must be able to go on for ever, and no run lets it",
+        };
+        let mut error = words.unsatisfiable().label(words.model.span, goal);
+        let detective = Detective::new(words, &group.graph, &group.context, None);
+        let clash = detective.explain(0, &start, self.budget).ok().flatten();
+        let bounds = group
+            .graph
+            .locals_of(0)
+            .flat_map(|local| local.invariant.iter().map(move |bound| (local, bound)));
+        match clash {
+            Some(clash) => {
+                error.labels.extend(clash.demands);
+                error = error.note("these constraints cannot all hold");
+            }
+            None => error.labels.extend(
+                bounds.map(|(local, &(_, span))| (words.own_span(local, span), "this runs out".to_owned())),
+            ),
+        }
+        Some(error)
+    }
+}

@@ -1,0 +1,315 @@
+//! The explanations that a table carries: for each row and event, what can go wrong and when.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use rtrv_core::format::{CLOCKS_MARK, EVENT_MARK};
+
+use super::Part;
+use super::clash::{Clash, Detective};
+use super::graph::{Conjunction, Effect, Label, Local, Obstacle, Transition};
+use super::words::{self, Words};
+use crate::budget::{Budget, Limited, Limits};
+use crate::source::Span;
+use crate::zone::{Clocks, Constraint, Federation, Zone, bit};
+
+/// The most clashes that are told apart in one location.
+const CLASHES: usize = 8;
+/// The most alternatives of a guard that are spelt out, or that get a reason of their own.
+const SPELT_OUT: usize = 4;
+/// Steps for the clashes of one part. Beyond them look-ahead gets a general explanation.
+const EFFORT: u64 = 100_000_000;
+
+/// The first reason whose condition holds explains a violation.
+#[derive(Clone)]
+pub(crate) struct Reason {
+    pub condition: Conjunction,
+    pub text: String,
+    /// The clocks whose values replace [`CLOCKS_MARK`].
+    pub shown: Clocks,
+    pub span: Span,
+}
+
+pub(crate) struct Explainer<'a> {
+    words: Words<'a>,
+    part: &'a Part,
+    detective: Detective<'a>,
+    /// Explanations have a budget of their own: they must never be why a spec is refused.
+    budget: Budget<'static>,
+    clashes: HashMap<usize, Rc<[Clash]>>,
+}
+
+fn clocks_of(constraints: &[Constraint]) -> Clocks {
+    constraints.iter().fold(0, |clocks, constraint| clocks | constraint.clocks())
+}
+
+/// The same constraints on the values before `resets`, unless they then cannot hold.
+fn before_reset(constraints: &[Constraint], resets: Clocks) -> Option<Conjunction> {
+    let kept = |clock: usize| if resets & bit(clock) == 0 { clock } else { 0 };
+    let moved =
+        constraints.iter().map(|own| Constraint { left: kept(own.left), right: kept(own.right), ..*own });
+    let (constant, open): (Vec<_>, Vec<_>) = moved.partition(|own| own.left == own.right);
+    constant.iter().all(|own| own.bound >= crate::zone::Bound::ZERO).then_some(open)
+}
+
+fn at_values(shown: Clocks) -> String {
+    if shown == 0 { String::new() } else { format!(" at {CLOCKS_MARK}") }
+}
+
+fn verdict(clash: &Clash) -> &'static str {
+    if clash.is_single { "it cannot happen" } else { "that cannot all hold" }
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(words: Words<'a>, part: &'a Part) -> Self {
+        let detective = Detective::new(words, &part.graph, &part.context, Some(&part.live));
+        Self {
+            words,
+            part,
+            detective,
+            budget: Budget::new(Limits::default(), &|_| {}),
+            clashes: HashMap::new(),
+        }
+    }
+
+    /// Why silence can be a violation in `location`.
+    pub fn silence(&mut self, location: usize) -> Vec<Reason> {
+        let (graph, words) = (&self.part.graph, self.words);
+        let mut reasons = Vec::new();
+        for local in graph.locals_of(location) {
+            for &(bound, span) in &local.invariant {
+                let (state, limit) =
+                    (words.state(local.process, local.state), words::constraint(&graph.clocks, bound));
+                let text = format!("`{state}` needs {limit}, but {CLOCKS_MARK}");
+                let span = words.own_span(local, span);
+                reasons.push(Reason { condition: vec![bound.negated()], text, shown: bound.clocks(), span });
+            }
+        }
+        for (local, timeout) in
+            graph.locals_of(location).filter_map(|local| Some((local, local.timeout.as_ref()?)))
+        {
+            let subject = Words::timeout(graph, timeout.clock, timeout.after);
+            reasons.extend(self.obstacle(
+                local,
+                timeout.edge,
+                &timeout.effect,
+                &subject,
+                vec![timeout.due()],
+            ));
+        }
+        for (_, step) in graph.outgoing(location).filter(|(_, step)| step.is_timeout()) {
+            self.doomed_step(step, &words.trigger(graph, step), &mut reasons);
+        }
+        for clash in self.clashes(location).iter() {
+            let shown = clocks_of(&clash.condition);
+            let text = format!("{};{} {}", clash.text, at_values(shown), verdict(clash));
+            reasons.push(Reason {
+                condition: clash.condition.clone(),
+                text,
+                shown,
+                span: clash.demands[0].0,
+            });
+        }
+        let (text, shown) = (self.hopeless(), self.part.context.active[location]);
+        let span = graph
+            .locals_of(location)
+            .map(|local| words.own_span(local, local.state(words.model).span))
+            .next();
+        let text = format!("{text}{}", at_values(shown));
+        reasons.push(Reason { condition: vec![], text, shown, span: span.unwrap_or(words.model.span) });
+        reasons
+    }
+
+    fn hopeless(&self) -> &'static str {
+        if self.words.model.has_final_state() {
+            "no final state can be reached any more"
+        } else {
+            "time cannot go on for ever"
+        }
+    }
+
+    /// Why an event of `class` can be a violation in `location`.
+    pub fn event(&mut self, location: usize, class: usize) -> Vec<Reason> {
+        let (graph, model) = (&self.part.graph, self.words.model);
+        let subject = format!("`{EVENT_MARK}`");
+        let sees =
+            |local: &&Local| local.process(model).alphabet.binary_search(&graph.classes[class][0]).is_ok();
+        let mut reasons = Vec::new();
+        for local in graph.locals_of(location).filter(sees) {
+            for own in local.moves_on(class) {
+                let each = |guard: &Conjunction| {
+                    self.obstacle(local, own.edge, &own.effect, &subject, guard.clone())
+                };
+                reasons.extend(own.guard.iter().filter_map(each));
+            }
+        }
+        for (_, step) in graph.outgoing(location).filter(|(_, step)| step.label == Label::Event(class)) {
+            self.doomed_step(step, &subject, &mut reasons);
+        }
+        // What is left is that some process has no enabled edge. The last candidate needs no condition.
+        let mut refusals: Vec<_> =
+            graph.locals_of(location).filter(sees).filter_map(|local| self.refusal(local, class)).collect();
+        refusals.sort_by_key(|(_, conditions)| {
+            conditions.as_ref().is_none_or(|all| !all.iter().any(Vec::is_empty))
+        });
+        let last = refusals.pop().map(|(reason, _)| reason);
+        for (reason, conditions) in refusals {
+            reasons.extend(
+                conditions.into_iter().flatten().map(|condition| Reason { condition, ..reason.clone() }),
+            );
+        }
+        reasons.extend(last);
+        reasons
+    }
+
+    /// The reason for `local` having no enabled edge, and where it has none if that is simple to say.
+    fn refusal(&self, local: &Local, class: usize) -> Option<(Reason, Option<Vec<Conjunction>>)> {
+        let (graph, words) = (&self.part.graph, self.words);
+        let guards = local.moves_on(class).flat_map(|own| &own.guard);
+        if guards.clone().any(Vec::is_empty) {
+            return None;
+        }
+        let usable =
+            local.moves_on(class).filter(|own| own.effect.obstacle.is_none() && !own.guard.is_empty());
+        let (written, state) = (local.state(words.model), words.state(local.process, local.state));
+        let (text, shown, span) = match usable.clone().next() {
+            None if local.values.is_empty() => {
+                (format!("`{EVENT_MARK}` is not allowed in `{state}`"), 0, written.span)
+            }
+            None => {
+                let values = words.variables([local].into_iter());
+                (format!("`{EVENT_MARK}` is not allowed in `{state}` with {values}"), 0, written.span)
+            }
+            Some(first) => {
+                let needs = usable.flat_map(|own| &own.guard);
+                let spelt =
+                    needs.clone().take(SPELT_OUT).map(|guard| words::conjunction(&graph.clocks, guard));
+                let more = needs.clone().nth(SPELT_OUT).map(|_| "the like".to_owned());
+                let text = spelt.chain(more).collect::<Vec<_>>().join(", or ");
+                let shown = needs.fold(0, |clocks, guard| clocks | clocks_of(guard));
+                (
+                    format!("`{EVENT_MARK}` needs {text}, but {CLOCKS_MARK}"),
+                    shown,
+                    written.edges[first.edge].span,
+                )
+            }
+        };
+        let conditions = (guards.clone().count() <= 4 * SPELT_OUT).then(|| {
+            let enabled: Vec<_> = guards.filter_map(|guard| Zone::of(graph.dim(), guard)).collect();
+            let rest = Federation::from_iter([Zone::all(graph.dim())]).minus(&enabled, &self.budget).ok()?;
+            Some(rest.iter().map(Zone::facets).collect())
+        });
+        Some((
+            Reason { condition: vec![], text, shown, span: words.own_span(local, span) },
+            conditions.flatten(),
+        ))
+    }
+
+    fn obstacle(
+        &self,
+        local: &Local,
+        edge: usize,
+        effect: &Effect,
+        subject: &str,
+        condition: Conjunction,
+    ) -> Option<Reason> {
+        let words = self.words;
+        let text = match effect.obstacle.as_ref()? {
+            Obstacle::Fail(text) => plain(text),
+            Obstacle::Range(variable, value) => {
+                let variable = &words.model.variables[*variable];
+                format!(
+                    "{subject} would make {} = {value}, outside {}..={}",
+                    variable.name, variable.min, variable.max
+                )
+            }
+            Obstacle::Invariant(span) => {
+                let (state, needs) =
+                    (words.state(local.process, effect.state), plain(words.sources.text(*span)));
+                format!("{subject} would enter `{state}`, which needs {needs}")
+            }
+        };
+        Some(Reason {
+            condition,
+            text,
+            shown: 0,
+            span: words.own_span(local, local.state(words.model).edges[edge].span),
+        })
+    }
+
+    /// Adds why `step` may lead nowhere although its guard holds.
+    fn doomed_step(&mut self, step: &Transition, subject: &str, reasons: &mut Vec<Reason>) {
+        let (graph, words) = (&self.part.graph, self.words);
+        let Some((local, edge, _)) = graph.edges_of(step).next() else { return };
+        let written = words.own_span(local, local.state(words.model).edges[edge].span);
+        let Some(region) = self.part.context.zone(step.source, graph.dim()) else { return };
+        let clashes = self.clashes(step.target);
+        let mut add = |after: &[Constraint], text: &dyn Fn(Clocks) -> String, span: Span| {
+            let Some(before) = before_reset(after, step.resets) else { return };
+            let shown = clocks_of(&before);
+            for condition in step.guard.iter().take(4 * SPELT_OUT).map(|guard| [&guard[..], &before].concat())
+            {
+                if region.part_within(&condition).is_some() {
+                    reasons.push(Reason { condition, text: text(shown), shown, span });
+                }
+            }
+        };
+        for entered in graph.locals_of(step.target) {
+            for &(bound, span) in &entered.invariant {
+                let (state, limit) =
+                    (words.state(entered.process, entered.state), words::constraint(&graph.clocks, bound));
+                let text = |shown| {
+                    format!("{subject}{} would enter `{state}`, which needs {limit}", at_values(shown))
+                };
+                add(&[bound.negated()], &text, words.own_span(entered, span));
+            }
+        }
+        for clash in clashes.iter() {
+            let text =
+                |shown| format!("{}; after {subject}{} {}", clash.text, at_values(shown), verdict(clash));
+            add(&clash.condition, &text, clash.demands[0].0);
+        }
+        let target = self.part.context.zone(step.target, graph.dim());
+        if target.is_some_and(|zone| !self.part.live[step.target].iter().any(|live| live.includes(&zone))) {
+            let (state, hopeless) = (words.location(graph, step.target), self.hopeless());
+            add(&[], &|_| format!("{subject} leads to `{state}`, where {hopeless}"), written);
+        }
+    }
+
+    /// Clashes that between them cover the doomed values of `location`, as far as effort allows.
+    fn clashes(&mut self, location: usize) -> Rc<[Clash]> {
+        if !self.clashes.contains_key(&location) {
+            let mut clashes = Vec::new();
+            let left = EFFORT.saturating_sub(self.budget.spent());
+            _ = self.budget.attempt(left.min(EFFORT / 10), || self.find_clashes(location, &mut clashes));
+            self.clashes.insert(location, clashes.into());
+        }
+        self.clashes[&location].clone()
+    }
+
+    fn find_clashes(&self, location: usize, clashes: &mut Vec<Clash>) -> Limited<()> {
+        let (part, budget) = (self.part, &self.budget);
+        let region: Federation = part.context.zone(location, part.graph.dim()).into_iter().collect();
+        let mut doomed = region.minus(part.live[location].iter(), budget)?;
+        for _ in 0..CLASHES {
+            let Some((zone, point)) = doomed.iter().find_map(|zone| Some((zone.clone(), zone.corner()?)))
+            else {
+                break;
+            };
+            let clash = self.detective.explain(location, &point, budget)?;
+            let covered = clash.as_ref().and_then(|clash| Zone::of(zone.dim(), &clash.condition));
+            doomed = doomed.minus([&covered.unwrap_or(zone)], budget)?;
+            clashes.extend(clash);
+        }
+        Ok(())
+    }
+}
+
+/// A user's text on one line, without control characters: those are marks here, and commands to a terminal.
+pub(crate) fn plain(text: &str) -> String {
+    text.split(|c: char| c.is_control())
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}

@@ -1,0 +1,93 @@
+//! Writes what only people read: names, spec lines, warnings and explanations.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use rtrv_core::format::{line, reason, state, warning};
+
+use super::heap::Heap;
+use crate::analysis::graph::{Graph, Transition};
+use crate::analysis::reasons::{Explainer, Reason, plain};
+use crate::analysis::words::Words;
+use crate::source::{FileId, Span};
+
+/// Generated specs can have very long lines.
+const LONGEST_LINE: usize = 200;
+
+pub(super) struct Notes<'a> {
+    pub heap: &'a mut Heap,
+    pub words: Words<'a>,
+    pub lines: HashMap<(FileId, usize), u32>,
+}
+
+impl Notes<'_> {
+    pub fn line(&mut self, span: Span) -> u32 {
+        let sources = self.words.sources;
+        let number = sources.line(span);
+        *self.lines.entry((span.file, number)).or_insert_with(|| {
+            // Without its folder, so that the table is the same wherever it is compiled.
+            let name =
+                Path::new(&sources.file(span.file).name).file_name().unwrap_or_default().to_string_lossy();
+            let text: String = sources.line_text(span).trim().chars().take(LONGEST_LINE).collect();
+            let (file, text) = (self.heap.text(&plain(&name)), self.heap.text(&plain(&text)));
+            self.heap.record(&[(line::FILE, file), (line::NUMBER, number as u32), (line::TEXT, text)])
+        })
+    }
+
+    /// The list of a transition's warnings, or 0 if it has none.
+    pub fn warnings(&mut self, graph: &Graph, transition: &Transition) -> u32 {
+        let mut records = Vec::new();
+        for (local, edge, effect) in graph.edges_of(transition) {
+            if let Some(text) = &effect.warning {
+                let line =
+                    self.line(self.words.own_span(local, local.state(self.words.model).edges[edge].span));
+                let text = self.heap.text(&plain(text));
+                records.push(self.heap.record(&[(warning::TEXT, text), (warning::LINE, line)]));
+            }
+        }
+        if records.is_empty() { 0 } else { self.heap.list(&records) }
+    }
+
+    /// The state record of `location`, for a row with this many timeout cells.
+    pub fn state(
+        &mut self,
+        graph: &Graph,
+        location: usize,
+        timeouts: usize,
+        explainer: &mut Explainer<'_>,
+    ) -> u32 {
+        let mut columns = vec![self.reasons(explainer.silence(location))];
+        columns.extend(vec![self.reasons(vec![]); timeouts]);
+        columns.extend((0..graph.classes.len()).map(|class| self.reasons(explainer.event(location, class))));
+        let fields = [
+            (state::NAME, self.heap.text(&self.words.location(graph, location))),
+            (state::VARIABLES, self.heap.text(&self.words.variables(graph.locals_of(location)))),
+            (state::REASONS, self.heap.list(&columns)),
+        ];
+        self.heap.record(&fields)
+    }
+
+    fn reasons(&mut self, reasons: Vec<Reason>) -> u32 {
+        let mut records = Vec::new();
+        for own in reasons {
+            let triples = own
+                .condition
+                .iter()
+                .flat_map(|bound| [bound.left as i64, bound.right as i64, bound.bound.largest()]);
+            let fields = [
+                (
+                    reason::CONDITION,
+                    self.heap.aligned(&triples.flat_map(i64::to_le_bytes).collect::<Vec<_>>(), 1),
+                ),
+                (reason::TEXT, self.heap.text(&own.text)),
+                (reason::CLOCKS, own.shown),
+                (reason::LINE, self.line(own.span)),
+            ];
+            records.push(self.heap.record(&fields));
+            if own.condition.is_empty() {
+                break;
+            }
+        }
+        self.heap.list(&records)
+    }
+}
