@@ -2,6 +2,7 @@
 
 pub mod conformance;
 pub mod generate;
+pub mod offline;
 pub mod reference;
 pub mod spec;
 pub mod trace;

@@ -1,0 +1,146 @@
+//! Results on stdout; notices and progress on stderr. No write panics, and no input can steer a terminal.
+
+use std::env;
+use std::fmt::Display;
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rtrv_compiler::Diagnostics;
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+/// Progress must fit one row of any terminal, or it could not be erased.
+const PROGRESS_WIDTH: usize = 79;
+const ERASE_LINE: &str = "\r\x1b[2K";
+
+static PROGRESS_IS_SHOWN: AtomicBool = AtomicBool::new(false);
+
+/// The values are ANSI colour codes.
+#[derive(Clone, Copy)]
+pub enum Color {
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Cyan = 36,
+}
+
+fn understands_escapes(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+fn wants_color(stream: &impl IsTerminal) -> bool {
+    understands_escapes(stream) && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// `text` on one line, with control characters and invisible or reordering marks written as escapes.
+fn neutralise(text: impl Display) -> String {
+    let mut safe = String::new();
+    for character in text.to_string().chars() {
+        match character {
+            '\t' => safe.push(' '),
+            '\0'..='\u{1f}'
+            | '\u{7f}'..='\u{9f}'
+            | '\u{200b}'..='\u{200f}'
+            | '\u{2028}'..='\u{202e}'
+            | '\u{2066}'..='\u{2069}'
+            | '\u{feff}' => safe.extend(character.escape_default()),
+            _ => safe.push(character),
+        }
+    }
+    safe
+}
+
+fn paint(text: impl Display, color: Option<Color>) -> String {
+    let text = neutralise(text);
+    match color {
+        Some(color) => format!("\x1b[1;{}m{text}\x1b[0m", color as u8),
+        None => text,
+    }
+}
+
+/// Standard output. Once its reader has gone, whatever is written is dropped.
+pub struct Output {
+    color: bool,
+    closed: bool,
+}
+
+impl Output {
+    pub fn new() -> Self {
+        Self { color: wants_color(&io::stdout()), closed: false }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    pub fn line(&mut self, text: impl Display) -> Result<()> {
+        self.write(paint(text, None))
+    }
+
+    /// A line whose first part, up to a colon, has a colour on a terminal.
+    pub fn headline(&mut self, color: Color, text: impl Display) -> Result<()> {
+        let text = text.to_string();
+        let (head, rest) = text.split_at(text.find(':').unwrap_or(text.len()));
+        self.write(paint(head, self.color.then_some(color)) + &neutralise(rest))
+    }
+
+    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+        self.write(serde_json::to_string(value).map_err(Failure::new)?)
+    }
+
+    fn write(&mut self, mut line: String) -> Result<()> {
+        if self.closed {
+            return Ok(());
+        }
+        line.push('\n');
+        match io::stdout().write_all(line.as_bytes()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => self.closed = true,
+            other => other.map_err(|error| Failure::at("cannot write to standard output", error))?,
+        }
+        Ok(())
+    }
+}
+
+/// If stderr fails there is nowhere left to say so.
+fn write_stderr(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn notice(color: Color, label: &str, text: impl Display) {
+    let label = paint(label, wants_color(&io::stderr()).then_some(color));
+    write_stderr(&format!("{label}: {}\n", neutralise(text)));
+}
+
+pub fn note(text: impl Display) {
+    notice(Color::Cyan, "note", text);
+}
+
+pub fn diagnostics(diagnostics: &Diagnostics) {
+    if !diagnostics.is_empty() {
+        write_stderr(&format!("{}\n", diagnostics.render(wants_color(&io::stderr())).trim_end()));
+    }
+}
+
+/// Replaces the last progress line, if stderr is a terminal.
+pub fn progress(text: impl Display) {
+    if understands_escapes(&io::stderr()) {
+        PROGRESS_IS_SHOWN.store(true, Ordering::Relaxed);
+        let text: String = neutralise(text).chars().take(PROGRESS_WIDTH).collect();
+        write_stderr(&format!("{ERASE_LINE}{text}"));
+    }
+}
+
+pub fn end_progress() {
+    if PROGRESS_IS_SHOWN.swap(false, Ordering::Relaxed) {
+        write_stderr(ERASE_LINE);
+    }
+}
+
+/// `1 event` or `2 events`.
+pub fn counted(count: impl Into<u64>, noun: &str) -> String {
+    match count.into() {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}

@@ -1,0 +1,159 @@
+//! `rtrv info`.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use rtrv_core::{MonitorTable, Table};
+use serde::Serialize;
+
+use crate::console::{Color, Output, counted};
+use crate::failure::Result;
+use crate::spec::{CompileOptions, Spec};
+
+/// The most names in one list for people. JSON has them all.
+const LISTED_NAMES: usize = 40;
+
+/// Describe a spec's events and monitors, with their sizes and worst-case cost
+#[derive(Args)]
+#[command(after_help = "Example:\n  rtrv info contract.rtrv")]
+pub struct Arguments {
+    /// A spec or a compiled table
+    spec: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: CompileOptions,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let spec = Spec::load(&arguments.spec, &arguments.options)?;
+    let description = Description::of(spec.table()?);
+    match arguments.json {
+        true => Output::new().json(&description)?,
+        false => description.print(&mut Output::new())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+#[derive(Serialize)]
+struct Description<'t> {
+    events: Vec<&'t str>,
+    file_bytes: usize,
+    monitors: Vec<Monitor<'t>>,
+}
+
+#[derive(Serialize)]
+struct Monitor<'t> {
+    #[serde(flatten)]
+    sizes: Sizes<'t>,
+    file: &'t str,
+    line: u32,
+    events: Vec<&'t str>,
+    clock_names: Vec<&'t str>,
+    states: Vec<&'t str>,
+    keys: Option<u32>,
+}
+
+/// The size of one monitor's abstraction, and what an event costs at worst.
+#[derive(Serialize)]
+pub struct Sizes<'t> {
+    pub monitor: &'t str,
+    clocks: u32,
+    nodes: u32,
+    lines: u32,
+    br: u32,
+    tp_max: u32,
+    table_bytes: usize,
+    max_comparisons: u32,
+    max_timeouts: u32,
+}
+
+impl<'t> Description<'t> {
+    fn of(table: Table<'t>) -> Self {
+        Self {
+            events: table.events().collect(),
+            file_bytes: table.as_bytes().len(),
+            monitors: table.monitors().map(|monitor| Monitor::of(table, monitor)).collect(),
+        }
+    }
+
+    fn print(&self, output: &mut Output) -> Result<()> {
+        output.line(format_args!("events: {}", list(&self.events)))?;
+        output.line(format_args!("table file: {} bytes, with names and explanations", self.file_bytes))?;
+        self.monitors.iter().try_for_each(|monitor| monitor.print(output))
+    }
+}
+
+impl<'t> Monitor<'t> {
+    fn of(table: Table<'t>, monitor: MonitorTable<'t>) -> Self {
+        let seen = table.events().zip(0..).filter(|&(_, number)| monitor.sees(number));
+        // A state has a row for each value of the variables.
+        let mut named = HashSet::new();
+        Self {
+            sizes: Sizes::of(monitor),
+            file: monitor.line().file,
+            line: monitor.line().number,
+            events: seen.map(|(name, _)| name).collect(),
+            clock_names: monitor.clocks().collect(),
+            states: monitor.states().map(|(name, _)| name).filter(|&name| named.insert(name)).collect(),
+            keys: monitor.capacity(),
+        }
+    }
+
+    fn print(&self, output: &mut Output) -> Result<()> {
+        let Sizes { monitor, max_comparisons, max_timeouts, .. } = self.sizes;
+        output.line("")?;
+        output.headline(Color::Cyan, format_args!("monitor {monitor}: {}:{}", self.file, self.line))?;
+        let (comparisons, timeouts) =
+            (counted(max_comparisons, "comparison"), counted(max_timeouts, "timeout"));
+        let rows = [
+            ("events", list(&self.events)),
+            ("clocks", list(&self.clock_names)),
+            ("states", list(&self.states)),
+            ("keys", self.keys.map_or("none".to_owned(), |keys| format!("at most {keys} at a time"))),
+            ("size", self.sizes.to_string()),
+            ("worst case", format!("{comparisons} and {timeouts} for one event")),
+        ];
+        rows.iter().try_for_each(|(label, text)| output.line(format_args!("  {label:<12}{text}")))
+    }
+}
+
+fn list(names: &[&str]) -> String {
+    // The states of a product have commas of their own.
+    let separator = if names.iter().any(|name| name.contains(',')) { "; " } else { ", " };
+    match names.split_at_checked(LISTED_NAMES) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(separator), rest.len()),
+        _ if names.is_empty() => "none".to_owned(),
+        _ => names.join(separator),
+    }
+}
+
+impl<'t> Sizes<'t> {
+    pub fn of(monitor: MonitorTable<'t>) -> Self {
+        let statistics = monitor.statistics();
+        Self {
+            monitor: monitor.name(),
+            clocks: statistics.clocks,
+            nodes: statistics.nodes,
+            lines: statistics.lines,
+            br: statistics.br,
+            tp_max: statistics.tp_max,
+            table_bytes: statistics.table_bytes,
+            max_comparisons: statistics.max_comparisons,
+            max_timeouts: statistics.max_timeouts,
+        }
+    }
+}
+
+impl fmt::Display for Sizes<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { clocks, nodes, lines, br, tp_max, table_bytes, .. } = *self;
+        let (clocks, nodes, lines) =
+            (counted(clocks, "clock"), counted(nodes, "node"), counted(lines, "line"));
+        write!(f, "{clocks}, {nodes} on {lines}, Br {br}, TP_max {tp_max}, {table_bytes} table bytes")
+    }
+}

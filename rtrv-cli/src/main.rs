@@ -1,0 +1,48 @@
+//! The `rtrv` command: arguments and printing.
+
+mod check;
+mod compile;
+mod console;
+mod demo;
+mod failure;
+mod info;
+mod report;
+mod save;
+mod spec;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Checks that real-time programs keep their timing contracts.
+#[derive(Parser)]
+#[command(name = "rtrv", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const AFTER_HELP: &str = "\
+Examples:
+  rtrv demo
+  rtrv check contract.rtrv trace.csv
+
+Exit status: 0 for no violation, 1 for a violation, 2 for bad input.";
+
+#[derive(Subcommand)]
+enum Command {
+    Compile(compile::Arguments),
+    Check(check::Arguments),
+    Info(info::Arguments),
+    Demo(demo::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Arguments::parse().command {
+        Command::Compile(arguments) => compile::run(&arguments),
+        Command::Check(arguments) => check::run(&arguments),
+        Command::Info(arguments) => info::run(&arguments),
+        Command::Demo(arguments) => demo::run(&arguments),
+    };
+    result.unwrap_or_else(failure::Failure::report)
+}

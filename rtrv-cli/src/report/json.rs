@@ -1,0 +1,123 @@
+//! The JSON lines of `rtrv check`. A field that does not apply is left out.
+
+use rtrv_core::{Duration, Instant, Violation, Warning};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::Origin;
+
+#[derive(Serialize)]
+pub struct VerdictLine<'a> {
+    pub monitor: &'a str,
+    pub verdict: &'static str,
+}
+
+/// When a finding happened, and to which event and instance it belongs.
+#[derive(Serialize)]
+struct Place {
+    time_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    index: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace_line: Option<u64>,
+}
+
+impl Place {
+    fn new(time: Instant, key: Option<u64>, Origin { index, row }: Origin<'_>) -> Self {
+        Self { time_ns: time.as_nanos(), index, key, trace_line: row.map(|(_, line)| line) }
+    }
+}
+
+#[derive(Serialize)]
+pub struct WarningLine<'t> {
+    monitor: &'t str,
+    verdict: &'static str,
+    #[serde(flatten)]
+    place: Place,
+    text: &'t str,
+    file: &'t str,
+    line: u32,
+}
+
+impl<'t> WarningLine<'t> {
+    pub fn new(warning: &Warning<'t>, origin: Origin<'_>) -> Self {
+        Self {
+            monitor: warning.monitor(),
+            verdict: "warning",
+            place: Place::new(warning.time(), warning.key(), origin),
+            text: warning.text(),
+            file: warning.line().file,
+            line: warning.line().number,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct ViolationLine<'t> {
+    monitor: &'t str,
+    verdict: &'static str,
+    kind: &'static str,
+    #[serde(flatten)]
+    place: Place,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    state: &'t str,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    variables: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    event: Option<&'t str>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    clocks: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    late_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missed_by_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    expected: Vec<Expected<'t>>,
+    explanation: String,
+    file: &'t str,
+    line: u32,
+}
+
+/// An event that would have been accepted from one instant up to, but not at, another.
+#[derive(Serialize)]
+struct Expected<'t> {
+    event: &'t str,
+    from_ns: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until_ns: Option<u64>,
+}
+
+impl<'t> ViolationLine<'t> {
+    pub fn new(violation: &Violation<'t>, origin: Origin<'_>) -> Self {
+        let expected = violation.expected().map(|(event, window)| Expected {
+            event,
+            from_ns: window.from.as_nanos(),
+            until_ns: window.until.map(Instant::as_nanos),
+        });
+        Self {
+            monitor: violation.monitor(),
+            verdict: "violation",
+            kind: violation.kind().name(),
+            place: Place::new(violation.time(), violation.key(), origin),
+            state: violation.state(),
+            variables: variables(violation.variables()),
+            event: violation.event(),
+            clocks: violation.clocks().map(|(name, value)| (name.into(), value.as_nanos().into())).collect(),
+            late_ns: violation.late().map(Duration::as_nanos),
+            missed_by_ns: violation.missed_by().map(Duration::as_nanos),
+            expected: expected.collect(),
+            explanation: violation.explanation().to_string(),
+            file: violation.line().file,
+            line: violation.line().number,
+        }
+    }
+}
+
+/// A table holds a state's variables as text: `missed = 2, late = 0`.
+fn variables(text: &str) -> Map<String, Value> {
+    let value = |text: &str| text.parse::<i64>().map_or_else(|_| text.into(), Value::from);
+    let pairs = text.split(", ").filter_map(|pair| pair.split_once(" = "));
+    pairs.map(|(name, text)| (name.into(), value(text))).collect()
+}

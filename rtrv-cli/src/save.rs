@@ -1,0 +1,58 @@
+//! Writes a file so that a failure loses nothing.
+
+use std::fs::{self, File, Metadata, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+/// As many symbolic links as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// Replaces a regular file by rename, keeping its permissions and any links to its name.
+/// A device or a pipe is written to instead.
+pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = match fs::metadata(path) {
+        Ok(metadata) if !metadata.is_file() => return fs::write(path, bytes),
+        Ok(metadata) => Some(metadata),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    let target = follow_links(path);
+    let folder = target.parent().ok_or(ErrorKind::InvalidFilename)?;
+    // Reported here, since the temporary file's error would name a file that the user never asked for.
+    let mut file = tempfile::Builder::new()
+        .prefix(".rtrv-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)
+        .map_err(|error| error.kind())?;
+    if let Some(existing) = existing {
+        file.as_file().set_permissions(existing.permissions())?;
+    }
+    file.as_file_mut().write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(target)?;
+    Ok(())
+}
+
+/// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS + 1).last().unwrap_or_default()
+}
+
+fn is_at(path: &Path, file: io::Result<Metadata>) -> bool {
+    let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
+    file.map(identity).is_ok_and(|file| fs::metadata(path).map(identity).is_ok_and(|found| found == file))
+}
+
+pub fn is_same_file(path: &Path, other: &Path) -> bool {
+    is_at(path, fs::metadata(other))
+}
+
+pub fn is_stdout(path: &Path) -> bool {
+    is_at(
+        path,
+        io::stdout().as_fd().try_clone_to_owned().and_then(|descriptor| File::from(descriptor).metadata()),
+    )
+}

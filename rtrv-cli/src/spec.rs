@@ -1,0 +1,138 @@
+//! The SPEC argument of every command: a spec with its compile options, or a compiled table.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
+use rtrv_compiler::{Compiled, Compiler, Limit};
+use rtrv_core::Table;
+
+use crate::console;
+use crate::failure::{Failure, Result};
+
+const HEADING: &str = "Compile options";
+/// More than the compiler takes, so that it is the one to refuse a long spec.
+const MAX_TEXT_BYTES: u64 = 16 << 20;
+const MAX_TABLE_BYTES: u64 = 512 << 20;
+/// A compile that is over by then shows no progress.
+const QUIET_TIME: Duration = Duration::from_millis(300);
+
+#[derive(Args)]
+pub struct CompileOptions {
+    /// Override one of the spec's constants; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = HEADING)]
+    set: Vec<(String, String)>,
+    /// Treat the compiler's warnings as errors
+    #[arg(long, help_heading = HEADING)]
+    deny_warnings: bool,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
+    match text.split_once('=').map(|(name, value)| (name.trim(), value.trim())) {
+        None | Some(("", _) | (_, "")) => Err("expected NAME=VALUE, such as LIMIT=25ms"),
+        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
+    }
+}
+
+/// One flag for each of the compiler's limits, so that its diagnostics and this command cannot disagree.
+struct Limits(Vec<(Limit, u64)>);
+
+impl Args for Limits {
+    fn augment_args(command: Command) -> Command {
+        command.args(Limit::ALL.iter().map(|limit| {
+            Arg::new(limit.flag())
+                .long(limit.flag().trim_start_matches('-'))
+                .value_name("N")
+                .value_parser(value_parser!(u64))
+                .help(format!("Allow up to N {} [default: {}]", limit.description(), limit.default_value()))
+                .help_heading(HEADING)
+        }))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Limits {
+    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
+        let given = |&limit: &Limit| Some((limit, *matches.get_one(limit.flag())?));
+        Ok(Self(Limit::ALL.iter().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
+        self.0.extend(Self::from_arg_matches(matches)?.0);
+        Ok(())
+    }
+}
+
+pub enum Spec {
+    Compiled(Compiled),
+    Stored { path: PathBuf, bytes: Vec<u8> },
+}
+
+impl Spec {
+    /// Reads `path` once, so that it may be a pipe, and compiles it unless it is a table already.
+    pub fn load(path: &Path, options: &CompileOptions) -> Result<Self> {
+        let bytes = read(path).map_err(|error| Failure::at(path.display(), error))?;
+        if !is_table(&bytes) {
+            return options.compile(path, &bytes).map(Self::Compiled);
+        }
+        if !options.set.is_empty() {
+            return Err(Failure::at(path.display(), "--set needs the spec: a table's constants are fixed"));
+        }
+        Ok(Self::Stored { path: path.to_owned(), bytes })
+    }
+
+    pub fn table(&self) -> Result<Table<'_>> {
+        match self {
+            Self::Compiled(compiled) => Ok(compiled.table()),
+            Self::Stored { path, bytes } => {
+                Table::from_bytes(bytes).map_err(|error| Failure::at(path.display(), error))
+            }
+        }
+    }
+}
+
+/// No text has the zeros of a table's version, so they also give away a table whose label is damaged.
+fn is_table(bytes: &[u8]) -> bool {
+    Table::is_table(bytes) || bytes.get(4..8).is_some_and(|version| matches!(version, [1..=255, 0, 0, 0]))
+}
+
+fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut input, mut bytes) = (File::open(path)?.take(MAX_TEXT_BYTES), Vec::new());
+    input.read_to_end(&mut bytes)?;
+    if input.limit() == 0 && Table::is_table(&bytes) {
+        input.set_limit(MAX_TABLE_BYTES - MAX_TEXT_BYTES + 1);
+        input.read_to_end(&mut bytes)?;
+        if input.limit() == 0 {
+            return Err(io::Error::other(format!("the table is over the limit of {MAX_TABLE_BYTES} bytes")));
+        }
+    }
+    Ok(bytes)
+}
+
+impl CompileOptions {
+    /// Compiles the contents of `path`, and prints the warnings.
+    fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Compiled> {
+        let began = Instant::now();
+        let mut compiler = Compiler::new().deny_warnings(self.deny_warnings).on_progress(move |progress| {
+            if began.elapsed() >= QUIET_TIME {
+                console::progress(progress);
+            }
+        });
+        for (name, value) in &self.set {
+            compiler = compiler.set(name, value);
+        }
+        for &(limit, value) in &self.limits.0 {
+            compiler = compiler.limit(limit, value);
+        }
+        let result = compiler.compile_bytes(&path.to_string_lossy(), bytes);
+        console::end_progress();
+        result.inspect(|compiled| console::diagnostics(compiled.warnings())).map_err(Failure::Spec)
+    }
+}

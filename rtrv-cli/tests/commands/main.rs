@@ -1,0 +1,8 @@
+//! The `rtrv` binary, run as a user runs it.
+
+mod check;
+mod compile;
+mod demo;
+mod streams;
+mod support;
+mod tables;
