@@ -12,6 +12,7 @@
 
 mod analysis;
 mod budget;
+mod build;
 mod compiler;
 mod diagnostic;
 mod diagnostics;
@@ -25,5 +26,6 @@ mod source;
 mod zone;
 
 pub use budget::{Limit, Progress};
+pub use build::build;
 pub use compiler::{Compiled, Compiler};
 pub use diagnostics::{Diagnostics, Summary};

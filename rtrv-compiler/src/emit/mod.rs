@@ -3,4 +3,5 @@
 mod code;
 mod heap;
 mod notes;
+pub(crate) mod rust;
 pub(crate) mod table;

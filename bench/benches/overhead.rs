@@ -1,0 +1,45 @@
+//! The step and the lazy live event, each beside its floor.
+//!
+//! Criterion times one after the other. The ratios printed at the end come from interleaved rounds, which a
+//! busy machine disturbs less; the filter `ratios` runs only those.
+
+use std::time::Duration;
+
+use criterion::{Criterion, Throughput};
+use rtrv_bench::{BATCH, ClockAndSwap, Dfa, Live, Step, Subject, Workload, interleave};
+use rtrv_runtime::{Arming, Runtime};
+
+const ROUNDS: usize = 2000;
+
+fn compare(
+    criterion: &mut Criterion,
+    name: &str,
+    mut ours: impl Subject,
+    mut floor: impl Subject,
+) -> [f64; 2] {
+    let mut group = criterion.benchmark_group(name);
+    group.throughput(Throughput::Elements(BATCH as u64));
+    group.bench_function("rtrv", |bencher| bencher.iter(|| ours.batch()));
+    group.bench_function("floor", |bencher| bencher.iter(|| floor.batch()));
+    group.finish();
+    interleave([&mut ours, &mut floor], ROUNDS)
+}
+
+fn main() -> Result<(), rtrv_runtime::Error> {
+    let brief = Criterion::default().warm_up_time(Duration::from_millis(300));
+    let mut criterion = brief.measurement_time(Duration::from_secs(1)).configure_from_args();
+    let runtime = Runtime::builder().allow_degraded(true).arming(Arming::Lazy).build()?;
+    let mut rows = vec![];
+    for workload in [Workload::request_response(), Workload::synthetic(2, 2), Workload::synthetic(8, 2)] {
+        let (step, live) = (format!("step/{}", workload.name), format!("live/{}", workload.name));
+        rows.push((compare(&mut criterion, &step, Step::new(&workload), Dfa::new(&workload)), step, 3.0));
+        let monitor = Live::new(&runtime, &workload)?;
+        rows.push((compare(&mut criterion, &live, monitor, ClockAndSwap::default()), live, 1.25));
+    }
+    criterion.final_summary();
+    println!("{:<24} {:>8} {:>8} {:>6} {:>7}", "ns per event", "rtrv", "floor", "ratio", "target");
+    for ([ours, floor], name, target) in rows {
+        println!("{name:<24} {ours:>8.2} {floor:>8.2} {:>6.2} {target:>7.2}", ours / floor);
+    }
+    Ok(())
+}

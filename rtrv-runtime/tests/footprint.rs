@@ -1,0 +1,121 @@
+//! What the runtime does to its process. It is one test in a program of its own, since it counts everything.
+
+mod common;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use common::{ARMINGS, PATIENCE, compile, events, job, live};
+use rtrv_runtime::{Arming, Kind, Outcome};
+
+/// Counts allocations and frees on every thread.
+struct Counting;
+
+static CALLS: AtomicUsize = AtomicUsize::new(0);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[allow(unsafe_code)]
+// SAFETY: every call is passed on to the system's allocator as it is.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        CALLS.fetch_add(1, SeqCst);
+        // SAFETY: the caller's promises are ours.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        CALLS.fetch_add(1, SeqCst);
+        // SAFETY: the caller's promises are ours.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+/// It has no test harness, whose own thread would allocate.
+fn main() {
+    ARMINGS.into_iter().for_each(nothing_allocates_after_set_up);
+    requests_and_responses_need_no_kicks();
+    the_thread_takes_no_signals_and_leaves_nothing_behind();
+}
+
+fn nothing_allocates_after_set_up(arming: Arming) {
+    let spec = compile(
+        r#"use std; event open, close, odd, bad;
+        monitor Plain = responds_within(open, close, 2ms);
+        monitor Keyed[4] = responds_within(open, close, 2ms);
+        monitor Picky { initial state S { on odd warn "odd"; on bad fail "bad"; } }"#,
+    );
+    let [open, close, odd, bad] = events(&spec, ["open", "close", "odd", "bad"]);
+    let runtime = live(arming);
+    let mut monitor = runtime.monitor(&spec).unwrap();
+    let before = CALLS.load(SeqCst);
+    monitor.start();
+    monitor.event_keyed(open, 1);
+    for _ in 0..2 {
+        assert_eq!(runtime.wait_violation(PATIENCE).unwrap().kind(), Kind::Deadline);
+    }
+    for _ in 0..300 {
+        for (event, key) in
+            [open, close, odd, bad].into_iter().flat_map(|event| (0..5).map(move |key| (event, key)))
+        {
+            monitor.event_keyed(event, key);
+        }
+        monitor.start();
+    }
+    monitor.stop();
+    assert!(runtime.dropped_violations() > 0 && runtime.pop_warning().is_some());
+    assert!(before > 0);
+    assert_eq!(CALLS.load(SeqCst), before, "{arming}");
+}
+
+/// The value on the line of a file in /proc that begins with `name`.
+fn field(path: impl AsRef<std::path::Path>, name: &str) -> Option<String> {
+    fs::read_to_string(path).ok()?.lines().find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()))
+}
+
+/// A kick is a `write`, and the kernel counts those.
+fn requests_and_responses_need_no_kicks() {
+    let writes = || field("/proc/thread-self/io", "syscw:").map(|count| count.parse::<u64>().unwrap());
+    let (runtime, spec) = (live(Arming::Lazy), job("", "40ms"));
+    let [open, close] = events(&spec, ["open", "close"]);
+    let mut monitor = runtime.monitor(&spec).unwrap();
+    // Each stretch outlasts the longest wait. A stall may cost one a kick, or a miss.
+    let is_quiet = |_| {
+        monitor.start();
+        let (before, end) = (writes(), runtime.now() + common::ms(250));
+        let mut accepted = true;
+        while runtime.now() < end {
+            accepted &= [open, close].map(|event| monitor.event(event)) == [Outcome::Accepted; 2];
+            std::thread::sleep(common::ms(1).into());
+        }
+        accepted && writes() == before
+    };
+    match writes() {
+        Some(_) => assert!((0..40).any(is_quiet)),
+        None => eprintln!("skipped counting kicks: this kernel has no I/O accounting"),
+    }
+}
+
+fn the_thread_takes_no_signals_and_leaves_nothing_behind() {
+    let list = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let descriptors = || list("/proc/self/fdinfo").collect::<Vec<_>>();
+    let blocked =
+        |task: &std::path::Path| u128::from_str_radix(&field(task.join("status"), "SigBlk:").unwrap(), 16);
+    let own = std::path::Path::new("/proc/thread-self");
+    let (before, own_mask) = (descriptors(), blocked(own));
+
+    let monitor = live(Arming::Eager).monitor(&job("", "1s")).unwrap();
+    let is_alarm = |task: &std::path::PathBuf| field(task.join("comm"), "rtrv-alarm").is_some();
+    let alarm = list("/proc/self/task").filter(is_alarm).last().unwrap();
+    assert_eq!((blocked(&alarm).unwrap() as u32 & 0x7fff_ffff).count_ones(), 29, "all but KILL and STOP");
+    assert_eq!(blocked(own), own_mask);
+    let added = descriptors().into_iter().filter(|path| !before.contains(path));
+    let flags: Vec<_> =
+        added.filter_map(|path| i32::from_str_radix(&field(path, "flags:")?, 8).ok()).collect();
+    assert!(flags.len() >= 3 && flags.iter().all(|flags| flags & nix::libc::O_CLOEXEC != 0), "{flags:?}");
+
+    drop(monitor);
+    assert_eq!(descriptors(), before);
+}
