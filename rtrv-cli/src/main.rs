@@ -5,6 +5,7 @@ mod compile;
 mod console;
 mod demo;
 mod failure;
+mod graph;
 mod info;
 mod report;
 mod save;
@@ -34,6 +35,7 @@ enum Command {
     Compile(compile::Arguments),
     Check(check::Arguments),
     Info(info::Arguments),
+    Graph(graph::Arguments),
     Demo(demo::Arguments),
 }
 
@@ -42,6 +44,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
+        Command::Graph(arguments) => graph::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
     };
     result.unwrap_or_else(failure::Failure::report)

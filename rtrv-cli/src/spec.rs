@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
+use rtrv_compiler::picture::Subject;
 use rtrv_compiler::{Compiled, Compiler, Limit};
 use rtrv_core::Table;
 
@@ -119,6 +120,26 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 impl CompileOptions {
     /// Compiles the contents of `path`, and prints the warnings.
     fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Compiled> {
+        let result = self.compiler().compile_bytes(&path.to_string_lossy(), bytes);
+        console::end_progress();
+        result.inspect(|compiled| console::diagnostics(compiled.warnings())).map_err(Failure::Spec)
+    }
+
+    /// Compiles `path` as far as it can for a picture, and prints the errors and warnings.
+    pub fn subject(&self, path: &Path) -> Result<Subject> {
+        let bytes = read(path).map_err(|error| Failure::at(path.display(), error))?;
+        if is_table(&bytes) {
+            return Err(Failure::at(
+                path.display(),
+                "a picture needs the spec: a table keeps no edges or zones",
+            ));
+        }
+        let result = self.compiler().subject(&path.to_string_lossy(), &bytes);
+        console::end_progress();
+        result.inspect(|subject| console::diagnostics(subject.diagnostics())).map_err(Failure::Spec)
+    }
+
+    fn compiler(&self) -> Compiler {
         let began = Instant::now();
         let mut compiler = Compiler::new().deny_warnings(self.deny_warnings).on_progress(move |progress| {
             if began.elapsed() >= QUIET_TIME {
@@ -131,8 +152,6 @@ impl CompileOptions {
         for &(limit, value) in &self.limits.0 {
             compiler = compiler.limit(limit, value);
         }
-        let result = compiler.compile_bytes(&path.to_string_lossy(), bytes);
-        console::end_progress();
-        result.inspect(|compiled| console::diagnostics(compiled.warnings())).map_err(Failure::Spec)
+        compiler
     }
 }

@@ -82,6 +82,26 @@ impl Compiler {
 
     /// Compiles a spec's text. Messages call it `name`, and `use` looks for files beside that.
     pub fn compile_str(&self, name: &str, text: &str) -> Result<Compiled, Diagnostics> {
+        let Passes { built, diagnostics, files, .. } = self.run(name, text);
+        match built {
+            Some((bytes, _)) => Ok(Compiled { bytes, warnings: diagnostics, files }),
+            None => Err(diagnostics),
+        }
+    }
+
+    /// Compiles a file's contents as far as it can, and keeps what pictures are drawn from.
+    #[cfg(feature = "picture")]
+    #[doc(hidden)]
+    pub fn subject(&self, name: &str, bytes: &[u8]) -> Result<crate::picture::Subject, Diagnostics> {
+        let text = front::decode(name, bytes).map_err(sourceless)?;
+        let Passes { spec, built, diagnostics, files } = self.run(name, &text);
+        let Some(spec) = spec.filter(|_| built.is_some() || !self.deny_warnings) else {
+            return Err(diagnostics);
+        };
+        Ok(crate::picture::Subject { spec, analyses: built.map(|(_, parts)| parts), diagnostics, files })
+    }
+
+    fn run(&self, name: &str, text: &str) -> Passes {
         let (mut sources, mut files) = (Sources::default(), Vec::new());
         let mut read_used = |path: &Path| {
             files.push(path.to_owned());
@@ -93,7 +113,7 @@ impl Compiler {
             }
         };
         let (spec, mut items) = front::lower(&mut sources, name, text, &self.overrides, &mut read_used);
-        let built = spec.and_then(|spec| self.build_table(&sources, &spec, &mut items));
+        let built = spec.as_ref().and_then(|spec| self.build_table(&sources, spec, &mut items));
         if self.deny_warnings {
             for item in items.iter_mut().filter(|item| !item.is_error()) {
                 item.severity = Severity::Error;
@@ -101,11 +121,8 @@ impl Compiler {
             }
         }
         let failed = items.iter().any(Diagnostic::is_error);
-        let warnings = Diagnostics { sources: Arc::new(sources), items };
-        match built {
-            Some((bytes, _)) if !failed => Ok(Compiled { bytes, warnings, files }),
-            _ => Err(warnings),
-        }
+        let diagnostics = Diagnostics { sources: Arc::new(sources), items };
+        Passes { spec, built: built.filter(|_| !failed), diagnostics, files }
     }
 
     fn build_table(
@@ -142,6 +159,16 @@ impl Compiler {
         });
         written.map_err(|error| items.push(error)).ok().map(|bytes| (bytes, analyses))
     }
+}
+
+/// What the passes made of a spec.
+struct Passes {
+    #[cfg_attr(not(feature = "picture"), expect(dead_code))]
+    spec: Option<Spec>,
+    /// The table and each monitor's parts, unless there is an error.
+    built: Option<(Vec<u8>, Vec<Vec<Part>>)>,
+    diagnostics: Diagnostics,
+    files: Vec<PathBuf>,
 }
 
 /// In source order, and once for each place however many instances it has.

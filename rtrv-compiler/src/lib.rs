@@ -21,6 +21,9 @@ mod expr;
 mod fingerprint;
 mod front;
 mod model;
+#[cfg(feature = "picture")]
+#[doc(hidden)]
+pub mod picture;
 mod render;
 mod source;
 mod zone;

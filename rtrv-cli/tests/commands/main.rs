@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod demo;
+mod graph;
 mod streams;
 mod support;
 mod tables;
