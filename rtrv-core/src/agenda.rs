@@ -33,6 +33,28 @@ impl<B: core::ops::DerefMut<Target = [u64]>> Agenda<B> {
         node - leaves
     }
 
+    /// The slots that have the earliest instant, in order.
+    pub fn tied(&self) -> impl Iterator<Item = usize> {
+        let leaves = self.tree.len() / 2;
+        let mut node = 1;
+        core::iter::from_fn(move || {
+            while node != 0 {
+                let (here, holds) = (node, get(&self.tree, node) == self.earliest());
+                if holds && here < leaves {
+                    node *= 2;
+                    continue;
+                }
+                // On to the right sibling of the nearest ancestor that has one.
+                node >>= node.trailing_ones();
+                node += usize::from(node != 0);
+                if holds {
+                    return Some(here - leaves);
+                }
+            }
+            None
+        })
+    }
+
     /// The instant of `slot`.
     #[inline(always)]
     pub fn get(&self, slot: usize) -> u64 {
@@ -67,6 +89,7 @@ mod tests {
                 agenda.set(slot, plain[slot]);
                 let (instant, first) = plain.iter().copied().zip(0..).min().unwrap();
                 assert_eq!((agenda.earliest(), agenda.first()), (instant, first));
+                assert!(instant == NEVER || agenda.tied().eq((0..slots).filter(|&at| plain[at] == instant)));
             }
         }
     }

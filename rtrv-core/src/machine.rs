@@ -115,7 +115,9 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
             }
             if !self.tick_first(host) {
                 let spent = &self.keyed.as_ref()?.spent;
-                let oldest = (spent.earliest() != NEVER).then(|| spent.first())?;
+                // Ties go by key: which slot a key has depends on when silent releases were noticed.
+                let tied = (spent.earliest() != NEVER).then(|| spent.tied())?;
+                let oldest = tied.min_by_key(|&slot| self.program.key(self.words(slot)))?;
                 self.apply(oldest, Input::Stop, host);
             }
         }

@@ -62,13 +62,18 @@ impl Program<'_> {
         Some((at.wrapping_sub(get(block, op.clock.into())).wrapping_sub(op.first) <= op.span, change))
     }
 
-    /// The windows for an event on the block's line: from its last step until it is due.
-    pub(crate) fn stretches(self, block: Block, column: usize) -> impl Iterator<Item = Stretch> {
-        let timeouts = self.timeouts_of(&block).map(|(due, _, op)| (due, op.clock.into()));
-        let ends = timeouts.chain(self.line_end(&block));
-        let due = get(&block, word::DUE);
-        let end = ends.filter(|end| end.0 == due).min().unwrap_or((due, 0));
-        let mut at = (get(&block, word::SINCE), 0);
+    /// When the block is due, and the clock that says so.
+    fn due_by(&self, block: &[u64]) -> Boundary {
+        let timeouts = self.timeouts_of(block).map(|(due, _, op)| (due, op.clock.into()));
+        let due = get(block, word::DUE);
+        timeouts.chain(self.line_end(block)).filter(|end| end.0 == due).min().unwrap_or((due, 0))
+    }
+
+    /// The windows for an event on the block's line: from its last step, which the clock `opened_by` timed,
+    /// until it is due.
+    fn on_line(self, block: Block, opened_by: usize, column: usize) -> impl Iterator<Item = Stretch> {
+        let end = self.due_by(&block);
+        let mut at = (get(&block, word::SINCE), opened_by);
         core::iter::from_fn(move || {
             let mut from = None;
             while at.0 < end.0 {
@@ -84,30 +89,34 @@ impl Program<'_> {
         })
     }
 
-    /// The first window from `now` on in which the instance would accept `event`, looking through timeouts.
+    /// The windows for an event from the block's last step to its deadline, looking through timeouts.
+    pub(crate) fn stretches(self, block: Block, column: usize) -> impl Iterator<Item = Stretch> {
+        let lines = core::iter::successors(Some((block, 0)), move |&(mut block, _)| {
+            let (_, clock) = Some(self.due_by(&block)).filter(|due| due.0 < get(&block, word::DEADLINE))?;
+            self.time_out(&mut block, |_, _| {}).map(|()| (block, clock))
+        });
+        let pieces = lines
+            .take(self.chain as usize + 1)
+            .flat_map(move |(block, clock)| self.on_line(block, clock, column));
+        let mut pieces = pieces.peekable();
+        core::iter::from_fn(move || {
+            let mut whole = pieces.next()?;
+            while let Some(next) = pieces.next_if(|next| next.from.0 == whole.until.0) {
+                whole.until = next.until;
+            }
+            Some(whole)
+        })
+    }
+
+    /// The first window from `now` on in which the instance would accept `event`.
     /// It is `None` if there is none before the deadline, and endless if the instance would ignore the event.
     pub fn window(&self, words: &[u64], event: u16, now: Instant) -> Option<Window> {
         let Some(route) = self.route(event).filter(|_| is_watching(words)) else {
             return Some(Window { from: now, until: None });
         };
-        let (now, deadline) = (now.as_nanos(), self.deadline(words));
-        let mut block = copy_block(self.part(words, route.part.into()));
-        let mut found: Option<Stretch> = None;
-        'lines: for _ in 0..=self.chain {
-            let due = get(&block, word::DUE);
-            for next in self.stretches(block, route.column.into()).filter(|next| next.until.0 > now) {
-                match &mut found {
-                    None => found = Some(next),
-                    Some(open) if open.until.0 == next.from.0 => open.until = next.until,
-                    Some(_) => break 'lines,
-                }
-            }
-            if due >= deadline || found.is_some_and(|open| open.until.0 < due) {
-                break;
-            }
-            self.time_out(&mut block, |_, _| {})?;
-        }
-        let (from, until) = found.map(|found| (found.from.0.max(now), found.until.0.min(deadline)))?;
+        let block = copy_block(self.part(words, route.part.into()));
+        let next = self.stretches(block, route.column.into()).find(|next| next.until.0 > now.as_nanos())?;
+        let (from, until) = (next.from.0.max(now.as_nanos()), next.until.0.min(self.deadline(words)));
         (from < until).then(|| Stretch { from: (from, 0), until: (until, 0) }.window())
     }
 }

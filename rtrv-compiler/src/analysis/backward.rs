@@ -11,7 +11,7 @@ use crate::zone::{Constraint, Federation, Zone};
 pub(crate) type Sets = Vec<Federation>;
 
 /// How often one location may grow before the search tries a shortcut.
-const PATIENCE: usize = 24;
+const PATIENCE: usize = 3;
 
 /// Where a search may go.
 #[derive(Clone)]
@@ -58,6 +58,10 @@ impl<'a, 'b> Search<'a, 'b> {
             .filter_map(|(transition, &on)| on.then_some(transition))
     }
 
+    pub fn nothing(&self) -> Sets {
+        vec![Federation::default(); self.graph.locations.len()]
+    }
+
     /// The part of `zone` that the search may visit in `location`.
     pub fn confine(&self, location: usize, zone: Zone) -> Option<Zone> {
         zone.within(self.context.regions[location].as_ref()?)?.within(self.band.as_slice())
@@ -96,8 +100,8 @@ impl<'a, 'b> Search<'a, 'b> {
     pub fn reach(&self, goal: Sets) -> Limited<Sets> {
         let (count, start) = (goal.len(), self.budget.spent());
         self.budget.charge(8 * (count + self.allowed.len()))?;
-        let empty = || vec![Federation::default(); count];
-        let mut frontier = Frontier { sets: empty(), fresh: empty(), queue: VecDeque::new(), zones: 0 };
+        let mut frontier =
+            Frontier { sets: self.nothing(), fresh: self.nothing(), queue: VecDeque::new(), zones: 0 };
         self.add_all(&mut frontier, goal)?;
         let (mut visits, mut patience) = (vec![0; count], PATIENCE);
         while let Some(target) = frontier.queue.pop_front() {

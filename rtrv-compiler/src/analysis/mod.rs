@@ -15,6 +15,7 @@ pub(crate) mod lint;
 mod local;
 mod progress;
 pub(crate) mod reasons;
+mod solo;
 mod split;
 pub(crate) mod tree;
 pub(crate) mod words;
@@ -30,6 +31,8 @@ use words::Words;
 use crate::budget::{Budget, Limit, Limited};
 use crate::diagnostic::Diagnostic;
 
+const LIVE_PHASE: &str = "finding where the contract can still be met";
+
 /// Processes of one monitor that depend on each other and on no others.
 pub(crate) struct Part {
     pub graph: Graph,
@@ -41,7 +44,7 @@ pub(crate) struct Part {
     pub chain: u32,
 }
 
-/// A part whose live zones are known.
+/// A part whose live zones are known, unless its timeouts have no bound.
 struct Solved {
     graph: Graph,
     context: Context,
@@ -138,11 +141,19 @@ impl Analysis<'_, '_> {
             let context = context::compute(&graph, self.budget)?;
             let search = Search::new(&graph, &context, self.budget);
             let chain = chain::longest(&search)?;
-            self.budget.phase.set("finding where the contract can still be met");
+            if !matches!(chain, Chain::Bounded(_)) {
+                let live = search.nothing();
+                return Ok((context, live, chain));
+            }
+            self.budget.phase.set(LIVE_PHASE);
             let reached = |at: usize| graph.locations[at].is_final.then_some(&graph.locations[at].stable[..]);
             let live = match self.words.model.has_final_state() {
                 true => search.reach(search.sets(reached)?)?,
-                false => search.diverging(search.sets(|_| Some(&[]))?)?,
+                false => {
+                    let known = solo::diverging(self.words, &graph, self.budget)?;
+                    self.budget.phase.set(LIVE_PHASE);
+                    search.diverging(search.sets(|_| Some(&[]))?, known)?
+                }
             };
             Ok((context, live, chain))
         };
@@ -151,11 +162,11 @@ impl Analysis<'_, '_> {
     }
 
     fn finish(&self, group: Solved) -> Result<Part, Failure> {
-        let errors: Vec<_> = self.chain_error(&group).into_iter().chain(self.start_error(&group)).collect();
+        if let Some(error) = self.chain_error(&group).or_else(|| self.start_error(&group)) {
+            return Err(error.into());
+        }
         let Solved { graph, context, live, chain } = group;
-        let (Chain::Bounded(chain), true) = (chain, errors.is_empty()) else {
-            return Err(Failure::Spec(errors));
-        };
+        let chain = if let Chain::Bounded(length) = chain { length } else { 0 };
         let rows = abstraction::build(&Search::new(&graph, &context, self.budget), &live);
         let rows = rows.map_err(|limit| self.limit_in(&graph, limit))?;
         Ok(Part { graph, context, live, rows, chain })

@@ -16,14 +16,16 @@ use crate::zone::{Bound, Clocks, Constraint, Federation, Zone, bit};
 const LEAST_ALLOWANCE: u64 = 200_000;
 
 impl Search<'_, '_> {
-    /// Everything from which time can pass without bound.
-    pub fn diverging(&self, everywhere: Sets) -> Limited<Sets> {
+    /// The part of `everywhere` from which time can pass without bound. It is known to from `known`.
+    pub fn diverging(&self, everywhere: Sets, known: Sets) -> Limited<Sets> {
         let unbounded = |location: usize| {
             let own = &self.graph.locations[location];
             (own.invariant.is_empty() && own.waiting.is_empty() && !everywhere[location].is_empty())
                 .then_some(&[][..])
         };
-        let resting = self.reach(self.sets(unbounded)?)?;
+        let goal = self.sets(unbounded)?.into_iter().zip(known);
+        let resting = self
+            .reach(goal.map(|(unbounded, known)| unbounded.into_iter().chain(known).collect()).collect())?;
         self.persist(everywhere, &resting, None)
     }
 
@@ -129,10 +131,11 @@ impl Search<'_, '_> {
         Ok(())
     }
 
-    /// Tries a [`leap`](Self::leap) on each clock, for about as long as the plain search has taken.
+    /// Tries a [`leap`](Self::leap) on each clock, together for about as long as the plain search has taken.
     pub fn leaps(&self, location: usize, reached: &Sets, spent: u64) -> Limited<Vec<Sets>> {
         let attempt = |clock| {
-            self.budget.attempt(LEAST_ALLOWANCE.max(spent / 2), || self.leap(location, clock, reached))
+            self.budget
+                .attempt(LEAST_ALLOWANCE.max(spent / self.dim as u64), || self.leap(location, clock, reached))
         };
         (1..self.dim).filter_map(|clock| attempt(clock).map(Option::flatten).transpose()).collect()
     }

@@ -49,6 +49,7 @@ fn settles(group: &Solved, budget: &Budget<'_>) -> Limited<bool> {
     let search = Search::new(&group.graph, &group.context, budget);
     let is_final = |location: usize| group.graph.locations[location].is_final;
     let staying = search.only(|step| is_final(step.source) && is_final(step.target));
-    let settled = staying.diverging(staying.sets(|location| is_final(location).then_some(&[]))?)?;
+    let settled =
+        staying.diverging(staying.sets(|location| is_final(location).then_some(&[]))?, search.nothing())?;
     search.includes(&search.reach(settled)?, &group.live)
 }
