@@ -5,6 +5,7 @@ use core::ops::DerefMut;
 use crate::format::root;
 use crate::instance::{Input, Outcome};
 use crate::machine::{Host, Machine};
+use crate::step::off_the_fast_path;
 use crate::table::Table;
 use crate::time::Instant;
 
@@ -86,8 +87,24 @@ where
     /// Steps the monitors that see `event`.
     #[inline(always)]
     pub fn event(&mut self, event: u16, key: Option<u64>, host: &mut impl Host<'t>) -> Outcome {
+        let mut listeners = self.listeners(event);
+        if self.phase == Phase::Running
+            && listeners.len() == 1
+            && let Some(machine) = listeners.next().and_then(|index| self.machines.get_mut(index))
+        {
+            host.begin();
+            return machine.event(event, key, host);
+        }
+        off_the_fast_path();
+        self.event_for_all(event, key, host)
+    }
+
+    /// Apart from [`event`](Self::event), where the loop would cost a lone listener its registers.
+    #[inline(never)]
+    fn event_for_all(&mut self, event: u16, key: Option<u64>, host: &mut impl Host<'t>) -> Outcome {
         let mut outcome = Outcome::Ignored;
         if self.phase == Phase::Running {
+            host.begin();
             for index in self.listeners(event) {
                 if let Some(machine) = self.machines.get_mut(index) {
                     outcome = outcome.max(machine.event(event, key, host));
@@ -99,6 +116,7 @@ where
 
     /// Carries out a control operation. A deadline that has passed by then is still reported.
     pub fn command(&mut self, command: Command, host: &mut impl Host<'t>) {
+        host.begin();
         let (before, now) = (self.phase, host.now());
         for machine in self.machines.iter_mut() {
             match (command, before) {

@@ -217,8 +217,14 @@ impl<'t> Program<'t> {
         recovery: Recovery,
         sink: &mut impl Sink<'t>,
     ) -> Outcome {
+        if let Input::Event(event) = input
+            && self.try_plain(words, event, now, sink).is_some()
+        {
+            return Outcome::Accepted;
+        }
         let now = now.as_nanos();
         if let Input::Event(event) | Input::Keyed(event, _) = input
+            && !self.plain
             && get(words, MODE) == mode::RUNNING
             && now < self.least(words, word::DUE).0
             && self.try_event(words, event, now, sink)
@@ -226,6 +232,25 @@ impl<'t> Program<'t> {
             return Outcome::Accepted;
         }
         self.apply_rare(words, input, now, recovery, sink)
+    }
+
+    /// The commonest case of [`apply`](Self::apply): a running monitor with one part and no keys accepts an
+    /// event. Returns the new deadline. In any other case nothing has changed.
+    #[inline(always)]
+    pub fn try_plain(
+        &self,
+        words: &mut [u64],
+        event: u16,
+        now: Instant,
+        sink: &mut impl Sink<'t>,
+    ) -> Option<u64> {
+        let (header, block) = words.split_first_chunk_mut::<BLOCKS>()?;
+        let (now, fixed) = (now.as_nanos(), block.first_chunk::<{ word::CLOCKS }>()?);
+        if !self.plain || get(header, MODE) != mode::RUNNING || now >= get(fixed, word::DUE) {
+            return None;
+        }
+        self.take(block, self.route(event)?.column.into(), now, self.warner(0, sink))?;
+        Some(get(block, word::DEADLINE))
     }
 
     #[inline(always)]

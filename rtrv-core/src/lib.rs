@@ -39,5 +39,5 @@ pub mod engine {
     pub use crate::drive::{Command, Engine, Phase};
     pub use crate::instance::{Input, Sink};
     pub use crate::machine::{Host, Machine};
-    pub use crate::step::{NEVER, Program};
+    pub use crate::step::{NEVER, Program, off_the_fast_path};
 }

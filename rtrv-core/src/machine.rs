@@ -5,12 +5,14 @@ use core::ops::DerefMut;
 use crate::agenda::Agenda;
 use crate::instance::{Input, Outcome, Verdict};
 use crate::keys::Keys;
-use crate::step::{NEVER, Program};
+use crate::step::{NEVER, Program, off_the_fast_path};
 use crate::table::MonitorTable;
 use crate::time::Instant;
 
 /// Steps instances for a [`Machine`]: directly when offline, and through the alarm protocol when live.
 pub trait Host<'t> {
+    /// A call begins, and a live host reads its clock. Work done before this overlaps with that read.
+    fn begin(&mut self) {}
     /// The instant of the call in progress. A live host moves it on when an alarm overtakes the call.
     fn now(&self) -> Instant;
     /// Runs [`Program::apply`] on the instance in `slot`.
@@ -90,6 +92,7 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
         if self.keyed.is_none() {
             return host.apply(&self.program, 0, &mut self.instances, Input::Event(event));
         }
+        off_the_fast_path();
         self.keyed_event(event, key, host)
     }
 

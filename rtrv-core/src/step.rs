@@ -13,6 +13,11 @@ pub const NEVER: u64 = u64::MAX;
 pub(crate) trait Warn: FnMut(u32, u64) {}
 impl<F: FnMut(u32, u64)> Warn for F {}
 
+/// Has the optimiser lay out the branch that calls it away from the straight path.
+#[cold]
+#[inline(always)]
+pub fn off_the_fast_path() {}
+
 type Words<'t> = &'t [[u8; 8]];
 
 /// The arrays of one monitor that a step reads.
@@ -29,6 +34,8 @@ pub struct Program<'t> {
     pub(crate) timeouts: usize,
     pub(crate) chain: u32,
     pub(crate) keyed: bool,
+    /// It has one part and no keys.
+    pub(crate) plain: bool,
     /// The names and explanations that go with it.
     pub table: MonitorTable<'t>,
 }
@@ -46,6 +53,7 @@ impl<'t> Program<'t> {
             timeouts: record.number(monitor::TIMEOUTS) as usize,
             chain: record.number(monitor::CHAIN),
             keyed: table.capacity().is_some(),
+            plain: table.capacity().is_none() && record.list(monitor::STARTS).len() == 1,
             table,
         }
     }
@@ -96,13 +104,26 @@ impl<'t> Program<'t> {
     #[inline(always)]
     pub(crate) fn descend(&self, block: &[u64], column: usize, through: u8, now: u64) -> Option<(Cell, Op)> {
         let mut cell = self.cell(block, column)?;
+        let mut op = self.ops.get(cell.op as usize)?;
+        if Op::decode(op).kind == through {
+            off_the_fast_path();
+            cell = self.descend_fans(block, op, now)?;
+            op = self.ops.get(cell.op as usize)?;
+        }
+        Some((cell, Op::decode(op)))
+    }
+
+    /// Out of line, so that a step without a fan keeps its values in registers.
+    #[inline(never)]
+    fn descend_fans(&self, block: &[u64], first: &[u8; Op::SIZE], now: u64) -> Option<Cell> {
+        let mut op = Op::decode(first);
         loop {
-            let op = self.op(cell)?;
-            if op.kind != through {
-                return Some((cell, op));
-            }
             let (bounds, cells) = self.fan(op)?;
-            cell = Cell::decode(cells.get(Self::branch(bounds, op, block, now)?)?);
+            let cell = Cell::decode(cells.get(Self::branch(bounds, op, block, now)?)?);
+            op = match self.op(cell)? {
+                next if next.kind == op.kind => next,
+                _ => return Some(cell),
+            };
         }
     }
 
@@ -117,6 +138,7 @@ impl<'t> Program<'t> {
         }
         Self::fire(block, cell, op, now)?;
         if op.kind == kind::GENERAL {
+            off_the_fast_path();
             return self.enter(block, op.last as u32, now, warn);
         }
         let deadline = block.get(usize::from(op.other))?.saturating_add(op.last);

@@ -2,7 +2,7 @@
 
 use std::collections::LinkedList;
 
-use rtrv_core::engine::NEVER;
+use rtrv_core::engine::{NEVER, off_the_fast_path};
 use rtrv_core::{Instant, Violation, Warning};
 
 use crate::Error;
@@ -49,8 +49,11 @@ impl Hub {
     pub fn now(&self) -> Instant {
         match &self.driver {
             Driver::Thread(_) => os::now(),
-            // TIME, acquire: pairs with `ManualClock::set`.
-            Driver::Manual(nanos) => Instant::from_nanos(nanos.load(Acquire)),
+            Driver::Manual(nanos) => {
+                off_the_fast_path();
+                // TIME, acquire: pairs with `ManualClock::set`.
+                Instant::from_nanos(nanos.load(Acquire))
+            }
         }
     }
 

@@ -71,11 +71,11 @@ impl<E> Monitor<E> {
 
     #[inline(never)]
     fn dispatch(&mut self, event: u16, key: Option<u64>) -> Outcome {
-        self.engine.event(event, key, self.owner.stamped())
+        self.engine.event(event, key, &mut self.owner)
     }
 
     fn command(&mut self, command: Command) {
-        self.engine.command(command, self.owner.stamped());
+        self.engine.command(command, &mut self.owner);
     }
 
     /// Begins monitoring now, in the initial state with every clock at zero. Until then events are ignored.

@@ -69,7 +69,7 @@ struct App {
 
 impl App {
     fn event(&mut self, name: &str) -> Outcome {
-        self.engine.event(self.table.event(name).unwrap(), Some(7), self.owner.stamped())
+        self.engine.event(self.table.event(name).unwrap(), Some(7), &mut self.owner)
     }
 
     fn event_at(&mut self, now: u64, name: &str) {
@@ -129,7 +129,7 @@ fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
             let region = Region::new(table, mode == Mode::Eager).unwrap();
             let owner = Owner::new(Arc::clone(&world), region.clone(), recovery);
             let mut app = App { table, engine: Engine::new(table, touched_words), owner };
-            app.engine.command(Command::Start, app.owner.stamped());
+            app.engine.command(Command::Start, &mut app.owner);
             scenario(app, Alarm { world, watch: Watch::new(table, region.clone()), region, asleep_until: 0 });
         });
     }

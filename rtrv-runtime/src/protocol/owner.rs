@@ -1,9 +1,9 @@
 //! The application's side: step, commit, announce the deadline, and only then report.
 
-use rtrv_core::engine::{Host, Input, NEVER, Program, Sink};
+use rtrv_core::engine::{Host, Input, NEVER, Program, Sink, off_the_fast_path};
 use rtrv_core::{Instant, Kind, Outcome, Recovery, Violation, Warning};
 
-use super::region::{Instance, Notice, Place, Region, State};
+use super::region::{Notice, Region, State};
 use super::{Bell, touched_words};
 
 /// What an owner needs from the world.
@@ -36,11 +36,10 @@ impl<L: Link> Owner<L> {
         Self { link, overtaken: false, region, recovery, now: Instant::ZERO, kicked_in: None, scratch }
     }
 
-    /// Reads the clock for the call that is beginning.
-    #[inline(always)]
-    pub fn stamped(&mut self) -> &mut Self {
-        self.now = self.link.now();
-        self
+    /// Any step but the commonest.
+    #[inline(never)]
+    fn apply_any(&mut self, step: Step<'_>, words: &mut [u64]) -> Outcome {
+        self.attempt(step, words, false).unwrap_or_else(|| self.repeat(step, words))
     }
 
     /// Steps an instance and commits it. `None` means that a claim came first and nothing counted.
@@ -48,42 +47,59 @@ impl<L: Link> Owner<L> {
     fn attempt(&mut self, step: Step<'_>, words: &mut [u64], claimed: bool) -> Option<Outcome> {
         let mut found = Found(false);
         let outcome = step.program.apply(words, step.input, self.now, self.recovery, &mut found);
-        let deadline = step.program.deadline(words);
-        let (place, instance) = locate(&self.region, step)?;
-        let before = instance.state().with_claim(claimed);
-        let watched = match place.notice {
-            Notice::Scan => instance.commit(before, words, deadline).then_some(deadline),
-            _ => self.commit_and_announce(step, before, words, deadline),
-        };
-        if self.link.bell().is_late_for(watched?) {
-            self.kick(deadline);
-        }
+        let before = self.publish(step.program, step.slot, words, step.program.deadline(words), claimed)?;
         if found.0 {
             self.report(step, before);
         }
         Some(outcome)
     }
 
+    /// Commits an instance and sees to its alarm. Returns the state replaced, unless a claim came first.
+    #[inline(always)]
+    fn publish(
+        &mut self,
+        program: &Program<'_>,
+        slot: usize,
+        words: &[u64],
+        deadline: u64,
+        claimed: bool,
+    ) -> Option<State> {
+        let (place, instance) = self.region.locate(program.table.index(), slot)?;
+        let before = instance.state().with_claim(claimed);
+        let watched = match place.notice {
+            Notice::Scan => instance.commit(before, words, deadline).then_some(deadline),
+            _ => {
+                off_the_fast_path();
+                self.commit_and_announce(program.table.index(), slot, before, words, deadline)
+            }
+        };
+        if self.link.bell().is_late_for(watched?) {
+            self.kick(deadline);
+        }
+        Some(before)
+    }
+
     /// Commits an instance that the alarm side does not read unasked. Returns by when that must wake.
     #[inline(never)]
     fn commit_and_announce(
         &self,
-        step: Step<'_>,
+        monitor: usize,
+        slot: usize,
         before: State,
         words: &[u64],
         deadline: u64,
     ) -> Option<u64> {
-        let (place, instance) = locate(&self.region, step)?;
+        let (place, instance) = self.region.locate(monitor, slot)?;
         let (known, timed) = (instance.deadline(before), place.notice == Notice::Timer);
         if deadline == known || (deadline > known && !timed) {
             return instance.commit(before, words, deadline).then_some(NEVER);
         }
-        self.region.set_pending(place, Some(step.slot));
+        self.region.set_pending(place, Some(slot));
         let committed = instance.commit(before, words, deadline);
         match (committed, timed) {
             (false, _) => {}
-            (true, true) => self.link.arm(step.program.table.index(), deadline),
-            (true, false) => self.region.mark(place, step.slot),
+            (true, true) => self.link.arm(monitor, deadline),
+            (true, false) => self.region.mark(place, slot),
         }
         self.region.set_pending(place, None);
         committed.then_some(if timed { NEVER } else { deadline })
@@ -101,19 +117,20 @@ impl<L: Link> Owner<L> {
 
     /// The alarm side claimed a miss, so the call counts after it. A generation is claimed once at most.
     #[cold]
-    fn repeat(&mut self, step: Step<'_>, words: &mut [u64]) -> Option<Outcome> {
-        let (_, instance) = locate(&self.region, step)?;
-        instance.read(instance.state(), words);
+    fn repeat(&mut self, step: Step<'_>, words: &mut [u64]) -> Outcome {
+        if let Some((_, instance)) = self.region.locate(step.program.table.index(), step.slot) {
+            instance.read(instance.state(), words);
+        }
         self.overtaken = true;
         // Two CPUs' clocks may differ by a hair, and the miss must stand.
         self.now = self.link.now().max(Instant::from_nanos(step.program.deadline(words)));
-        self.attempt(step, words, true)
+        self.attempt(step, words, true).unwrap_or(Outcome::Violation)
     }
 
     /// Runs a committed step again, this time to hear what it finds.
     #[cold]
     fn report(&mut self, step: Step<'_>, before: State) -> Option<Outcome> {
-        let (place, instance) = locate(&self.region, step)?;
+        let (place, instance) = self.region.locate(step.program.table.index(), step.slot)?;
         let words = self.scratch.get_mut(..place.words)?;
         instance.read(before, words);
         let mut reports = Reports { link: &self.link, claimed: before.is_claimed() };
@@ -123,17 +140,31 @@ impl<L: Link> Owner<L> {
 
 impl<L: Link> Host<'static> for Owner<L> {
     #[inline(always)]
+    fn begin(&mut self) {
+        self.now = self.link.now();
+    }
+
+    #[inline(always)]
     fn now(&self) -> Instant {
         self.now
     }
 
     #[inline(always)]
     fn apply(&mut self, program: &Program<'static>, slot: usize, words: &mut [u64], input: Input) -> Outcome {
-        let step = Step { program, slot, input };
-        match self.attempt(step, words, false) {
-            Some(outcome) => outcome,
-            None => self.repeat(step, words).unwrap_or(Outcome::Violation),
+        let Input::Event(event) = input else { return self.apply_any(Step { program, slot, input }, words) };
+        // Only the rare paths build it.
+        let step = || Step { program, slot, input: Input::Event(event) };
+        let mut found = Found(false);
+        let Some(deadline) = program.try_plain(words, event, self.now, &mut found) else {
+            off_the_fast_path();
+            return self.apply_any(step(), words);
+        };
+        match self.publish(program, slot, words, deadline, false) {
+            None => return self.repeat(step(), words),
+            Some(before) if found.0 => _ = self.report(step(), before),
+            Some(_) => {}
         }
+        Outcome::Accepted
     }
 
     fn over_capacity(&mut self, program: &Program<'static>, event: u16, key: u64) {
@@ -147,12 +178,6 @@ struct Step<'p> {
     program: &'p Program<'static>,
     slot: usize,
     input: Input,
-}
-
-#[inline(always)]
-fn locate<'r>(region: &'r Region, step: Step<'_>) -> Option<(&'r Place, Instance<'r>)> {
-    let place = region.places.get(step.program.table.index())?;
-    Some((place, region.instance(place, step.slot)?))
 }
 
 /// Notes that a step has something to report, should it be committed.

@@ -12,7 +12,7 @@
 use std::io;
 use std::sync::Arc;
 
-use rtrv_core::engine::NEVER;
+use rtrv_core::engine::{NEVER, off_the_fast_path};
 use rtrv_core::{MonitorTable, Table};
 
 use crate::Error;
@@ -104,6 +104,12 @@ impl Region {
         Some(Instance { state, deadlines, slots })
     }
 
+    #[inline(always)]
+    pub(super) fn locate(&self, monitor: usize, slot: usize) -> Option<(&Place, Instance<'_>)> {
+        let place = self.places.get(monitor)?;
+        Some((place, self.instance(place, slot)?))
+    }
+
     /// Tells the alarm side how far off a deadline was when it needed a kick. It is only a hint.
     pub(super) fn offer_lead(&self, lead: u64) {
         if let Some(word) = self.words.get(LEAD) {
@@ -176,6 +182,28 @@ fn take_bits(bitmap: &[AtomicU64], index: usize) -> impl Iterator<Item = usize> 
     })
 }
 
+/// Copies an instance. Its first words take no loop, and with one clock they are all of it.
+#[inline(always)]
+fn write(slot: &[AtomicU64], words: &[u64]) {
+    const HEAD: usize = 7;
+    let copy = |slot: &[AtomicU64], words: &[u64]| {
+        slot.iter().zip(words).for_each(|(shared, &word)| shared.store(word, Relaxed));
+    };
+    match (slot.split_first_chunk::<HEAD>(), words.split_first_chunk::<HEAD>()) {
+        (Some((slot_head, slot)), Some((head, words))) => {
+            copy(slot_head, head);
+            if !words.is_empty() {
+                off_the_fast_path();
+                copy(slot, words);
+            }
+        }
+        _ => {
+            off_the_fast_path();
+            copy(slot, words)
+        }
+    }
+}
+
 /// A generation of an instance, and whether its miss is claimed. A generation has one miss at most.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct State(u64);
@@ -244,7 +272,7 @@ impl Instance<'_> {
     #[inline(always)]
     pub fn commit(&self, current: State, words: &[u64], deadline: u64) -> bool {
         let next = current.next();
-        self.slot(next).iter().zip(words).for_each(|(shared, &word)| shared.store(word, Relaxed));
+        write(self.slot(next), words);
         if let Some(word) = self.deadlines.get(next.side()) {
             // DEADLINE, release.
             word.store(!deadline, Release);
