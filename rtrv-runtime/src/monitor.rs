@@ -44,13 +44,13 @@ impl<E: SpecEvent> Monitor<E> {
     /// thread that is waiting for a violation. In a monitor with keys, it goes to every instance.
     #[inline]
     pub fn event(&mut self, event: E) -> Outcome {
-        self.dispatch(event.number(), None)
+        self.engine.event(event.number(), None, &mut self.owner)
     }
 
     /// Like [`event`](Self::event), for the instance of `key`. Monitors without keys see it too.
     #[inline]
     pub fn event_keyed(&mut self, event: E, key: u64) -> Outcome {
-        self.dispatch(event.number(), Some(key))
+        self.engine.event(event.number(), Some(key), &mut self.owner)
     }
 }
 
@@ -67,11 +67,6 @@ impl<E> Monitor<E> {
             owner: Owner::new(Live { runtime, timers }, region, options.recovery),
             events: PhantomData,
         })
-    }
-
-    #[inline(never)]
-    fn dispatch(&mut self, event: u16, key: Option<u64>) -> Outcome {
-        self.engine.event(event, key, &mut self.owner)
     }
 
     fn command(&mut self, command: Command) {

@@ -17,7 +17,9 @@ pub(crate) fn now() -> Instant {
         libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
         time.assume_init()
     };
-    Instant::from_nanos((time.tv_sec as u64).wrapping_mul(SECOND).wrapping_add(time.tv_nsec as u64))
+    // Cut to 272 years, the sum is known to be a valid instant and needs no check.
+    let seconds = time.tv_sec as u64 % (1 << 33);
+    Instant::from_nanos(seconds * SECOND + u64::from(time.tv_nsec as u32))
 }
 
 /// Cut at 68 years, which a 32-bit `time_t` can hold.

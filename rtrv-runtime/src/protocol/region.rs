@@ -5,8 +5,8 @@
 //! ```text
 //! region   = lead, { monitor }
 //! monitor  = pending, [ summary bits, dirty bits ], { instance }
-//! instance = state, deadline 0, deadline 1, slot 0, slot 1
-//! state    = generation << 1 | miss claimed          the generation's parity selects deadline and slot
+//! instance = state, deadline 0, deadline 1, { word of slot 0, word of slot 1 }
+//! state    = generation << 1 | miss claimed          the generation's parity is the side in force
 //! ```
 
 use std::io;
@@ -23,6 +23,9 @@ const BITS: usize = u64::BITS as usize;
 const INSTANCE_HEADER: usize = 3;
 const CLAIMED: u64 = 1;
 const GENERATION: u64 = 2;
+
+/// One word on each side.
+type Pair = [AtomicU64; 2];
 
 /// How the alarm side learns of a monitor's deadlines.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -101,7 +104,7 @@ impl Region {
     pub(super) fn instance(&self, place: &Place, slot: usize) -> Option<Instance<'_>> {
         let own = self.words.get(place.instances + slot * place.stride..)?.get(..place.stride)?;
         let ([state, deadlines @ ..], slots) = own.split_first_chunk::<INSTANCE_HEADER>()?;
-        Some(Instance { state, deadlines, slots })
+        Some(Instance { state, deadlines, slots: slots.as_chunks().0 })
     }
 
     #[inline(always)]
@@ -184,10 +187,10 @@ fn take_bits(bitmap: &[AtomicU64], index: usize) -> impl Iterator<Item = usize> 
 
 /// Copies an instance. Its first words take no loop, and with one clock they are all of it.
 #[inline(always)]
-fn write(slot: &[AtomicU64], words: &[u64]) {
+fn write(slot: &[Pair], state: State, words: &[u64]) {
     const HEAD: usize = 7;
-    let copy = |slot: &[AtomicU64], words: &[u64]| {
-        slot.iter().zip(words).for_each(|(shared, &word)| shared.store(word, Relaxed));
+    let copy = |slot: &[Pair], words: &[u64]| {
+        slot.iter().zip(words).for_each(|(pair, &word)| state.side(pair).store(word, Relaxed));
     };
     match (slot.split_first_chunk::<HEAD>(), words.split_first_chunk::<HEAD>()) {
         (Some((slot_head, slot)), Some((head, words))) => {
@@ -230,8 +233,9 @@ impl State {
     }
 
     #[inline(always)]
-    fn side(self) -> usize {
-        (self.generation() % 2) as usize
+    #[allow(clippy::indexing_slicing, reason = "a parity is below two")]
+    fn side(self, pair: &Pair) -> &AtomicU64 {
+        &pair[(self.generation() % 2) as usize]
     }
 }
 
@@ -239,8 +243,8 @@ impl State {
 pub(super) struct Instance<'r> {
     state: &'r AtomicU64,
     /// Inverted, so that zeroed memory has no deadline.
-    deadlines: &'r [AtomicU64; 2],
-    slots: &'r [AtomicU64],
+    deadlines: &'r Pair,
+    slots: &'r [Pair],
 }
 
 impl Instance<'_> {
@@ -250,33 +254,25 @@ impl Instance<'_> {
         State(self.state.load(Acquire))
     }
 
-    #[inline(always)]
-    fn slot(&self, state: State) -> &[AtomicU64] {
-        self.slots.get(state.side() * (self.slots.len() / 2)..).unwrap_or_default()
-    }
-
     /// The deadline on the side of `state`, unless its miss is claimed.
     #[inline(always)]
     pub fn deadline(&self, state: State) -> u64 {
-        let word = self.deadlines.get(state.side()).filter(|_| !state.is_claimed());
         // DEADLINE, acquire: if this is a later generation's, the state is seen to have moved.
-        word.map_or(NEVER, |word| !word.load(Acquire))
+        if state.is_claimed() { NEVER } else { !state.side(self.deadlines).load(Acquire) }
     }
 
     /// Copies the slot of `state`. On the alarm side it may be torn, unless a claim then succeeds.
     pub fn read(&self, state: State, words: &mut [u64]) {
-        words.iter_mut().zip(self.slot(state)).for_each(|(word, shared)| *word = shared.load(Relaxed));
+        words.iter_mut().zip(self.slots).for_each(|(word, pair)| *word = state.side(pair).load(Relaxed));
     }
 
     /// The owner's move: makes `words` the generation after `current`. It fails if a claim came first.
     #[inline(always)]
     pub fn commit(&self, current: State, words: &[u64], deadline: u64) -> bool {
         let next = current.next();
-        write(self.slot(next), words);
-        if let Some(word) = self.deadlines.get(next.side()) {
-            // DEADLINE, release.
-            word.store(!deadline, Release);
-        }
+        write(self.slots, next, words);
+        // DEADLINE, release.
+        next.side(self.deadlines).store(!deadline, Release);
         // COMMIT, release. CLAIM, acquire: a claimant has finished reading the slot that we write next.
         let committed = self.state.compare_exchange(current.0, next.0, AcqRel, Acquire).is_ok();
         // WAKE and MARK: pairs with `Bell::round` and `take_bits`.
