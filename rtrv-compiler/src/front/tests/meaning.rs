@@ -178,7 +178,7 @@ fn patterns_take_their_extreme_arguments_and_no_more() {
         ("quiet_after", "a, b, 0", &["a, a, 1s", "a, b, -1ns"]),
         ("sequence", "a, b, a, 0", &["a, b, a, -1ns"]),
         ("rate_limit", "a, 1, 1ns", &["a, 0, 1s", "a, 1, 0"]),
-        ("count_per_window", "a, 0, 1, 1ns", &["a, 0, 0, 1s", "a, 3, 2, 1s", "a, -1, 2, 1s", "a, 1, 1, 0"]),
+        ("count_per_window", "a, 1, 1, 1ns", &["a, 0, 1, 1s", "a, 3, 2, 1s", "a, -1, 2, 1s", "a, 1, 1, 0"]),
         (
             "m_of_k",
             "a, b, 0, 0, 62",
