@@ -42,7 +42,7 @@ const CASES: &[[&str; 4]] = &[
 fn each_requirement_has_its_exact_boundary() {
     for [pattern, condition, right, wrong] in CASES {
         compile(&format!("{pattern}({right})")).unwrap();
-        let errors = compile(&format!("{pattern}({wrong})")).err().expect(wrong).to_string();
+        let errors = compile(&format!("{pattern}({wrong})")).expect_err(wrong).to_string();
         assert!(errors.contains(&format!("`{condition}` is false")), "{pattern}({wrong}): {errors}");
     }
 }
