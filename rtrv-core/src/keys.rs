@@ -14,6 +14,7 @@ pub(crate) struct Keys<B> {
     free: u64,
     /// Slots from here on have never been used.
     touched: usize,
+    in_use: usize,
     shift: u32,
 }
 
@@ -21,11 +22,22 @@ impl<B: DerefMut<Target = [u64]>> Keys<B> {
     pub fn new(capacity: usize, mut allocate: impl FnMut(usize) -> B) -> Self {
         let buckets = (2 * capacity).next_power_of_two().max(2);
         let shift = u64::BITS - buckets.trailing_zeros();
-        Self { buckets: allocate(buckets), slots: allocate(2 * capacity), free: 0, touched: 0, shift }
+        Self {
+            buckets: allocate(buckets),
+            slots: allocate(2 * capacity),
+            free: 0,
+            touched: 0,
+            in_use: 0,
+            shift,
+        }
     }
 
     pub fn touched(&self) -> usize {
         self.touched
+    }
+
+    pub fn in_use(&self) -> usize {
+        self.in_use
     }
 
     /// Fibonacci hashing after a fold, which spreads counters, addresses and ids in the high bits alike.
@@ -63,6 +75,7 @@ impl<B: DerefMut<Target = [u64]>> Keys<B> {
         set(&mut self.slots, 2 * slot, key);
         set(&mut self.slots, 2 * slot + 1, get(&self.buckets, bucket));
         set(&mut self.buckets, bucket, slot as u64 + 1);
+        self.in_use += 1;
         Some(slot)
     }
 
@@ -83,6 +96,7 @@ impl<B: DerefMut<Target = [u64]>> Keys<B> {
         }
         set(&mut self.slots, 2 * slot + 1, self.free);
         self.free = own;
+        self.in_use -= 1;
     }
 }
 

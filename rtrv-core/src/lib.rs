@@ -13,6 +13,7 @@ mod agenda;
 mod blob;
 mod drive;
 mod explain;
+mod guidance;
 mod instance;
 mod keys;
 mod machine;
@@ -25,7 +26,10 @@ mod window;
 
 #[doc(hidden)]
 pub mod format;
+#[doc(hidden)]
+pub mod record;
 
+pub use guidance::Acceptance;
 pub use instance::{Outcome, Recovery, Verdict};
 pub use table::{MonitorTable, Statistics, Table, TableError};
 pub use time::{Duration, Instant, ParseDurationError};

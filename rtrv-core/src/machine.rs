@@ -60,6 +60,10 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
         self.keyed.as_ref().map_or(1, |keyed| keyed.keys.touched())
     }
 
+    pub(crate) fn keys_in_use(&self) -> usize {
+        self.keyed.as_ref().map_or(0, |keyed| keyed.keys.in_use())
+    }
+
     fn words(&self, slot: usize) -> &[u64] {
         let size = self.program.words();
         self.instances.get(slot * size..(slot + 1) * size).unwrap_or_default()

@@ -8,6 +8,9 @@ use crate::step::Program;
 use crate::validate;
 use crate::violation::SpecLine;
 
+/// The arrays that a step reads.
+const HOT: [usize; 5] = [monitor::ROUTES, monitor::STARTS, monitor::ROWS, monitor::OPS, monitor::POOL];
+
 /// A compiled spec, borrowed from its bytes and known to be sound.
 #[derive(Clone, Copy)]
 pub struct Table<'t> {
@@ -73,6 +76,20 @@ impl<'t> Table<'t> {
         self.root.number(root::FINGERPRINT)
     }
 
+    /// Whether the two have the same events and monitors, laid out alike. Their spec lines may differ.
+    #[doc(hidden)]
+    pub fn steps_like(self, other: Table<'_>) -> bool {
+        let same = |(own, other): (MonitorTable<'_>, MonitorTable<'_>)| {
+            let numbers =
+                [monitor::CAPACITY, monitor::CLOCKS, monitor::STRIDE, monitor::TIMEOUTS, monitor::CHAIN];
+            numbers.into_iter().all(|field| own.record.number(field) == other.record.number(field))
+                && HOT.into_iter().all(|field| own.record.try_bytes(field) == other.record.try_bytes(field))
+        };
+        self.events().eq(other.events())
+            && self.monitors().map(MonitorTable::name).eq(other.monitors().map(MonitorTable::name))
+            && self.monitors().zip(other.monitors()).all(same)
+    }
+
     pub(crate) fn event_name(self, event: u16) -> &'t str {
         self.root.list(root::EVENTS).text(event.into())
     }
@@ -132,14 +149,13 @@ impl<'t> MonitorTable<'t> {
     /// The size of its abstraction, and what a step costs at worst.
     pub fn statistics(self) -> Statistics {
         let number = |field| self.record.number(field);
-        let hot = [monitor::ROUTES, monitor::STARTS, monitor::ROWS, monitor::OPS, monitor::POOL];
         Statistics {
             clocks: self.clocks().count() as u32,
             nodes: number(monitor::NODES),
             lines: number(monitor::LINES),
             br: number(monitor::BR),
             tp_max: number(monitor::TP_MAX),
-            table_bytes: hot.map(|field| self.record.array::<1>(field).len()).iter().sum(),
+            table_bytes: HOT.map(|field| self.record.array::<1>(field).len()).iter().sum(),
             max_comparisons: number(monitor::COMPARISONS),
             max_timeouts: number(monitor::CHAIN),
         }

@@ -39,12 +39,17 @@ mod builder;
 mod error;
 mod hub;
 mod manual;
+mod margins;
 mod monitor;
+mod observer;
+mod options;
 #[allow(unsafe_code)]
 mod os;
 mod protocol;
 mod queue;
 mod runtime;
+mod saver;
+mod shared;
 mod spec;
 mod sync;
 pub mod thread;
@@ -52,9 +57,14 @@ pub mod thread;
 pub use builder::{Arming, Builder};
 pub use error::Error;
 pub use manual::ManualClock;
-pub use monitor::{Monitor, Options};
+pub use margins::Margins;
+pub use monitor::Monitor;
+pub use observer::Observer;
+pub use options::Options;
 pub use rtrv_core::{
-    Duration, Instant, Kind, Outcome, Recovery, SpecLine, Table, TableError, Verdict, Violation, Warning,
+    Acceptance, Duration, Instant, Kind, Outcome, Recovery, SpecLine, Table, TableError, Verdict, Violation,
+    Warning, Window,
 };
 pub use runtime::Runtime;
+pub use shared::Shared;
 pub use spec::{EventId, Spec, SpecEvent};

@@ -2,30 +2,18 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::{Arc, Mutex};
 
-use rtrv_core::engine::{Command, Engine, Machine};
-use rtrv_core::{Instant, MonitorTable, Outcome, Recovery, Table, Verdict, Violation, Warning};
+use rtrv_core::engine::{Command, Engine, Machine, Phase, off_the_fast_path};
+use rtrv_core::{Acceptance, Duration, Instant, MonitorTable, Outcome, Table, Verdict, Violation, Warning};
 
+use crate::observer::Observed;
 use crate::os::{Timer, Waiter};
-use crate::protocol::{Bell, Link, Owner, Region, Watch, touched_words};
-use crate::{Arming, Error, EventId, Runtime, SpecEvent};
+use crate::protocol::{Bell, Call, Extras, Link, Owner, Pen, Region, Ring, Stamp, Watch, touched_words};
+use crate::saver::Saver;
+use crate::{Arming, Error, EventId, Observer, Options, Runtime, SpecEvent};
 
 type Machines = Box<[Machine<'static, Box<[u64]>>]>;
-
-/// How one [`Monitor`] behaves.
-#[derive(Clone, Copy, Debug, Default)]
-#[must_use]
-pub struct Options {
-    recovery: Recovery,
-}
-
-impl Options {
-    /// What happens after a violation. By default the monitor at fault is silent until the next start.
-    pub fn recovery(mut self, recovery: Recovery) -> Self {
-        self.recovery = recovery;
-        self
-    }
-}
 
 /// All monitors of one spec, behind one call. It can move to another thread, and one thread drives it.
 ///
@@ -33,6 +21,11 @@ impl Options {
 pub struct Monitor<E = EventId> {
     engine: Engine<'static, Machines>,
     owner: Owner<Live>,
+    /// Whether events can take the owner's shortest path.
+    is_plain: bool,
+    extras: Extras,
+    observer: Observer,
+    _saver: Option<Saver>,
     ticket: u64,
     events: PhantomData<fn(E)>,
 }
@@ -44,13 +37,36 @@ impl<E: SpecEvent> Monitor<E> {
     /// thread that is waiting for a violation. In a monitor with keys, it goes to every instance.
     #[inline]
     pub fn event(&mut self, event: E) -> Outcome {
-        self.engine.event(event.number(), None, &mut self.owner)
+        self.dispatch(event.number(), None)
     }
 
     /// Like [`event`](Self::event), for the instance of `key`. Monitors without keys see it too.
     #[inline]
     pub fn event_keyed(&mut self, event: E, key: u64) -> Outcome {
-        self.engine.event(event.number(), Some(key), &mut self.owner)
+        self.dispatch(event.number(), Some(key))
+    }
+
+    /// Checks an event that happened at `stamp` on the runtime's clock, such as a hardware timestamp.
+    ///
+    /// A stamp ahead of the clock gives [`Outcome::Future`], and one before the last call's time gives
+    /// [`Outcome::Stale`]; neither counts. [`Options::grace`] holds alarms back while an event is on its way.
+    /// One that arrives after its alarm counts at the deadline, and the miss stands.
+    pub fn event_at(&mut self, event: E, key: Option<u64>, stamp: Instant) -> Outcome {
+        if stamp > self.owner.link.now() {
+            Outcome::Future
+        } else if stamp < self.owner.now {
+            Outcome::Stale
+        } else {
+            self.call(event.number(), key, Stamp::Given(stamp))
+        }
+    }
+
+    /// Whether `event` would be accepted now, and if not, from when. It changes nothing.
+    ///
+    /// Time passes before the event comes, so leave a margin at the end of the window.
+    pub fn acceptance(&mut self, event: E, key: Option<u64>) -> Acceptance {
+        let now = self.owner.link.now();
+        self.engine.acceptance(event.number(), key, now, &mut self.owner.scratch)
     }
 }
 
@@ -61,23 +77,83 @@ impl<E> Monitor<E> {
             |monitor: MonitorTable<'_>| eager.filter(|_| monitor.capacity().is_none()).map(Waiter::timer);
         let timers = table.monitors().map(timer).map(Option::transpose).collect::<Result<_, _>>()?;
         let region = Region::new(table, eager.is_some())?;
-        Ok(Self {
-            engine: Engine::new(table, touched_words),
-            ticket: runtime.hub.add(Watch::new(table, region.clone())),
-            owner: Owner::new(Live { runtime, timers }, region, options.recovery),
-            events: PhantomData,
-        })
+        let Options { recovery, grace, margins, .. } = options;
+        Error::check("the number of records", options.records(), 0, Options::MAX_RECORDS)?;
+        let ring = (options.records() > 0).then(|| Ring::new(options.records(), &region)).transpose()?;
+        let extras = Extras { margins, pen: ring.clone().map(|ring| Pen::new(ring, &region)) };
+        let (hub, save_error) = (Arc::clone(&runtime.hub), Mutex::new(None));
+        let observer = Observer(Arc::new(Observed {
+            hub,
+            table,
+            region: region.clone(),
+            ring,
+            recovery,
+            grace,
+            save_error,
+        }));
+        let saver =
+            options.save_on_violation.map(|path| Saver::spawn(observer.clone(), &path)).transpose()?;
+        let ticket = runtime.hub.add(Watch::new(table, region.clone()));
+        let mut owner = Owner::new(Live { runtime, timers }, region, recovery);
+        owner.grace = grace;
+        let is_plain = !margins && extras.pen.is_none() && grace == Duration::ZERO;
+        let engine = Engine::new(table, touched_words);
+        Ok(Self { engine, owner, is_plain, extras, observer, _saver: saver, ticket, events: PhantomData })
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self, event: u16, key: Option<u64>) -> Outcome {
+        if self.is_plain {
+            return self.engine.event(event, key, &mut self.owner);
+        }
+        off_the_fast_path();
+        self.call(event, key, Stamp::Clock)
+    }
+
+    #[inline(never)]
+    fn call(&mut self, event: u16, key: Option<u64>, stamp: Stamp) -> Outcome {
+        self.engine.event(event, key, &mut Call::new(&mut self.owner, &mut self.extras, stamp))
+    }
+
+    fn command_at(&mut self, command: Command, stamp: Stamp) {
+        self.engine.command(command, &mut Call::new(&mut self.owner, &mut self.extras, stamp));
     }
 
     fn command(&mut self, command: Command) {
-        self.engine.command(command, &mut self.owner);
+        self.command_at(command, Stamp::Settled);
     }
 
     /// Begins monitoring now, in the initial state with every clock at zero. Until then events are ignored.
     ///
     /// If it is running, it reports any deadline that has passed and begins afresh.
     pub fn start(&mut self) {
-        self.command(Command::Start);
+        // Under a grace period the old run ends where it is settled, and the new one still begins now.
+        if self.owner.grace != Duration::ZERO {
+            self.command(Command::Stop);
+        }
+        self.command_at(Command::Start, Stamp::Clock);
+    }
+
+    /// Freezes every clock, and ignores events until [`resume`](Self::resume).
+    /// A deadline that has passed is still reported.
+    pub fn pause(&mut self) {
+        self.command(Command::Pause);
+    }
+
+    /// Goes on after [`pause`](Self::pause), with the clocks where they were.
+    pub fn resume(&mut self) {
+        self.command_at(Command::Resume, Stamp::Clock);
+    }
+
+    /// Forgets any violation and every key, and begins afresh. If it was paused or stopped, it stays so.
+    pub fn reset(&mut self) {
+        let phase = self.engine.phase();
+        if phase != Phase::Stopped {
+            self.start();
+        }
+        if matches!(phase, Phase::Paused(_)) {
+            self.command_at(Command::Pause, Stamp::Given(self.owner.now));
+        }
     }
 
     /// Ends monitoring. When it returns, every miss up to now has been queued, and none follows.
@@ -100,6 +176,17 @@ impl<E> Monitor<E> {
     pub fn verdict(&mut self) -> Verdict {
         self.command(Command::Tick);
         self.engine.machines().iter().map(Machine::verdict).max().unwrap_or(Verdict::Ok)
+    }
+
+    /// How long silence may go on before it is a violation; zero if it already is. It is `None` if there is no
+    /// deadline. With a key it asks that key's instances and the monitors without keys; without, every instance.
+    pub fn time_left(&self, key: Option<u64>) -> Option<Duration> {
+        self.engine.deadline(key).map(|deadline| deadline.since(self.owner.link.now()))
+    }
+
+    /// A handle through which other threads read its margins and save its flight recorder.
+    pub fn observer(&self) -> Observer {
+        self.observer.clone()
     }
 
     /// The runtime that watches it and holds its reports.

@@ -130,7 +130,7 @@ impl<'t> Checker<'t> {
             span: (self.started.unwrap_or(last), last),
             events: self.events,
             seen: self.seen,
-            skipped: self.skipped,
+            skipped: Skipped { resyncing: self.collector.resyncing, ..self.skipped },
         }
     }
 

@@ -27,6 +27,11 @@ pub enum Finding<'t> {
 }
 
 impl Finding<'_> {
+    /// When it happened.
+    pub fn time(&self) -> Instant {
+        self.order().0
+    }
+
     /// By time, and within an instant silence comes ahead of the event.
     fn order(&self) -> (Instant, Option<u64>, usize) {
         match *self {
@@ -44,6 +49,8 @@ pub(crate) struct Collector<'t> {
     pub due: u64,
     /// For each monitor, how many violations it has had.
     pub violations: Vec<u64>,
+    /// Events that did not fit a monitor that had restarted.
+    pub resyncing: u64,
     recovery: Recovery,
     findings: Vec<Finding<'t>>,
     /// What the step in progress blames its findings on.
@@ -53,7 +60,16 @@ pub(crate) struct Collector<'t> {
 impl<'t> Collector<'t> {
     pub fn new(monitors: usize, recovery: Recovery) -> Self {
         let (violations, findings) = (vec![0; monitors], Vec::new());
-        Self { now: Instant::ZERO, index: 0, due: NEVER, violations, recovery, findings, cause: None }
+        Self {
+            now: Instant::ZERO,
+            index: 0,
+            due: NEVER,
+            violations,
+            resyncing: 0,
+            recovery,
+            findings,
+            cause: None,
+        }
     }
 
     /// Hands over the findings since the last call, in order.
@@ -84,6 +100,7 @@ impl<'t> Host<'t> for Collector<'t> {
             self.cause = Some(self.index);
         }
         let outcome = program.apply(words, input, now, recovery, self);
+        self.resyncing += u64::from(outcome == Outcome::Skipped);
         self.due = self.due.min(program.due(words));
         outcome
     }

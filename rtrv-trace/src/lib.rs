@@ -8,6 +8,7 @@ mod csv;
 mod error;
 mod finding;
 mod lines;
+mod replay;
 mod skipped;
 
 pub use check::{Checker, Options, OrderError, Summary};
@@ -15,6 +16,7 @@ pub use csv::CsvReader;
 pub use error::ReadError;
 pub use finding::Finding;
 pub use lines::MAX_LINE_BYTES;
+pub use replay::{Replay, ReplayError};
 pub use skipped::Skipped;
 
 use rtrv_core::Instant;

@@ -13,6 +13,8 @@ pub struct Skipped {
     pub before_start: u64,
     /// Those after its last instant.
     pub after_until: u64,
+    /// Events that did not fit a monitor while it was finding its place after a restart.
+    pub resyncing: u64,
     /// Those within it that the spec does not declare.
     pub undeclared: u64,
     /// The first few undeclared names, shortened if they are long, and how often each came.

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
-use rtrv_runtime::{Duration, Monitor, Runtime, Spec};
+use rtrv_runtime::{Duration, Monitor, Observer, Options, Runtime, Spec};
 
 use super::round::{Plan, Round};
 use crate::failure::{Failure, Result};
@@ -11,17 +11,23 @@ use crate::failure::{Failure, Result};
 /// How long the manager stays silent if no alarm comes.
 const PATIENCE: Duration = Duration::from_millis(500);
 
+/// Enough for every attempt at every round.
+const RECORDS: usize = 2048;
+
 /// The thread ends when this is dropped.
 pub struct Manager {
     plans: Sender<Plan>,
     rounds: Receiver<Option<Round<'static>>>,
     /// Its real-time priority, if it got one.
     pub priority: Option<u8>,
+    pub observer: Observer,
 }
 
 impl Manager {
     pub fn spawn(runtime: &Runtime, spec: Spec) -> Result<Self> {
-        let mut monitor = runtime.monitor(&spec).map_err(Failure::new)?;
+        let mut monitor =
+            runtime.monitor_with(&spec, Options::default().record(RECORDS)).map_err(Failure::new)?;
+        let observer = monitor.observer();
         let below_alarms = runtime.priority().map(|priority| priority.saturating_sub(10));
         let ((plans, orders), (results, rounds), (ready, granted)) =
             (mpsc::channel(), mpsc::channel(), mpsc::channel());
@@ -32,7 +38,7 @@ impl Manager {
         };
         let spawned = thread::Builder::new().name("manager".to_owned()).spawn(work);
         spawned.map_err(|error| Failure::at("cannot start a thread", error))?;
-        Ok(Self { plans, rounds, priority: granted.recv().ok().flatten() })
+        Ok(Self { plans, rounds, priority: granted.recv().ok().flatten(), observer })
     }
 
     pub fn play(&self, plan: Plan) -> Result<Round<'static>> {

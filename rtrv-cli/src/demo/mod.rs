@@ -4,6 +4,7 @@ mod manager;
 mod round;
 
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::thread;
 
@@ -16,6 +17,7 @@ use self::round::{Judgement, LIMIT, Plan, Round};
 use crate::console::{self, Color};
 use crate::failure::{Failure, Result};
 use crate::report::{Origin, Report};
+use crate::save::save;
 
 const SPEC: &str = include_str!("resource-manager.rtrv");
 const PLANS: [Plan; 5] = [Plan::Use, Plan::Reject, Plan::Use, Plan::DoomedAccept, Plan::Silence];
@@ -37,6 +39,9 @@ pub struct Arguments {
     /// Print only the JSON lines of `rtrv check`, with each round as a run
     #[arg(long)]
     json: bool,
+    /// Save the flight recorder to this file, for `rtrv check specs/resource-manager.rtrv FILE`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
@@ -65,6 +70,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     }
     if succeeded {
         demo.say("Both planted faults were caught.")?;
+    }
+    if let Some((path, recording)) = arguments.record.as_ref().zip(demo.manager.observer.recording()) {
+        save(path, &recording).map_err(|error| Failure::at(path.display(), error))?;
+        demo.say(format_args!("The flight recorder is saved in {}.", path.display()))?;
     }
     Ok(ExitCode::from(u8::from(!succeeded)))
 }

@@ -13,7 +13,8 @@ pub(crate) use clock::now;
 pub(crate) use lock::Lock;
 pub(crate) use memory::{lock_memory, may_lock_without_limit, stack_left};
 pub(crate) use schedule::{
-    allowed_cpus, launch_cpus, pin_to_cpu, priority, priority_limit, set_cpus, set_priority, without_signals,
+    allowed_cpus, become_ordinary, launch_cpus, pin_to_cpu, priority, priority_limit, set_cpus, set_priority,
+    without_signals,
 };
 pub(crate) use signal::Signal;
 pub(crate) use wait::{Timer, Waiter};

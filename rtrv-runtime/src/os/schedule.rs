@@ -57,6 +57,13 @@ fn parameters(priority: u8) -> libc::sched_param {
     parameters
 }
 
+/// Sheds the real-time policy and the pinning that this thread may have inherited.
+pub(crate) fn become_ordinary() {
+    // SAFETY: the thread is our own, and the parameters outlive the call. Lowering a priority needs no right.
+    unsafe { libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_OTHER, &parameters(0)) };
+    _ = set_cpus(&launch_cpus());
+}
+
 pub(crate) fn set_priority(priority: u8) -> Result<(), Error> {
     Error::check("a SCHED_FIFO priority", priority.into(), 1, 99)?;
     // SAFETY: the thread is our own, and the parameters outlive the call.

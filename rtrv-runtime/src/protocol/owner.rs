@@ -1,10 +1,10 @@
 //! The application's side: step, commit, announce the deadline, and only then report.
 
 use rtrv_core::engine::{Host, Input, NEVER, Program, Sink, off_the_fast_path};
-use rtrv_core::{Instant, Kind, Outcome, Recovery, Violation, Warning};
+use rtrv_core::{Duration, Instant, Kind, Outcome, Recovery, Violation, Warning};
 
 use super::region::{Notice, Region, State};
-use super::{Bell, touched_words};
+use super::{Bell, Count, Tally, touched_words};
 
 /// What an owner needs from the world.
 pub(crate) trait Link {
@@ -23,17 +23,29 @@ pub(crate) struct Owner<L> {
     pub link: L,
     /// Whether the alarm side has claimed a miss, which it may still be reporting.
     pub overtaken: bool,
-    region: Region,
+    /// Alarms wait this long past a deadline. If it is not zero, every call must be a [`Call`](super::Call).
+    pub grace: Duration,
+    /// The instant of the call in progress, or of the last.
+    pub now: Instant,
+    pub scratch: Box<[u64]>,
+    pub(super) region: Region,
     recovery: Recovery,
-    now: Instant,
     kicked_in: Option<u64>,
-    scratch: Box<[u64]>,
 }
 
 impl<L: Link> Owner<L> {
     pub fn new(link: L, region: Region, recovery: Recovery) -> Self {
         let scratch = touched_words(region.widest());
-        Self { link, overtaken: false, region, recovery, now: Instant::ZERO, kicked_in: None, scratch }
+        Self {
+            link,
+            overtaken: false,
+            grace: Duration::ZERO,
+            region,
+            recovery,
+            now: Instant::ZERO,
+            kicked_in: None,
+            scratch,
+        }
     }
 
     /// Any step but the commonest.
@@ -44,10 +56,14 @@ impl<L: Link> Owner<L> {
 
     /// Steps an instance and commits it. `None` means that a claim came first and nothing counted.
     #[inline(always)]
-    fn attempt(&mut self, step: Step<'_>, words: &mut [u64], claimed: bool) -> Option<Outcome> {
+    pub(super) fn attempt(&mut self, step: Step<'_>, words: &mut [u64], claimed: bool) -> Option<Outcome> {
         let mut found = Found(false);
         let outcome = step.program.apply(words, step.input, self.now, self.recovery, &mut found);
-        let before = self.publish(step.program, step.slot, words, step.program.deadline(words), claimed)?;
+        let alarm = step.program.deadline(words).saturating_add(self.grace.as_nanos());
+        let before = self.publish(step.program, step.slot, words, alarm, claimed)?;
+        if outcome == Outcome::Skipped {
+            self.region.tally.count(step.program.table.index(), Count::Skipped);
+        }
         if found.0 {
             self.report(step, before);
         }
@@ -118,13 +134,18 @@ impl<L: Link> Owner<L> {
     /// The alarm side claimed a miss, so the call counts after it. A generation is claimed once at most.
     #[cold]
     fn repeat(&mut self, step: Step<'_>, words: &mut [u64]) -> Outcome {
+        self.retreat(step, words, self.link.now());
+        self.attempt(step, words, true).unwrap_or(Outcome::Violation)
+    }
+
+    /// Undoes a step that a claim overtook, and moves the call on to `now`.
+    pub(super) fn retreat(&mut self, step: Step<'_>, words: &mut [u64], now: Instant) {
         if let Some((_, instance)) = self.region.locate(step.program.table.index(), step.slot) {
             instance.read(instance.state(), words);
         }
         self.overtaken = true;
-        // Two CPUs' clocks may differ by a hair, and the miss must stand.
-        self.now = self.link.now().max(Instant::from_nanos(step.program.deadline(words)));
-        self.attempt(step, words, true).unwrap_or(Outcome::Violation)
+        // The miss must stand, though a supplied stamp is earlier or two CPUs' clocks differ by a hair.
+        self.now = now.max(Instant::from_nanos(step.program.deadline(words)));
     }
 
     /// Runs a committed step again, this time to hear what it finds.
@@ -133,7 +154,12 @@ impl<L: Link> Owner<L> {
         let (place, instance) = self.region.locate(step.program.table.index(), step.slot)?;
         let words = self.scratch.get_mut(..place.words)?;
         instance.read(before, words);
-        let mut reports = Reports { link: &self.link, claimed: before.is_claimed() };
+        let mut reports = Reports {
+            link: &self.link,
+            tally: &self.region.tally,
+            monitor: step.program.table.index(),
+            claimed: before.is_claimed(),
+        };
         Some(step.program.apply(words, step.input, self.now, self.recovery, &mut reports))
     }
 }
@@ -168,16 +194,17 @@ impl<L: Link> Host<'static> for Owner<L> {
     }
 
     fn over_capacity(&mut self, program: &Program<'static>, event: u16, key: u64) {
+        self.region.tally.count(program.table.index(), Count::Found);
         self.link.violation(|| Violation::over_capacity(program.table, self.now, event, key));
     }
 }
 
 /// What happens, and to which instance.
 #[derive(Clone, Copy)]
-struct Step<'p> {
-    program: &'p Program<'static>,
-    slot: usize,
-    input: Input,
+pub(super) struct Step<'p> {
+    pub program: &'p Program<'static>,
+    pub slot: usize,
+    pub input: Input,
 }
 
 /// Notes that a step has something to report, should it be committed.
@@ -196,17 +223,21 @@ impl Sink<'static> for Found {
 /// Passes on everything but a miss that the alarm side has claimed.
 struct Reports<'l, L> {
     link: &'l L,
+    tally: &'l Tally,
+    monitor: usize,
     claimed: bool,
 }
 
 impl<L: Link> Sink<'static> for Reports<'_, L> {
     fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'static>) {
         if !(self.claimed && kind == Kind::Deadline) {
+            self.tally.count(self.monitor, Count::Found);
             self.link.violation(build);
         }
     }
 
     fn warning(&mut self, warning: Warning<'static>) {
+        self.tally.count(self.monitor, Count::Warnings);
         self.link.warning(warning);
     }
 }

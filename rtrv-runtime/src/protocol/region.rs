@@ -9,14 +9,14 @@
 //! state    = generation << 1 | miss claimed          the generation's parity is the side in force
 //! ```
 
-use std::io;
 use std::sync::Arc;
 
 use rtrv_core::engine::{NEVER, off_the_fast_path};
 use rtrv_core::{MonitorTable, Table};
 
+use super::{Tally, shared_words};
 use crate::Error;
-use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release, fence_after_swap};
+use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release, fence, fence_after_swap};
 
 const LEAD: usize = 0;
 const BITS: usize = u64::BITS as usize;
@@ -77,6 +77,15 @@ impl Place {
 pub(crate) struct Region {
     words: Arc<[AtomicU64]>,
     pub(super) places: Box<[Place]>,
+    pub tally: Tally,
+}
+
+/// A whole copy of an instance.
+pub(super) struct Snapshot {
+    /// Its monitor and slot.
+    pub place: (u8, u32),
+    pub words: Vec<u64>,
+    generation: u64,
 }
 
 impl Region {
@@ -88,11 +97,7 @@ impl Region {
             place
         };
         let places = table.monitors().map(&mut place).collect();
-        let mut words = Vec::new();
-        let refused = |_| Error::System("make room for the spec's keys", io::ErrorKind::OutOfMemory.into());
-        words.try_reserve_exact(length).map_err(refused)?;
-        words.resize_with(length, || AtomicU64::new(0));
-        Ok(Self { words: words.into(), places })
+        Ok(Self { words: shared_words(length)?, places, tally: Tally::new(table.monitors().len())? })
     }
 
     /// The words in the largest instance.
@@ -111,6 +116,30 @@ impl Region {
     pub(super) fn locate(&self, monitor: usize, slot: usize) -> Option<(&Place, Instance<'_>)> {
         let place = self.places.get(monitor)?;
         Some((place, self.instance(place, slot)?))
+    }
+
+    /// Copies every instance that has ever been stepped, but for those that are stepped meanwhile.
+    pub(super) fn snapshots(&self) -> Vec<Snapshot> {
+        let slots = self
+            .places
+            .iter()
+            .enumerate()
+            .flat_map(|(monitor, place)| (0..place.slots).map(move |slot| (monitor, slot)));
+        let copy = |(monitor, slot)| {
+            let (place, instance) = self.locate(monitor, slot)?;
+            let state = Some(instance.state()).filter(|state| state.generation() != 0)?;
+            let mut words = vec![0; place.words];
+            instance.read(state, &mut words);
+            // SNAPSHOT, acquire: if we read a word of a later generation, the state is seen to have moved.
+            fence(Acquire);
+            Some(Snapshot { place: (monitor as u8, slot as u32), words, generation: state.generation() })
+        };
+        slots.filter_map(copy).filter(|snapshot| self.is_current(snapshot)).collect()
+    }
+
+    pub(super) fn is_current(&self, snapshot: &Snapshot) -> bool {
+        let instance = self.locate(snapshot.place.0.into(), snapshot.place.1 as usize);
+        instance.is_some_and(|(_, own)| own.state().generation() == snapshot.generation)
     }
 
     /// Tells the alarm side how far off a deadline was when it needed a kick. It is only a hint.
@@ -275,7 +304,7 @@ impl Instance<'_> {
         next.side(self.deadlines).store(!deadline, Release);
         // COMMIT, release. CLAIM, acquire: a claimant has finished reading the slot that we write next.
         let committed = self.state.compare_exchange(current.0, next.0, AcqRel, Acquire).is_ok();
-        // WAKE and MARK: pairs with `Bell::round` and `take_bits`.
+        // WAKE, MARK and SNAPSHOT: pairs with `Bell::round`, `take_bits` and `snapshots`.
         fence_after_swap();
         committed
     }

@@ -5,7 +5,7 @@ use rtrv_core::{Instant, Kind, Recovery, Table, Violation, Warning};
 
 use super::pace::Pace;
 use super::region::{Notice, Place, Region};
-use super::touched_words;
+use super::{Count, touched_words};
 
 /// How many bounds that are not due yet one scan may bring up to date, to save wake-ups for them.
 const LOOK_AHEAD: usize = 32;
@@ -86,6 +86,7 @@ impl<R: FnMut(Violation<'static>)> Look<'_, R> {
         if !instance.claim(state) {
             return deadline;
         }
+        self.region.tally.count(self.program.table.index(), Count::Claimed);
         let now = self.now;
         let mut misses = Misses(|miss: Violation<'static>| (self.report)(miss.noticed_at(now)));
         self.program.apply(words, Input::Tick, now, Recovery::Latch, &mut misses);

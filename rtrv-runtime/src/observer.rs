@@ -1,0 +1,95 @@
+//! Reading a monitor from outside: its margins and its flight recorder.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::{fmt, process};
+
+use rtrv_core::record::Header;
+use rtrv_core::{Duration, Recovery, Table};
+
+use crate::hub::Hub;
+use crate::protocol::{Region, Ring};
+use crate::{Error, Margins};
+
+/// A view of one [`Monitor`](crate::Monitor) for other threads. Using it never holds the monitor up, and it
+/// stays valid after the monitor is dropped.
+#[derive(Clone)]
+pub struct Observer(pub(crate) Arc<Observed>);
+
+pub(crate) struct Observed {
+    pub hub: Arc<Hub>,
+    pub table: Table<'static>,
+    pub region: Region,
+    pub ring: Option<Ring>,
+    pub recovery: Recovery,
+    pub grace: Duration,
+    pub save_error: Mutex<Option<Error>>,
+}
+
+impl Observer {
+    /// The counts and slack of each monitor in the spec. They are read one by one, so while events come they
+    /// may be an event apart. It does not allocate.
+    pub fn margins(&self) -> impl ExactSizeIterator<Item = Margins<'static>> + use<> {
+        let tally = self.0.region.tally.clone();
+        self.0.table.monitors().map(move |monitor| Margins::read(&tally, monitor))
+    }
+
+    /// The flight recorder's contents as a file would hold them, if [`Options::record`](crate::Options::record)
+    /// turned it on. Any miss that is due is reported first, so the recording and the queue agree.
+    pub fn recording(&self) -> Option<Vec<u8>> {
+        let Observed { hub, table, region, ring, recovery, grace, .. } = &*self.0;
+        let (ring, until) = (ring.as_ref()?, hub.now() - *grace);
+        hub.scan();
+        let (entries, from) = ring.copy(region);
+        let mut bytes = Vec::new();
+        Header { recovery: *recovery, from, until }
+            .write(table.as_bytes(), &entries, |more| bytes.extend(more));
+        Some(bytes)
+    }
+
+    /// Saves the [`recording`](Self::recording) for `rtrv check`. The file is replaced by rename.
+    pub fn save_recording(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let off = || io::Error::other("nothing is recorded: turn the recorder on with `Options::record`");
+        let saved = self.recording().ok_or_else(off).and_then(|bytes| replace(path.as_ref(), &bytes));
+        saved.map_err(|cause| Error::File(path.as_ref().to_owned(), cause))
+    }
+
+    /// Why the last save after a violation failed, if one has since this was last called.
+    pub fn take_save_error(&self) -> Option<Error> {
+        self.0.save_error.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+}
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Observer").field(&self.0.table).finish()
+    }
+}
+
+/// A new, empty file beside `path`.
+pub(crate) fn create_beside(path: &Path) -> io::Result<(PathBuf, File)> {
+    static NEXT: AtomicUsize = AtomicUsize::new(0);
+    loop {
+        let temporary =
+            path.with_file_name(format!(".rtrv-{}-{}", process::id(), NEXT.fetch_add(1, Ordering::Relaxed)));
+        match File::create_new(&temporary) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            file => return Ok((temporary, file?)),
+        }
+    }
+}
+
+/// A device or a pipe is written to, and a link is followed.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, bytes);
+    }
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let (temporary, mut file) = create_beside(&path)?;
+    let written =
+        file.write_all(bytes).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&temporary, path));
+    written.inspect_err(|_| _ = fs::remove_file(temporary))
+}

@@ -1,0 +1,121 @@
+//! An owner with what only some applications ask for: supplied stamps, margins and the recorder.
+//!
+//! It wraps the plain owner, whose path so stays as short as it is.
+
+use rtrv_core::engine::{Host, Input, NEVER, Program};
+use rtrv_core::record::{Content, Entry, mark};
+use rtrv_core::{Instant, Outcome};
+
+use super::owner::{Link, Owner, Step};
+use super::ring::Pen;
+use super::tally::Count;
+
+/// When a call counts.
+#[derive(Clone, Copy)]
+pub(crate) enum Stamp {
+    /// When the clock is read.
+    Clock,
+    /// One grace period before that, since events up to now may still be on their way.
+    Settled,
+    /// At this instant, which is not before the last call.
+    Given(Instant),
+}
+
+pub(crate) struct Extras {
+    pub margins: bool,
+    pub pen: Option<Pen>,
+}
+
+/// One call.
+pub(crate) struct Call<'c, L> {
+    owner: &'c mut Owner<L>,
+    extras: &'c mut Extras,
+    stamp: Stamp,
+    /// [`mark::SAME_EVENT`], once the call's event has been recorded.
+    repeated: u8,
+}
+
+impl<'c, L: Link> Call<'c, L> {
+    #[inline(always)]
+    pub fn new(owner: &'c mut Owner<L>, extras: &'c mut Extras, stamp: Stamp) -> Self {
+        Self { owner, extras, stamp, repeated: 0 }
+    }
+
+    #[inline(always)]
+    fn time(&self) -> Instant {
+        match self.stamp {
+            Stamp::Clock => self.owner.link.now(),
+            Stamp::Settled => (self.owner.link.now() - self.owner.grace).max(self.owner.now),
+            Stamp::Given(instant) => instant.max(self.owner.now),
+        }
+    }
+
+    #[inline(always)]
+    fn announce(&mut self, step: Step<'_>, marks: u8) {
+        if let Some(pen) = &mut self.extras.pen {
+            let (monitor, slot) = (step.program.table.index() as u8, step.slot as u32);
+            pen.announce(Entry { monitor, slot, content: Content::Step(step.input, self.owner.now), marks });
+        }
+    }
+
+    /// Checkpoints the instance if that is due, and returns the step's marks.
+    #[inline(always)]
+    fn prepare(&mut self, step: Step<'_>, words: &[u64]) -> u8 {
+        let Some(pen) = &mut self.extras.pen else { return 0 };
+        let monitor = step.program.table.index();
+        let generation =
+            self.owner.region.locate(monitor, step.slot).map_or(0, |(_, own)| own.state().generation());
+        let is_event = matches!(step.input, Input::Event(_) | Input::Keyed(..));
+        let repeated = if is_event { std::mem::replace(&mut self.repeated, mark::SAME_EVENT) } else { 0 };
+        let odd = if generation % 2 == 0 { mark::ODD } else { 0 };
+        pen.cover(monitor as u8, step.slot as u32, words, step.program.is_stopped(words)) | odd | repeated
+    }
+
+    #[cold]
+    fn repeat(&mut self, step: Step<'_>, words: &mut [u64], marks: u8) -> Outcome {
+        self.owner.retreat(step, words, self.time());
+        self.announce(step, marks);
+        self.owner.attempt(step, words, true).unwrap_or(Outcome::Violation)
+    }
+}
+
+impl<L: Link> Host<'static> for Call<'_, L> {
+    #[inline(always)]
+    fn begin(&mut self) {
+        self.owner.now = self.time();
+    }
+
+    #[inline(always)]
+    fn now(&self) -> Instant {
+        self.owner.now
+    }
+
+    #[inline(always)]
+    fn apply(&mut self, program: &Program<'static>, slot: usize, words: &mut [u64], input: Input) -> Outcome {
+        let (step, deadline) = (Step { program, slot, input }, program.deadline(words));
+        let marks = self.prepare(step, words);
+        self.announce(step, marks);
+        let outcome =
+            self.owner.attempt(step, words, false).unwrap_or_else(|| self.repeat(step, words, marks));
+        if let Some(pen) = &mut self.extras.pen {
+            pen.confirm();
+        }
+        if self.extras.margins && outcome == Outcome::Accepted {
+            let (tally, monitor) = (&self.owner.region.tally, program.table.index());
+            tally.count(monitor, Count::Accepted);
+            if deadline != NEVER && program.deadline(words) > deadline {
+                tally.add_slack(monitor, deadline.saturating_sub(self.owner.now.as_nanos() + 1));
+            }
+        }
+        outcome
+    }
+
+    fn over_capacity(&mut self, program: &Program<'static>, event: u16, key: u64) {
+        if let Some(pen) = &mut self.extras.pen {
+            let (content, marks) = (Content::OverCapacity(event, key, self.owner.now), self.repeated);
+            pen.write(Entry { monitor: program.table.index() as u8, slot: 0, content, marks });
+            self.repeated = mark::SAME_EVENT;
+        }
+        self.owner.over_capacity(program, event, key);
+    }
+}

@@ -1,0 +1,80 @@
+//! Each monitor's counts and slack histogram, in words that any thread may read.
+//!
+//! Every word has one writer, so counting takes no locked instruction.
+
+use std::sync::Arc;
+
+use super::shared_words;
+use crate::Error;
+use crate::sync::{AtomicU64, Relaxed};
+
+/// The first bucket holds slack up to 2^10 ns, about a microsecond. Each next bound is twice the last.
+pub(crate) const FIRST_BUCKET_BITS: u32 = 10;
+/// The last has no bound, and begins after about a minute.
+pub(crate) const BUCKETS: usize = 28;
+
+/// One word of a monitor's tally.
+#[derive(Clone, Copy)]
+pub(crate) enum Count {
+    Accepted,
+    Skipped,
+    Warnings,
+    /// Violations that the owner found.
+    Found,
+    /// Misses that the alarm side claimed. Only that side writes it.
+    Claimed,
+    /// Inverted, so that zeroed memory has none.
+    LeastSlack,
+    TotalSlack,
+    Histogram,
+}
+
+const WORDS: usize = Count::Histogram as usize + BUCKETS;
+
+#[derive(Clone)]
+pub(crate) struct Tally(Arc<[AtomicU64]>);
+
+#[inline(always)]
+fn change(words: &[AtomicU64], index: usize, change: impl FnOnce(u64) -> u64) {
+    if let Some(word) = words.get(index) {
+        word.store(change(word.load(Relaxed)), Relaxed);
+    }
+}
+
+impl Tally {
+    pub fn new(monitors: usize) -> Result<Self, Error> {
+        shared_words(monitors * WORDS).map(Self)
+    }
+
+    #[inline(always)]
+    fn of(&self, monitor: usize) -> &[AtomicU64] {
+        self.0.get(monitor * WORDS..).and_then(|rest| rest.get(..WORDS)).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    pub fn count(&self, monitor: usize, count: Count) {
+        change(self.of(monitor), count as usize, |count| count.wrapping_add(1));
+    }
+
+    #[inline(always)]
+    pub fn add_slack(&self, monitor: usize, slack: u64) {
+        let bucket = (u64::BITS - (slack.saturating_sub(1) >> FIRST_BUCKET_BITS).leading_zeros()) as usize;
+        let words = self.of(monitor);
+        change(words, Count::Histogram as usize + bucket.min(BUCKETS - 1), |count| count.wrapping_add(1));
+        change(words, Count::TotalSlack as usize, |total| total.wrapping_add(slack));
+        change(words, Count::LeastSlack as usize, |least| least.max(!slack));
+    }
+
+    pub fn get(&self, monitor: usize, count: Count) -> u64 {
+        self.of(monitor).get(count as usize).map_or(0, |word| word.load(Relaxed))
+    }
+
+    pub fn violations(&self, monitor: usize) -> u64 {
+        self.get(monitor, Count::Found).wrapping_add(self.get(monitor, Count::Claimed))
+    }
+
+    pub fn histogram(&self, monitor: usize) -> [u64; BUCKETS] {
+        let word = |bucket: usize| self.of(monitor).get(Count::Histogram as usize + bucket);
+        std::array::from_fn(|bucket| word(bucket).map_or(0, |word| word.load(Relaxed)))
+    }
+}

@@ -1,0 +1,61 @@
+//! A monitor that several threads feed.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Verdict};
+
+use crate::sync::Lock;
+use crate::{Error, EventId, Monitor, Observer, SpecEvent};
+
+/// A [`Monitor`] under a priority-inheritance lock. Clones are handles to the same one.
+///
+/// The clock is read inside the lock, so events count in the order of their times. A thread that waits lends
+/// its priority to the holder, and waits for one call at most for each thread ahead of it.
+pub struct Shared<E = EventId>(Arc<Lock<Monitor<E>>>);
+
+/// Gives [`Shared`] the methods of [`Monitor`].
+macro_rules! locked {
+    ($($name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)?;)*) => {$(
+        #[doc = concat!("[`Monitor::", stringify!($name), "`], under the lock.")]
+        #[inline]
+        pub fn $name(&self, $($argument: $type),*) $(-> $result)? {
+            self.0.with(|monitor| monitor.$name($($argument),*))
+        }
+    )*};
+}
+
+impl<E: SpecEvent> Shared<E> {
+    /// Puts a monitor under a lock.
+    pub fn new(monitor: Monitor<E>) -> Result<Self, Error> {
+        Ok(Self(Arc::new(Lock::new(monitor)?)))
+    }
+
+    locked! {
+        event(event: E) -> Outcome;
+        event_keyed(event: E, key: u64) -> Outcome;
+        event_at(event: E, key: Option<u64>, stamp: Instant) -> Outcome;
+        start();
+        pause();
+        resume();
+        reset();
+        stop();
+        release(key: u64);
+        verdict() -> Verdict;
+        time_left(key: Option<u64>) -> Option<Duration>;
+        acceptance(event: E, key: Option<u64>) -> Acceptance;
+        observer() -> Observer;
+    }
+}
+
+impl<E> Clone for Shared<E> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<E> fmt::Debug for Shared<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Shared").finish_non_exhaustive()
+    }
+}
