@@ -228,11 +228,12 @@ fn a_commit_is_seen_though_its_owner_gets_no_further() {
 
 #[test]
 fn a_deadline_that_is_not_committed_is_not_trusted() {
-    explore(&[Mode::Keyed], Recovery::Latch, |mut app, alarm| {
+    // Without keys a scan returns the very bound that it read. Generation 2 has the deadline 100.
+    explore(&[Mode::Lazy], Recovery::Latch, |mut app, alarm| {
         app.event_at(0, "open");
         let scan = |alarm: &mut Alarm| {
             let next = alarm.watch.scan(Instant::ZERO, &mut |miss| panic!("{miss}"));
-            assert!(next <= 99 + alarm.generation());
+            assert!(next <= 98 + alarm.generation());
         };
         race(alarm, scan, || [1, 2].map(|now| app.event_at(now, "beat")));
     });
