@@ -1,16 +1,17 @@
 //! The alarm thread: where it runs, and its loop.
 
+use std::os::unix::thread::JoinHandleExt;
 use std::sync::{Arc, Barrier, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use rtrv_core::Duration;
-
-use crate::hub::Hub;
+use crate::hub::{Hub, Plan};
+use crate::sentry::Sentry;
+use crate::settings::Wishes;
+use crate::spin::{Pause, Spinner};
 use crate::sync::{Acquire, AtomicBool, Release};
-use crate::{Builder, Error, os, thread};
+use crate::{Error, os, thread};
 
-/// The longest wait. It bounds the lateness of an alarm whose owner was stopped before it could kick.
-const LONGEST_WAIT: Duration = Duration::from_millis(100);
+const DEFAULT_PRIORITY: u8 = 90;
 /// Small, so that it counts for little against a limit on locked memory.
 const STACK: usize = 256 * 1024;
 const STACK_TOUCHED: usize = 32 * 1024;
@@ -38,7 +39,7 @@ struct Control {
 }
 
 impl AlarmThread {
-    pub fn spawn(hub: Arc<Hub>, wishes: Builder) -> Result<(Self, Placement), Error> {
+    pub fn spawn(hub: Arc<Hub>, wishes: Wishes) -> Result<(Self, Placement), Error> {
         let placed = Mutex::new(Ok(Placement::default()));
         let control =
             Arc::new(Control { hub, placed, started: Barrier::new(2), stopping: AtomicBool::new(false) });
@@ -54,10 +55,18 @@ impl AlarmThread {
 
 impl Drop for AlarmThread {
     fn drop(&mut self) {
+        let Some(handle) = self.handle.take() else { return };
         // STOP, release: pairs with `run`.
         self.control.stopping.store(true, Release);
+        if self.control.hub.origin.is_inherited() {
+            // The thread is the parent's: there is nothing here to join or detach.
+            return std::mem::forget(handle);
+        }
         self.control.hub.waiter().map(os::Waiter::kick);
-        _ = self.handle.take().map(JoinHandle::join);
+        // If the handler has dropped the last handle, the thread ends when that returns.
+        if handle.as_pthread_t() as usize as u64 != os::thread_id() {
+            _ = handle.join();
+        }
     }
 }
 
@@ -66,28 +75,47 @@ impl Control {
         std::mem::replace(&mut self.placed.lock().unwrap_or_else(PoisonError::into_inner), new)
     }
 
-    fn run(&self, wishes: &Builder) {
-        _ = self.swap_placed(place(wishes));
+    fn run(&self, wishes: &Wishes) {
+        let placed = place(wishes);
+        let is_placed = placed.is_ok();
+        _ = self.swap_placed(placed);
         self.started.wait();
-        let hub = &*self.hub;
+        let Some(waiter) = self.hub.waiter().filter(|_| is_placed) else { return };
+        let (mut sentry, mut spinner) = (Sentry::new(Arc::clone(&self.hub)), wishes.spin.map(Spinner::new));
         // STOP, acquire.
-        while let Some(waiter) = hub.waiter().filter(|_| !self.stopping.load(Acquire)) {
-            let latest = (hub.now() + LONGEST_WAIT).as_nanos();
-            waiter.wait(hub.bell.round(|| hub.scan().min(latest)));
+        while !self.stopping.load(Acquire) {
+            let plan = sentry.turn();
+            match &mut spinner {
+                Some(spinner) => wait_or_spin(waiter, spinner, plan),
+                None => waiter.wait(plan.wake_at),
+            }
+        }
+    }
+}
+
+fn wait_or_spin(waiter: &os::Waiter, spinner: &mut Spinner, plan: Plan) {
+    let began = os::now().as_nanos();
+    match spinner.pause(began, plan) {
+        Pause::Sleep(until) => waiter.wait(until),
+        Pause::Spin(until) => {
+            waiter.spin(until);
+            spinner.charge(began, os::now().as_nanos().min(until));
         }
     }
 }
 
 /// Gives the calling thread its CPUs and priority.
-fn place(wishes: &Builder) -> Result<Placement, Error> {
+fn place(wishes: &Wishes) -> Result<Placement, Error> {
     match wishes.cpu {
         Some(cpu) => os::pin_to_cpu(cpu)?,
         None => leave_pinned_cpu()?,
     }
-    let degraded = match os::set_priority(wishes.priority) {
+    os::shed_timer_slack();
+    let priority = wishes.priority.unwrap_or(DEFAULT_PRIORITY);
+    let degraded = match os::set_priority(priority) {
         Err(Error::PriorityDenied(_)) if wishes.allow_degraded => {
             // A lower real-time priority is still better than none.
-            _ = os::set_priority(os::priority_limit().min(wishes.priority).max(os::priority().unwrap_or(0)));
+            _ = os::set_priority(os::priority_limit().min(priority).max(os::priority().unwrap_or(0)));
             true
         }
         other => other.map(|()| false)?,

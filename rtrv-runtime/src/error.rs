@@ -30,6 +30,10 @@ pub enum Error {
         /// The most that it may be.
         most: usize,
     },
+    /// The settings contradict each other, or a time is outside its range.
+    Settings(&'static str),
+    /// The runtime was made before a fork, and this is the child.
+    Inherited,
     /// The system refused the named operation.
     System(&'static str, io::Error),
 }
@@ -68,6 +72,10 @@ impl fmt::Display for Error {
             ),
             Self::OutOfRange { setting, value, least, most } => {
                 write!(f, "{setting} must be from {least} to {most}, not {value}")
+            }
+            Self::Settings(text) => f.write_str(text),
+            Self::Inherited => {
+                f.write_str("this runtime belongs to the parent process: build a new one after the fork")
             }
             Self::System(operation, cause) => write!(f, "cannot {operation}: {cause}"),
         }

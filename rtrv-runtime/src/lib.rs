@@ -36,7 +36,9 @@ compile_error!("rtrv-runtime needs Linux");
 
 mod alarm;
 mod builder;
+mod descriptor;
 mod error;
+mod handler;
 mod hub;
 mod manual;
 mod margins;
@@ -49,12 +51,16 @@ mod protocol;
 mod queue;
 mod runtime;
 mod saver;
+mod sentry;
+mod settings;
 mod shared;
 mod spec;
+mod spin;
 mod sync;
 pub mod thread;
 
-pub use builder::{Arming, Builder};
+pub use builder::Builder;
+pub use descriptor::Descriptor;
 pub use error::Error;
 pub use manual::ManualClock;
 pub use margins::Margins;
@@ -66,5 +72,6 @@ pub use rtrv_core::{
     Warning, Window,
 };
 pub use runtime::Runtime;
+pub use settings::{Alarm, Arming, Driver};
 pub use shared::Shared;
 pub use spec::{EventId, Spec, SpecEvent};

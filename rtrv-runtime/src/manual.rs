@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rtrv_core::{Duration, Instant};
 
-use crate::hub::{Driver, Hub};
+use crate::hub::{Clock, Hub};
+use crate::sentry::CALLS_IN_A_ROW;
 use crate::sync::Release;
 
 /// The clock of a runtime from [`Builder::build_manual`](crate::Builder::build_manual).
@@ -32,10 +33,10 @@ impl ManualClock {
     /// Lets time pass up to and including `instant`; it never goes back.
     ///
     /// The alarm scan runs on the caller's thread at each deadline on the way, so the misses are in the
-    /// queue, in order, when this returns.
+    /// queue, in order, when this returns. A handler runs here too, with the clock at the deadline.
     pub fn advance_to(&self, instant: Instant) {
         loop {
-            let next = self.hub.scan();
+            let next = self.settle();
             self.set(Instant::from_nanos(next).min(instant));
             if next > instant.as_nanos() {
                 return;
@@ -48,8 +49,21 @@ impl ManualClock {
         self.set(self.now() + span.into());
     }
 
+    /// Scans, runs the handler, and returns when to scan again.
+    fn settle(&self) -> u64 {
+        let mut next = self.hub.scan();
+        // Enough for a full queue, and an end for a handler that causes a violation with each call.
+        for _ in 0..self.hub.violations.capacity() + CALLS_IN_A_ROW {
+            if !self.hub.handle_one() {
+                break;
+            }
+            next = self.hub.scan();
+        }
+        next
+    }
+
     fn set(&self, instant: Instant) {
-        if let Driver::Manual(nanos) = &self.hub.driver {
+        if let Clock::Manual(nanos) = &self.hub.clock {
             // TIME, release: pairs with `Hub::now`.
             nanos.fetch_max(instant.as_nanos(), Release);
         }

@@ -243,6 +243,6 @@ impl Link for Live {
     }
 
     fn warning(&self, warning: Warning<'static>) {
-        self.runtime.hub.warnings.push(|| warning);
+        self.runtime.hub.warn(warning);
     }
 }

@@ -73,14 +73,23 @@ impl<T> Queue<T> {
 
     /// Removes the oldest item. It can wait only for another consumer.
     pub fn pop(&self) -> Option<T> {
-        self.taken.with(|oldest| {
+        self.taken.try_with(|oldest| {
             let index = if *oldest == END { self.take_ready() } else { *oldest };
             let cell = self.cell(index)?;
             *oldest = cell.next.load(Relaxed);
             let item = cell.item.lock().unwrap_or_else(PoisonError::into_inner).take();
             Self::put(&self.free, index, cell);
             item
-        })
+        })?
+    }
+
+    /// It can wait only for a consumer.
+    pub fn is_empty(&self) -> bool {
+        self.taken.try_with(|oldest| *oldest == END && self.ready.load(Relaxed) as u32 == END).unwrap_or(true)
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.cells.len()
     }
 
     /// Empties the ready stack into a list with the oldest first.

@@ -42,5 +42,9 @@ mod modelled {
         pub fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
             action(&mut self.0.lock().unwrap())
         }
+
+        pub fn try_with<R>(&self, action: impl FnOnce(&mut T) -> R) -> Option<R> {
+            Some(self.with(action))
+        }
     }
 }

@@ -6,7 +6,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use common::{ARMINGS, PATIENCE, compile, events, job, live};
+use common::rig::{Rig, rigs};
+use common::{PATIENCE, compile, events, field, job, live};
 use rtrv_runtime::{Arming, Kind, Outcome};
 
 /// Counts allocations and frees on every thread.
@@ -35,12 +36,12 @@ unsafe impl GlobalAlloc for Counting {
 
 /// It has no test harness, whose own thread would allocate.
 fn main() {
-    ARMINGS.into_iter().for_each(nothing_allocates_after_set_up);
+    rigs().for_each(nothing_allocates_after_set_up);
     requests_and_responses_need_no_kicks();
     the_thread_takes_no_signals_and_leaves_nothing_behind();
 }
 
-fn nothing_allocates_after_set_up(arming: Arming) {
+fn nothing_allocates_after_set_up(mut rig: Rig) {
     let spec = compile(
         r#"use std; event open, close, odd, bad;
         monitor Plain = responds_within(open, close, 2ms);
@@ -48,13 +49,13 @@ fn nothing_allocates_after_set_up(arming: Arming) {
         monitor Picky { initial state S { on odd warn "odd"; on bad fail "bad"; } }"#,
     );
     let [open, close, odd, bad] = events(&spec, ["open", "close", "odd", "bad"]);
-    let runtime = live(arming);
+    let runtime = rig.runtime.clone();
     let mut monitor = runtime.monitor(&spec).unwrap();
     let before = CALLS.load(SeqCst);
     monitor.start();
     monitor.event_keyed(open, 1);
     for _ in 0..2 {
-        assert_eq!(runtime.wait_violation(PATIENCE).unwrap().kind(), Kind::Deadline);
+        assert_eq!(rig.wait(PATIENCE).unwrap().kind(), Kind::Deadline);
     }
     for _ in 0..300 {
         for (event, key) in
@@ -67,12 +68,14 @@ fn nothing_allocates_after_set_up(arming: Arming) {
     monitor.stop();
     assert!(runtime.dropped_violations() > 0 && runtime.pop_warning().is_some());
     assert!(before > 0);
-    assert_eq!(CALLS.load(SeqCst), before, "{arming}");
-}
+    assert_eq!(CALLS.load(SeqCst), before, "{runtime:?}");
 
-/// The value on the line of a file in /proc that begins with `name`.
-fn field(path: impl AsRef<std::path::Path>, name: &str) -> Option<String> {
-    fs::read_to_string(path).ok()?.lines().find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()))
+    static HANDLED: AtomicUsize = AtomicUsize::new(0);
+    HANDLED.store(0, SeqCst);
+    // It captures nothing, so boxing it takes no memory.
+    runtime.set_handler(|_| _ = HANDLED.fetch_add(1, SeqCst));
+    rig.run_until(|| HANDLED.load(SeqCst) == 256);
+    assert_eq!(CALLS.load(SeqCst), before, "{runtime:?}");
 }
 
 /// A kick is a `write`, and the kernel counts those.

@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 
 use nix::libc;
 
+use super::Origin;
 use crate::Error;
 
 /// A thread that waits for it lends its priority to the holder. Uncontended, it makes no system call.
@@ -13,9 +14,10 @@ pub(crate) struct Lock<T> {
     /// Boxed, because a pthread mutex must not move.
     mutex: Box<UnsafeCell<libc::pthread_mutex_t>>,
     value: UnsafeCell<T>,
+    origin: Origin,
 }
 
-// SAFETY: the value is reached only in `with`, by one thread at a time.
+// SAFETY: the value is reached only in `run_locked`, by one thread at a time.
 unsafe impl<T: Send> Sync for Lock<T> {}
 
 impl<T> Lock<T> {
@@ -41,15 +43,45 @@ impl<T> Lock<T> {
                 io::Error::from_raw_os_error(status),
             ));
         }
-        Ok(Self { mutex, value: UnsafeCell::new(value) })
+        Ok(Self { mutex, value: UnsafeCell::new(value), origin: Origin::here() })
     }
 
     /// Runs `action` under the lock, which it must not take again.
     pub fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+        self.lock();
+        // SAFETY: we have just locked it.
+        unsafe { self.run_locked(action) }
+    }
+
+    /// Like [`with`](Self::with), but a forked child that finds the lock held gives up. The holder may be a
+    /// thread that the child does not have, and the value half changed.
+    #[inline]
+    pub fn try_with<R>(&self, action: impl FnOnce(&mut T) -> R) -> Option<R> {
+        // SAFETY: the mutex is initialised.
+        if unsafe { libc::pthread_mutex_trylock(self.mutex.get()) } != 0 {
+            if self.origin.is_inherited() {
+                return None;
+            }
+            self.lock();
+        }
+        // SAFETY: we have just locked it, one way or the other.
+        Some(unsafe { self.run_locked(action) })
+    }
+
+    fn lock(&self) {
         // SAFETY: the mutex is initialised. Locking fails only if the kernel is short of memory for a while.
         while unsafe { libc::pthread_mutex_lock(self.mutex.get()) } != 0 {
             std::thread::sleep(std::time::Duration::from_micros(100));
         }
+    }
+
+    /// Runs `action` and unlocks.
+    ///
+    /// # Safety
+    ///
+    /// The calling thread has locked the mutex for this call.
+    #[inline]
+    unsafe fn run_locked<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
         let _held = Held(&self.mutex);
         // SAFETY: we hold the mutex until `_held` is dropped, and the reference cannot leave `action`.
         action(unsafe { &mut *self.value.get() })

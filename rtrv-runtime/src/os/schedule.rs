@@ -89,6 +89,11 @@ pub(crate) fn priority_limit() -> u8 {
     getrlimit(Resource::RLIMIT_RTPRIO).map_or(0, |(soft, _)| soft.min(99) as u8)
 }
 
+/// Without a real-time priority, the kernel would otherwise let the thread's futex waits run 50 µs over.
+pub(crate) fn shed_timer_slack() {
+    _ = nix::sys::prctl::set_timerslack(1);
+}
+
 /// Runs `action` with every signal blocked. A thread that it spawns is born that way.
 pub(crate) fn without_signals<R>(action: impl FnOnce() -> R) -> Result<R, Error> {
     let before =

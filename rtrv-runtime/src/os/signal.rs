@@ -1,9 +1,8 @@
 //! Waiting for reports, without a lock that a producer would have to take.
 
-use nix::libc;
 use rtrv_core::Instant;
 
-use super::clock::{now, timespec};
+use super::{futex, now};
 use crate::sync::{FutexWord, SeqCst};
 
 /// Tells waiting threads that something has changed.
@@ -21,7 +20,7 @@ impl Signal {
     pub fn notify(&self) {
         self.count.fetch_add(1, SeqCst);
         if self.waiters.load(SeqCst) != 0 {
-            self.futex(libc::FUTEX_WAKE, i32::MAX as u32, None);
+            futex::wake_all(&self.count);
         }
     }
 
@@ -34,15 +33,8 @@ impl Signal {
                 return found;
             }
             self.waiters.fetch_add(1, SeqCst);
-            self.futex(libc::FUTEX_WAIT, seen, Some(timespec(left).as_ref()));
+            futex::wait(&self.count, seen, until.as_nanos());
             self.waiters.fetch_sub(1, SeqCst);
         }
-    }
-
-    fn futex(&self, operation: libc::c_int, value: u32, timeout: Option<&libc::timespec>) {
-        let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
-        let operation = operation | libc::FUTEX_PRIVATE_FLAG;
-        // SAFETY: the word and the timeout outlive the call, which only reads them.
-        unsafe { libc::syscall(libc::SYS_futex, self.count.as_ptr(), operation, value, timeout) };
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Watch {
     scratch: Box<[u64]>,
     pace: Pace,
     marks_taken: u64,
+    /// The earliest deadline that the last scan left to the alarm side.
+    pub deadline: u64,
 }
 
 struct Watched {
@@ -32,7 +34,7 @@ impl Watch {
             bounds: Agenda::new(place.slots, touched_words),
         });
         let (monitors, scratch) = (monitors.collect(), touched_words(region.widest()));
-        Self { region, monitors, scratch, pace: Pace::default(), marks_taken: 0 }
+        Self { region, monitors, scratch, pace: Pace::default(), marks_taken: 0, deadline: NEVER }
     }
 
     /// Reports the misses that are due at `now`, and returns when to scan again.
@@ -50,6 +52,7 @@ impl Watch {
                 Notice::Dirty => look.through(bounds, &mut self.marks_taken),
             });
         }
+        self.deadline = next;
         let activity = generations.wrapping_add(self.marks_taken);
         next.min(self.pace.next(now.as_nanos(), activity, region.take_lead()))
     }

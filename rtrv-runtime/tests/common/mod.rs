@@ -1,6 +1,8 @@
 //! Specs and shorthands for the runtime's tests.
 #![allow(dead_code, reason = "each test program uses some")]
 
+pub mod rig;
+
 use rtrv_runtime::{Arming, Duration, Runtime, Spec};
 
 pub const ARMINGS: [Arming; 2] = [Arming::Lazy, Arming::Eager];
@@ -25,6 +27,14 @@ pub fn job(keys: &str, limit: &str) -> Spec {
 
 pub fn events<const N: usize>(spec: &Spec, names: [&str; N]) -> [rtrv_runtime::EventId; N] {
     names.map(|name| spec.event(name).unwrap())
+}
+
+/// The value on the line of a file in /proc that begins with `name`.
+pub fn field(path: impl AsRef<std::path::Path>, name: &str) -> Option<String> {
+    std::fs::read_to_string(path)
+        .ok()?
+        .lines()
+        .find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()))
 }
 
 pub fn live(arming: Arming) -> Runtime {

@@ -2,16 +2,10 @@
 
 use std::thread::spawn;
 
-use nix::sched::{CpuSet, sched_getaffinity};
-use nix::unistd::Pid;
 use rtrv_runtime::{Arming, Error, Runtime, Spec, TableError, thread};
 
 use crate::common::job;
-
-fn own_cpus() -> Vec<usize> {
-    let set = sched_getaffinity(Pid::from_raw(0)).unwrap();
-    (0..CpuSet::count()).filter(|&cpu| set.is_set(cpu).unwrap()).collect()
-}
+use crate::common::rig::own_cpus;
 
 #[test]
 fn the_priority_is_granted_or_its_lack_is_told() {

@@ -1,0 +1,76 @@
+//! Which process, thread and kernel this is.
+
+use std::num::NonZeroUsize;
+use std::sync::OnceLock;
+
+use nix::libc;
+use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous, munmap};
+
+use crate::sync::{FutexWord, Relaxed};
+
+/// Remembers the process ID in a page that the kernel wipes at a fork. Linux before 4.14 has none.
+static KNOWN_ID: OnceLock<Option<&'static FutexWord>> = OnceLock::new();
+
+/// The process that made something. A forked child has its descriptors and locks, but not its threads.
+#[derive(Clone, Copy)]
+pub(crate) struct Origin(u32);
+
+impl Origin {
+    pub fn here() -> Self {
+        KNOWN_ID.get_or_init(word_wiped_by_fork);
+        Self(process_id())
+    }
+
+    /// Whether the caller is in a child of that process. It is safe in a signal handler.
+    pub fn is_inherited(self) -> bool {
+        self.0 != process_id()
+    }
+}
+
+fn process_id() -> u32 {
+    let Some(Some(known)) = KNOWN_ID.get() else { return std::process::id() };
+    if known.load(Relaxed) == 0 {
+        known.store(std::process::id(), Relaxed);
+    }
+    known.load(Relaxed)
+}
+
+fn word_wiped_by_fork() -> Option<&'static FutexWord> {
+    let length = NonZeroUsize::new(size_of::<FutexWord>())?;
+    let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
+    // SAFETY: the kernel picks a fresh, zeroed page. It is unmapped only if no reference to it is made.
+    unsafe {
+        let page = mmap_anonymous(None, length, access, MapFlags::MAP_PRIVATE).ok()?;
+        if libc::madvise(page.as_ptr(), length.get(), libc::MADV_WIPEONFORK) != 0 {
+            _ = munmap(page, length.get());
+            return None;
+        }
+        Some(page.cast().as_ref())
+    }
+}
+
+/// A number other than zero that no other living thread of this process has.
+pub(crate) fn thread_id() -> u64 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::pthread_self() as usize as u64 }
+}
+
+/// Whether the kernel is PREEMPT_RT.
+pub(crate) fn is_preempt_rt() -> bool {
+    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
+    // Only some distributions have the first.
+    read("/sys/kernel/realtime").trim() == "1" || names_preempt_rt(&read("/proc/sys/kernel/version"))
+}
+
+fn names_preempt_rt(version: &str) -> bool {
+    version.contains("PREEMPT_RT") || version.contains("PREEMPT RT")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_real_time_kernel_is_taken_for_one() {
+        let versions = ["#1 SMP PREEMPT_RT Debian", "#2 SMP PREEMPT RT Tue", "#1 SMP PREEMPT_DYNAMIC", ""];
+        assert_eq!(versions.map(super::names_preempt_rt), [true, true, false, false]);
+    }
+}
