@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
-use rtrv_bench::{BATCH, ClockAndSwap, Dfa, Live, Step, Subject, Workload, interleave};
-use rtrv_runtime::{Arming, Runtime};
+use rtrv_bench::{BATCH, ClockAndSwap, Dfa, Keyed, Live, Locked, Step, Subject, Workload, interleave};
+use rtrv_runtime::{Arming, Options, Runtime};
 
 const ROUNDS: usize = 2000;
 
@@ -33,9 +33,20 @@ fn main() -> Result<(), rtrv_runtime::Error> {
     for workload in [Workload::request_response(), Workload::synthetic(2, 2), Workload::synthetic(8, 2)] {
         let (step, live) = (format!("step/{}", workload.name), format!("live/{}", workload.name));
         rows.push((compare(&mut criterion, &step, Step::new(&workload), Dfa::new(&workload)), step, 3.0));
-        let monitor = Live::new(&runtime, &workload)?;
+        let monitor = Live::new(&runtime, &workload, Options::default())?;
         rows.push((compare(&mut criterion, &live, monitor, ClockAndSwap::default()), live, 1.25));
     }
+    let live = |options| Live::new(&runtime, &Workload::request_response(), options);
+    let floor = ClockAndSwap::default;
+    let (shared, observed) =
+        (Locked::new(live(Options::default())?)?, live(Options::default().margins(true).record(3 << 12))?);
+    rows.push((compare(&mut criterion, "shared", shared, floor()), "shared".into(), 1.75));
+    rows.push((compare(&mut criterion, "observed", observed, floor()), "recorder and margins".into(), 1.6));
+    rows.push((
+        compare(&mut criterion, "keyed", Keyed::new(&runtime, 10_000)?, floor()),
+        "10,000 keys".into(),
+        3.0,
+    ));
     criterion.final_summary();
     println!("{:<24} {:>8} {:>8} {:>6} {:>7}", "ns per event", "rtrv", "floor", "ratio", "target");
     for ([ours, floor], name, target) in rows {

@@ -10,7 +10,7 @@ mod workload;
 use std::time::Instant;
 
 pub use floors::{ClockAndSwap, Dfa};
-pub use subjects::{Live, Step};
+pub use subjects::{Keyed, Live, Locked, Step};
 pub use workload::Workload;
 
 /// The events in a batch.

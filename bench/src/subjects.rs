@@ -3,9 +3,11 @@
 use std::hint::black_box;
 
 use rtrv_core::engine::{Input, Program};
-use rtrv_runtime::{Error, EventId, Instant, Monitor, Outcome, Recovery, Runtime, SpecEvent};
+use rtrv_runtime::{
+    Error, EventId, Instant, Monitor, Options, Outcome, Recovery, Runtime, Shared, SpecEvent,
+};
 
-use crate::{Subject, Workload};
+use crate::{BATCH, Subject, Workload};
 
 /// The step alone, on a running instance with made-up time.
 pub struct Step {
@@ -38,6 +40,59 @@ impl Subject for Step {
     }
 }
 
+/// [`Shared::event`] without contention.
+pub struct Locked {
+    monitor: Shared,
+    events: Vec<EventId>,
+}
+
+impl Locked {
+    /// Puts a live subject's monitor under a lock.
+    pub fn new(Live { monitor, events }: Live) -> Result<Self, Error> {
+        Ok(Self { monitor: Shared::new(monitor)?, events })
+    }
+}
+
+impl Subject for Locked {
+    fn batch(&mut self) {
+        self.monitor.start();
+        for &event in &self.events {
+            assert!(self.monitor.event(event) == Outcome::Accepted);
+        }
+    }
+}
+
+/// [`Monitor::event_keyed`] with every key live and beating in a shuffled order.
+pub struct Keyed {
+    monitor: Monitor,
+    beat: EventId,
+    keys: Vec<u64>,
+    next: usize,
+}
+
+impl Keyed {
+    /// Heartbeats for this many random keys.
+    pub fn new(runtime: &Runtime, keys: usize) -> Result<Self, Error> {
+        let spec = Workload::heartbeats(keys);
+        let (beat, mut monitor) = (spec.trace[0].0, runtime.monitor(&spec.spec)?);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut keys: Vec<_> = (0..keys).map(|_| random.u64(..)).collect();
+        monitor.start();
+        keys.iter().for_each(|&key| _ = monitor.event_keyed(beat, key));
+        random.shuffle(&mut keys);
+        Ok(Self { monitor, beat, keys, next: 0 })
+    }
+}
+
+impl Subject for Keyed {
+    fn batch(&mut self) {
+        for _ in 0..BATCH {
+            assert!(self.monitor.event_keyed(self.beat, self.keys[self.next]) == Outcome::Accepted);
+            self.next = if self.next + 1 == self.keys.len() { 0 } else { self.next + 1 };
+        }
+    }
+}
+
 /// [`Monitor::event`] on the real clock, with the alarm thread watching.
 pub struct Live {
     monitor: Monitor,
@@ -46,9 +101,9 @@ pub struct Live {
 
 impl Live {
     /// A monitor of the workload's spec. Its events must be valid when they come back to back.
-    pub fn new(runtime: &Runtime, workload: &Workload) -> Result<Self, Error> {
+    pub fn new(runtime: &Runtime, workload: &Workload, options: Options) -> Result<Self, Error> {
         let events = workload.trace.iter().map(|&(event, _)| event).collect();
-        Ok(Self { monitor: runtime.monitor(&workload.spec)?, events })
+        Ok(Self { monitor: runtime.monitor_with(&workload.spec, options)?, events })
     }
 }
 

@@ -27,6 +27,12 @@ impl Workload {
         Self::new("request-response".into(), text, |index| (["request", "response"][index % 2].into(), 100))
     }
 
+    /// A heartbeat for each of this many keys.
+    pub fn heartbeats(keys: usize) -> Self {
+        let text = format!("use std; event beat; monitor M[{keys}] = heartbeat(beat, 1min);");
+        Self::new(format!("{keys}-keys"), &text, |_| ("beat".into(), 100))
+    }
+
     /// The model of Robert, Roy and Fabre, "Evaluation of a Real-Time Monitoring Framework": one line of
     /// `tp_max` nodes that `br` events leave. Neighbours accept different events, so none can be merged.
     ///

@@ -106,27 +106,27 @@ impl Explanation<'_, '_> {
         })
     }
 
-    /// Writes one end of a window as a bound on its clock: `x > 5ms` for the first whole nanosecond after 5 ms.
-    fn bound(&self, f: &mut Formatter<'_>, (instant, clock): Boundary, signs: [&str; 2]) -> fmt::Result {
+    /// Writes `x SIGN value`, for the value that the clock has at an instant.
+    fn comparison(&self, f: &mut Formatter<'_>, (instant, clock): Boundary, sign: &str) -> fmt::Result {
         let name = self.0.table.clock_names(self.0.part).text(clock.saturating_sub(word::CLOCKS));
-        let value = instant.saturating_sub(get(&self.0.block, clock));
-        let before = value.saturating_sub(1);
-        let [sharp, shifted] = signs;
-        let (sign, value) =
-            if roundness(before) > roundness(value) { (shifted, before) } else { (sharp, value) };
-        write!(f, "{name} {sign} {}", Duration::from_nanos(value))
+        write!(f, "{name} {sign} {}", Duration::from_nanos(instant.saturating_sub(get(&self.0.block, clock))))
     }
 
-    fn window(&self, f: &mut Formatter<'_>, stretch: Stretch) -> fmt::Result {
-        let mut joint = " when ";
-        for (end, signs) in [(stretch.from, [">=", ">"]), (stretch.until, ["<", "<="])] {
-            if end.1 >= word::CLOCKS && end.0 != NEVER {
-                f.write_str(joint)?;
-                self.bound(f, end, signs)?;
-                joint = " and ";
-            }
-        }
-        Ok(())
+    /// Writes a window as bounds on its clocks: `x > 5ms` for the first whole nanosecond after 5 ms.
+    fn window(&self, f: &mut Formatter<'_>, Stretch { from, until }: Stretch) -> fmt::Result {
+        let is_bound = |end: Boundary| end.1 >= word::CLOCKS && end.0 != NEVER;
+        let before = |end: Boundary| (end.0.saturating_sub(1), end.1);
+        let round = |end: Boundary| roundness(end.0.saturating_sub(get(&self.0.block, end.1)));
+        let lower = if round(before(from)) > round(from) { (before(from), ">") } else { (from, ">=") };
+        let upper = if round(until) > round(before(until)) { (until, "<") } else { (before(until), "<=") };
+        let bounds = match from == before(until) && is_bound(from) {
+            true => [Some((from, "==")), None],
+            false => [is_bound(from).then_some(lower), is_bound(until).then_some(upper)],
+        };
+        bounds.into_iter().flatten().zip([" when ", " and "]).try_for_each(|((end, sign), joint)| {
+            f.write_str(joint)?;
+            self.comparison(f, end, sign)
+        })
     }
 
     fn alternatives(&self, f: &mut Formatter<'_>) -> fmt::Result {

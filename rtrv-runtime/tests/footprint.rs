@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use common::rig::{Rig, rigs};
 use common::{PATIENCE, compile, events, field, job, live};
-use rtrv_runtime::{Arming, Kind, Outcome};
+use rtrv_runtime::{Arming, Kind, Options, Outcome, Recovery, Shared};
 
 /// Counts allocations and frees on every thread.
 struct Counting;
@@ -51,18 +51,29 @@ fn nothing_allocates_after_set_up(mut rig: Rig) {
     let [open, close, odd, bad] = events(&spec, ["open", "close", "odd", "bad"]);
     let runtime = rig.runtime.clone();
     let mut monitor = runtime.monitor(&spec).unwrap();
+    let options =
+        Options::default().recovery(Recovery::Restart).margins(true).record(100).grace(common::ms(1));
+    let (full, stamp) =
+        (Shared::new(runtime.monitor_with(&spec, options).unwrap()).unwrap(), || runtime.now());
+    let observer = full.observer();
     let before = CALLS.load(SeqCst);
     monitor.start();
     monitor.event_keyed(open, 1);
     for _ in 0..2 {
         assert_eq!(rig.wait(PATIENCE).unwrap().kind(), Kind::Deadline);
     }
+    full.start();
     for _ in 0..300 {
         for (event, key) in
             [open, close, odd, bad].into_iter().flat_map(|event| (0..5).map(move |key| (event, key)))
         {
             monitor.event_keyed(event, key);
+            full.acceptance(event, Some(key));
+            full.event_at(event, Some(key), stamp());
+            full.time_left(None);
         }
+        [Shared::pause, Shared::resume, Shared::reset].into_iter().for_each(|control| control(&full));
+        assert!(observer.margins().any(|margins| margins.accepted > 0));
         monitor.start();
     }
     monitor.stop();

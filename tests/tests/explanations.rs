@@ -109,6 +109,31 @@ fn a_guard_that_is_no_deadline_is_warned_of() {
 }
 
 #[test]
+fn an_instance_is_not_blamed_for_its_partners() {
+    let spec = "event a, b, c;
+        automaton own() { clock y; initial state S invariant y <= 10ms { on a reset y; on b when y < 1ms; on c; } }
+        automaton partner() { clock x; initial state S invariant x <= 10ms { on a reset x; on c fail \"no\"; } }
+        monitor M = partner() || own();";
+    assert_eq!(Compiler::new().compile_str("spec.rtrv", spec).unwrap().warnings().to_string(), "");
+}
+
+#[test]
+fn bounds_read_as_they_were_written() {
+    let spec = |guard| {
+        format!(
+            "event a; monitor M {{ clock x; initial state S {{ on a when {guard} -> T; }} final state T {{ }} }}"
+        )
+    };
+    let (text, _) = explain(&spec("x == 808us"), &[(0, "a")]);
+    assert!(text.contains("expected `a` when x == 808us;"), "{text}");
+    let (text, _) = explain(&spec("x < 1ms || x >= 2ms && x <= 2133333ns"), &[]);
+    assert!(
+        text.starts_with("`a` needs x <= 2.133333ms;") && text.ends_with("x >= 2ms and x <= 2.133333ms"),
+        "{text}"
+    );
+}
+
+#[test]
 fn other_surprises_are_warned_of() {
     let trap = "initial final state S { on a -> T; } state T { on a; }";
     assert_eq!(messages("a", trap), ["this edge is always a violation"]);

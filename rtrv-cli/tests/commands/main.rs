@@ -4,6 +4,7 @@ mod check;
 mod compile;
 mod demo;
 mod graph;
+mod recordings;
 mod streams;
 mod support;
 mod tables;

@@ -109,12 +109,15 @@ impl<'a> Detective<'a> {
                         visited.push(location);
                         taken.push(index);
                         continue 'walk;
-                    } else if stuck.len() < ALTERNATIVES {
-                        stuck.push(longer);
                     }
+                    let just_before: Vec<_> = point.iter().map(|value| (value - 1).max(0)).collect();
+                    stuck.push((longer.is_possible_from(&just_before, budget)?, longer));
                 }
             }
-            return self.summarise(stuck, point, budget);
+            // The last chances say more than those that ran out long ago.
+            let some_just_ended = stuck.iter().any(|&(just_ended, _)| just_ended);
+            let last = stuck.into_iter().filter(|&(just_ended, _)| just_ended == some_just_ended);
+            return self.summarise(last.map(|(_, walk)| walk).take(ALTERNATIVES).collect(), point, budget);
         }
         Ok(None)
     }

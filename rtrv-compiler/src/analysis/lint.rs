@@ -9,7 +9,7 @@ use super::words::{self, Words};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Spec, Trigger};
 use crate::source::Span;
-use crate::zone::{Constraint, bit};
+use crate::zone::Constraint;
 
 pub(crate) fn unseen_events(spec: &Spec) -> impl Iterator<Item = Diagnostic> {
     let processes = spec.monitors.iter().flat_map(|model| &model.processes);
@@ -45,10 +45,9 @@ fn in_instance(words: Words<'_>, warning: Diagnostic, process: usize) -> Diagnos
 fn blind_guards(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
     let mut watched = BTreeMap::new();
     for row in &part.rows {
-        let timed =
-            row.lines.iter().flat_map(|line| &line.terms).fold(0, |clocks, &(clock, _)| clocks | bit(clock));
+        let has_deadline = row.lines.iter().any(|line| !line.terms.is_empty());
         for (index, local) in own_locals(words, part, row) {
-            *watched.entry(index).or_insert(false) |= local.timeout.is_some() || timed & local.reads != 0;
+            *watched.entry(index).or_insert(false) |= local.timeout.is_some() || has_deadline;
         }
     }
     let upper_bound = |guard: &Conjunction| guard.iter().copied().find(|bound| bound.right == 0);
@@ -87,8 +86,14 @@ fn useless_edges(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
     let graph = &part.graph;
     let mut edges = BTreeMap::<(Span, usize), Option<&str>>::new();
     for row in &part.rows {
-        for (_, local) in own_locals(words, part, row) {
-            let moves = local.moves.iter().map(|own| (own.edge, &own.effect));
+        let movers: HashSet<_> = graph.outgoing(row.location).flat_map(|(_, step)| &step.movers).collect();
+        for (index, local) in own_locals(words, part, row) {
+            // An edge that no partner joins in is not at fault: an automaton may be written for other company.
+            let choices = local.choices.iter().enumerate().filter(|&(choice, own)| {
+                movers.contains(&(index, Some(choice))) || local.moves[own.moves[0]].effect.obstacle.is_some()
+            });
+            let moves = choices.flat_map(|(_, choice)| &choice.moves).map(|&own| &local.moves[own]);
+            let moves = moves.map(|own| (own.edge, &own.effect));
             for (edge, effect) in
                 moves.chain(local.timeout.iter().map(|timeout| (timeout.edge, &timeout.effect)))
             {

@@ -8,6 +8,8 @@
 
 mod bell;
 mod extras;
+#[cfg(all(test, not(loom)))]
+mod held_up;
 #[cfg(all(test, loom))]
 mod models;
 mod owner;

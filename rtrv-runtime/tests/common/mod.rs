@@ -3,7 +3,7 @@
 
 pub mod rig;
 
-use rtrv_runtime::{Arming, Duration, Runtime, Spec};
+use rtrv_runtime::{Arming, Duration, Kind, ManualClock, Monitor, Options, Runtime, Spec};
 
 pub const ARMINGS: [Arming; 2] = [Arming::Lazy, Arming::Eager];
 /// Far longer than any alarm takes on a loaded machine.
@@ -39,6 +39,20 @@ pub fn field(path: impl AsRef<std::path::Path>, name: &str) -> Option<String> {
 
 pub fn live(arming: Arming) -> Runtime {
     Runtime::builder().allow_degraded(true).arming(arming).build().unwrap()
+}
+
+/// A monitor that was started at time zero of a manual clock.
+pub fn manual(spec: &Spec, options: Options) -> (Runtime, ManualClock, Monitor) {
+    let (runtime, clock) = Runtime::builder().build_manual().unwrap();
+    let mut monitor = runtime.monitor_with(spec, options).unwrap();
+    monitor.start();
+    (runtime, clock, monitor)
+}
+
+/// The kind and millisecond of each unread violation.
+pub fn drain(runtime: &Runtime) -> Vec<(Kind, u64)> {
+    let violations = std::iter::from_fn(|| runtime.pop_violation());
+    violations.map(|violation| (violation.kind(), violation.time().as_nanos() / 1_000_000)).collect()
 }
 
 pub fn ms(millis: u64) -> Duration {

@@ -2,6 +2,8 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod control;
 mod live;
 mod manual;
+mod observing;
 mod setup;

@@ -6,19 +6,10 @@ use rtrv_runtime::{
     Duration, Instant, Kind, ManualClock, Monitor, Options, Outcome, Recovery, Runtime, Spec, Verdict,
 };
 
-use crate::common::{compile, events, job, ms};
+use crate::common::{compile, drain, events, job, manual, ms};
 
 fn started(spec: &Spec, recovery: Recovery) -> (Runtime, ManualClock, Monitor) {
-    let (runtime, clock) = Runtime::builder().build_manual().unwrap();
-    let mut monitor = runtime.monitor_with(spec, Options::default().recovery(recovery)).unwrap();
-    monitor.start();
-    (runtime, clock, monitor)
-}
-
-/// The kind and millisecond of each unread violation.
-fn drain(runtime: &Runtime) -> Vec<(Kind, u64)> {
-    let violations = std::iter::from_fn(|| runtime.pop_violation());
-    violations.map(|violation| (violation.kind(), violation.time().as_nanos() / 1_000_000)).collect()
+    manual(spec, Options::default().recovery(recovery))
 }
 
 #[test]
