@@ -3,6 +3,7 @@
 //! A [`Workload`] is a spec with valid events. A [`Subject`] runs them in batches: through rtrv, or through
 //! the least that any monitor would have to do.
 
+pub mod doctor;
 mod floors;
 mod subjects;
 mod workload;

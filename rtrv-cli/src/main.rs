@@ -4,6 +4,7 @@ mod check;
 mod compile;
 mod console;
 mod demo;
+mod doctor;
 mod failure;
 mod graph;
 mod info;
@@ -37,6 +38,7 @@ enum Command {
     Info(info::Arguments),
     Graph(graph::Arguments),
     Demo(demo::Arguments),
+    Doctor(doctor::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
+        Command::Doctor(arguments) => doctor::run(&arguments),
     };
     result.unwrap_or_else(failure::Failure::report)
 }

@@ -3,6 +3,7 @@
 mod check;
 mod compile;
 mod demo;
+mod doctor;
 mod graph;
 mod recordings;
 mod streams;
