@@ -36,6 +36,17 @@ fn main() -> Result<(), rtrv_runtime::Error> {
         let monitor = Live::new(&runtime, &workload, Options::default())?;
         rows.push((compare(&mut criterion, &live, monitor, ClockAndSwap::default()), live, 1.25));
     }
+    for (tp_max, target) in [(16, 6.0), (1024, 15.0)] {
+        let workload = Workload::synthetic(8, tp_max);
+        let name = format!("step/{}", workload.name);
+        rows.push((compare(&mut criterion, &name, Step::new(&workload), Dfa::new(&workload)), name, target));
+    }
+    let monitor = Live::new(&runtime, &Workload::synthetic(8, 16), Options::default())?;
+    rows.push((
+        compare(&mut criterion, "live/br8-tp16", monitor, ClockAndSwap::default()),
+        "live/br8-tp16".into(),
+        1.25,
+    ));
     let live = |options| Live::new(&runtime, &Workload::request_response(), options);
     let floor = ClockAndSwap::default;
     let (shared, observed) =

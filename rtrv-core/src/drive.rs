@@ -5,7 +5,7 @@ use core::ops::DerefMut;
 use crate::format::root;
 use crate::instance::{Input, Outcome};
 use crate::machine::{Host, Machine};
-use crate::step::off_the_fast_path;
+use crate::step::Program;
 use crate::table::Table;
 use crate::time::Instant;
 
@@ -69,6 +69,15 @@ where
         &self.machines
     }
 
+    /// The program and the one instance of a monitor that has no keys.
+    #[inline(always)]
+    pub fn only_instance<'e>(&'e mut self, monitor: usize) -> Option<(&'e Program<'t>, &'e mut [u64])>
+    where
+        B: 'e,
+    {
+        self.machines.get_mut(monitor).map(Machine::only_instance)
+    }
+
     /// Whether events count.
     #[inline(always)]
     pub fn phase(&self) -> Phase {
@@ -87,21 +96,6 @@ where
     /// Steps the monitors that see `event`.
     #[inline(always)]
     pub fn event(&mut self, event: u16, key: Option<u64>, host: &mut impl Host<'t>) -> Outcome {
-        let mut listeners = self.listeners(event);
-        if self.phase == Phase::Running
-            && listeners.len() == 1
-            && let Some(machine) = listeners.next().and_then(|index| self.machines.get_mut(index))
-        {
-            host.begin();
-            return machine.event(event, key, host);
-        }
-        off_the_fast_path();
-        self.event_for_all(event, key, host)
-    }
-
-    /// Apart from [`event`](Self::event), where the loop would cost a lone listener its registers.
-    #[inline(never)]
-    fn event_for_all(&mut self, event: u16, key: Option<u64>, host: &mut impl Host<'t>) -> Outcome {
         let mut outcome = Outcome::Ignored;
         if self.phase == Phase::Running {
             host.begin();

@@ -222,34 +222,63 @@ impl<'t> Program<'t> {
         {
             return Outcome::Accepted;
         }
-        let now = now.as_nanos();
         if let Input::Event(event) | Input::Keyed(event, _) = input
             && !self.plain
-            && get(words, MODE) == mode::RUNNING
-            && now < self.least(words, word::DUE).0
-            && self.try_event(words, event, now, sink)
+            && self.try_running(words, event, now, sink)
         {
             return Outcome::Accepted;
         }
-        self.apply_rare(words, input, now, recovery, sink)
+        self.apply_rare(words, input, now.as_nanos(), recovery, sink)
+    }
+
+    /// Takes an event if the instance is running, has nothing due and accepts it. Otherwise nothing changes.
+    #[inline(always)]
+    pub fn try_running(&self, words: &mut [u64], event: u16, now: Instant, sink: &mut impl Sink<'t>) -> bool {
+        get(words, MODE) == mode::RUNNING
+            && now.as_nanos() < self.least(words, word::DUE).0
+            && self.try_event(words, event, now.as_nanos(), sink)
     }
 
     /// The commonest case of [`apply`](Self::apply): a running monitor with one part and no keys accepts an
     /// event. Returns the new deadline. In any other case nothing has changed.
     #[inline(always)]
-    pub fn try_plain(
+    fn try_plain(
         &self,
         words: &mut [u64],
         event: u16,
         now: Instant,
         sink: &mut impl Sink<'t>,
     ) -> Option<u64> {
+        self.try_column(words, self.plain_column(event)?, now, sink)
+    }
+
+    /// The deadline of an instance with one part, if it is simply running.
+    #[inline(always)]
+    pub fn plain_deadline(&self, words: &[u64]) -> Option<u64> {
+        (get(words, MODE) == mode::RUNNING).then(|| get(words, BLOCKS + word::DEADLINE))
+    }
+
+    /// The column of `event`, if the monitor sees it and has one part and no keys.
+    #[inline(always)]
+    pub fn plain_column(&self, event: u16) -> Option<u16> {
+        self.route(event).filter(|_| self.plain).map(|route| route.column)
+    }
+
+    /// [`try_running`](Self::try_running), returning the new deadline, for an event whose [column](Self::plain_column) is known.
+    #[inline(always)]
+    pub fn try_column(
+        &self,
+        words: &mut [u64],
+        column: u16,
+        now: Instant,
+        sink: &mut impl Sink<'t>,
+    ) -> Option<u64> {
         let (header, block) = words.split_first_chunk_mut::<BLOCKS>()?;
         let (now, fixed) = (now.as_nanos(), block.first_chunk::<{ word::CLOCKS }>()?);
-        if !self.plain || get(header, MODE) != mode::RUNNING || now >= get(fixed, word::DUE) {
+        if get(header, MODE) != mode::RUNNING || now >= get(fixed, word::DUE) {
             return None;
         }
-        self.take(block, self.route(event)?.column.into(), now, self.warner(0, sink))?;
+        self.take(block, column.into(), now, self.warner(0, sink))?;
         Some(get(block, word::DEADLINE))
     }
 
@@ -270,7 +299,7 @@ impl<'t> Program<'t> {
         taken
     }
 
-    #[inline]
+    #[inline(always)]
     fn release(&self, words: &mut [u64]) {
         if self.flags(words) & (flag::HOME | flag::DONE) != 0 {
             set(words, MODE, mode::STOPPED);

@@ -17,6 +17,7 @@ mod guidance;
 mod instance;
 mod keys;
 mod machine;
+mod search;
 mod step;
 mod table;
 mod time;
@@ -43,5 +44,6 @@ pub mod engine {
     pub use crate::drive::{Command, Engine, Phase};
     pub use crate::instance::{Input, Sink};
     pub use crate::machine::{Host, Machine};
+    pub use crate::search::most_comparisons;
     pub use crate::step::{NEVER, Program, off_the_fast_path};
 }

@@ -55,6 +55,11 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
         &self.program
     }
 
+    #[inline(always)]
+    pub(crate) fn only_instance(&mut self) -> (&Program<'t>, &mut [u64]) {
+        (&self.program, &mut self.instances)
+    }
+
     /// The slots that have ever been used.
     fn touched(&self) -> usize {
         self.keyed.as_ref().map_or(1, |keyed| keyed.keys.touched())
@@ -105,7 +110,7 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
         let Some(key) = key else { return self.broadcast(Input::Event(event), host) };
         let known = self.keyed.as_ref().and_then(|keyed| keyed.keys.find(key));
         match known.or_else(|| self.admit(key, host)) {
-            Some(slot) => self.apply(slot, Input::Keyed(event, key), host),
+            Some(slot) => self.apply_inline(slot, Input::Keyed(event, key), host),
             None => {
                 host.over_capacity(&self.program, event, key);
                 Outcome::Violation
@@ -114,6 +119,7 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
     }
 
     /// Finds a place for a new key: a free one, one that silence has freed, or the oldest that has violated.
+    #[inline(never)]
     fn admit(&mut self, key: u64, host: &mut impl Host<'t>) -> Option<usize> {
         loop {
             let keyed = self.keyed.as_mut()?;
@@ -180,14 +186,19 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
         outcome
     }
 
-    #[inline]
     fn apply(&mut self, slot: usize, input: Input, host: &mut impl Host<'t>) -> Outcome {
+        self.apply_inline(slot, input, host)
+    }
+
+    #[inline(always)]
+    fn apply_inline(&mut self, slot: usize, input: Input, host: &mut impl Host<'t>) -> Outcome {
         let (program, size) = (&self.program, self.program.words());
         let words = self.instances.get_mut(slot * size..(slot + 1) * size).unwrap_or_default();
+        let before = program.due(words);
         let outcome = host.apply(program, slot, words, input);
         if let Some(keyed) = &mut self.keyed {
             let due = program.due(words);
-            if due < keyed.due.get(slot) {
+            if due < before && due < keyed.due.get(slot) {
                 keyed.due.set(slot, due);
             }
             if program.is_spent(words) {

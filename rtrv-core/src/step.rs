@@ -4,6 +4,7 @@
 //! which validation has ruled out; that keeps the step free of panics without `unsafe`.
 
 use crate::format::{Cell, Op, Route, kind, monitor, word};
+use crate::search;
 use crate::table::MonitorTable;
 
 /// The deadline of a configuration that can stay silent for ever.
@@ -97,7 +98,7 @@ impl<'t> Program<'t> {
     pub(crate) fn branch(bounds: &[[u8; 8]], op: Op, block: &[u64], now: u64) -> Option<usize> {
         let origin = if op.other == 0 { now } else { *block.get(usize::from(op.other))? };
         let value = origin.wrapping_sub(*block.get(usize::from(op.clock))?) as i64;
-        Some(bounds.partition_point(|bound| i64::from_le_bytes(*bound) <= value))
+        Some(search::reached(bounds, value))
     }
 
     /// Follows the fans of kind `through` from a cell of the current row to a leaf.
@@ -113,8 +114,7 @@ impl<'t> Program<'t> {
         Some((cell, Op::decode(op)))
     }
 
-    /// Out of line, so that a step without a fan keeps its values in registers.
-    #[inline(never)]
+    #[inline(always)]
     fn descend_fans(&self, block: &[u64], first: &[u8; Op::SIZE], now: u64) -> Option<Cell> {
         let mut op = Op::decode(first);
         loop {

@@ -9,7 +9,9 @@ use rtrv_core::{Acceptance, Duration, Instant, MonitorTable, Outcome, Table, Ver
 
 use crate::observer::Observed;
 use crate::os::{Timer, Waiter};
-use crate::protocol::{Bell, Call, Extras, Link, Owner, Pen, Region, Ring, Stamp, Watch, touched_words};
+use crate::protocol::{
+    Bell, Call, Extras, Lane, Link, Owner, Pen, Region, Ring, Stamp, Watch, touched_words,
+};
 use crate::saver::Saver;
 use crate::{Arming, Error, EventId, Observer, Options, Runtime, SpecEvent};
 
@@ -21,8 +23,11 @@ type Machines = Box<[Machine<'static, Box<[u64]>>]>;
 pub struct Monitor<E = EventId> {
     engine: Engine<'static, Machines>,
     owner: Owner<Live>,
-    /// Whether events can take the owner's shortest path.
+    /// Whether it has neither grace, margins nor a recorder.
     is_plain: bool,
+    /// The events' lanes are in the first if it is plain, and in the second if it has only no grace.
+    plain_lanes: Box<[Option<Lane>]>,
+    observed_lanes: Box<[Option<Lane>]>,
     extras: Extras,
     observer: Observer,
     _saver: Option<Saver>,
@@ -94,19 +99,57 @@ impl<E> Monitor<E> {
         let saver =
             options.save_on_violation.map(|path| Saver::spawn(observer.clone(), &path)).transpose()?;
         let ticket = runtime.hub.add(Watch::new(table, region.clone()));
+        let lanes = if grace == Duration::ZERO { Lane::all(table, &region) } else { Box::default() };
         let mut owner = Owner::new(Live { runtime, timers }, region, recovery);
         owner.grace = grace;
         let is_plain = !margins && extras.pen.is_none() && grace == Duration::ZERO;
+        let (plain_lanes, observed_lanes) =
+            if is_plain { (lanes, Box::default()) } else { (Box::default(), lanes) };
         let engine = Engine::new(table, touched_words);
-        Ok(Self { engine, owner, is_plain, extras, observer, _saver: saver, ticket, events: PhantomData })
+        Ok(Self {
+            engine,
+            owner,
+            is_plain,
+            plain_lanes,
+            observed_lanes,
+            extras,
+            observer,
+            _saver: saver,
+            ticket,
+            events: PhantomData,
+        })
     }
 
     #[inline(always)]
     fn dispatch(&mut self, event: u16, key: Option<u64>) -> Outcome {
-        if self.is_plain {
-            return self.engine.event(event, key, &mut self.owner);
+        if let Some(&Some(lane)) = self.plain_lanes.get(usize::from(event))
+            && let Some(instance) = self.engine.only_instance(lane.monitor.into())
+        {
+            self.owner.now = self.owner.link.now();
+            if self.owner.run_lane(lane, event, instance, |_| {}).is_some() {
+                return Outcome::Accepted;
+            }
+            off_the_fast_path();
+            return self.call(event, None, Stamp::Taken);
         }
         off_the_fast_path();
+        if self.is_plain { self.dispatch_plain(event, key) } else { self.dispatch_observed(event, key) }
+    }
+
+    #[inline(never)]
+    fn dispatch_plain(&mut self, event: u16, key: Option<u64>) -> Outcome {
+        self.engine.event(event, key, &mut self.owner)
+    }
+
+    #[inline(never)]
+    fn dispatch_observed(&mut self, event: u16, key: Option<u64>) -> Outcome {
+        if let Some(&Some(lane)) = self.observed_lanes.get(usize::from(event))
+            && let Some(instance) = self.engine.only_instance(lane.monitor.into())
+        {
+            self.owner.now = self.owner.link.now();
+            let taken = self.extras.run_lane(&mut self.owner, lane, event, instance);
+            return taken.map_or_else(|| self.call(event, None, Stamp::Taken), |()| Outcome::Accepted);
+        }
         self.call(event, key, Stamp::Clock)
     }
 

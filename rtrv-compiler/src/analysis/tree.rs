@@ -83,7 +83,7 @@ impl Tree {
         match self {
             Self::Leaf(label) => leaf(*label),
             Self::Fan { cuts, branches, .. } => {
-                let search = cuts.len().next_power_of_two().ilog2() + 1;
+                let search = rtrv_core::engine::most_comparisons(cuts.len());
                 search + branches.iter().map(|branch| branch.comparisons(leaf)).max().unwrap_or(0)
             }
         }

@@ -2,19 +2,22 @@
 //!
 //! It wraps the plain owner, whose path so stays as short as it is.
 
-use rtrv_core::engine::{Host, Input, NEVER, Program};
+use rtrv_core::engine::{Host, Input, Program};
 use rtrv_core::record::{Content, Entry, mark};
 use rtrv_core::{Instant, Outcome};
 
+use super::lane::Lane;
 use super::owner::{Link, Owner, Step};
+use super::region::State;
 use super::ring::Pen;
-use super::tally::Count;
 
 /// When a call counts.
 #[derive(Clone, Copy)]
 pub(crate) enum Stamp {
     /// When the clock is read.
     Clock,
+    /// At the reading that a lane has just taken.
+    Taken,
     /// One grace period before that, since events up to now may still be on their way.
     Settled,
     /// At this instant, which is not before the last call.
@@ -24,6 +27,49 @@ pub(crate) enum Stamp {
 pub(crate) struct Extras {
     pub margins: bool,
     pub pen: Option<Pen>,
+}
+
+impl Extras {
+    /// Counts an accepted event, given the deadlines before and after it.
+    #[inline(always)]
+    fn measure<L>(&self, owner: &Owner<L>, monitor: usize, [before, after]: [u64; 2]) {
+        if self.margins {
+            let slack = (after > before).then(|| before.saturating_sub(owner.now.as_nanos() + 1));
+            owner.region.tally.accept(monitor, slack);
+        }
+    }
+
+    /// [`Owner::run_lane`], recorded and measured.
+    #[inline(always)]
+    pub fn run_lane<L: Link>(
+        &mut self,
+        owner: &mut Owner<L>,
+        lane: Lane,
+        event: u16,
+        (program, words): (&Program<'static>, &mut [u64]),
+    ) -> Option<()> {
+        let (monitor, content) = (lane.monitor as u8, Content::Step(Input::Event(event), owner.now));
+        let before = program.plain_deadline(words)?;
+        if let Some(pen) = &mut self.pen {
+            pen.cover(monitor, 0, words, false);
+        }
+        let after = owner.run_lane(lane, event, (program, words), |state| {
+            if let Some(pen) = &mut self.pen {
+                pen.announce(Entry { monitor, slot: 0, content, marks: parity(state) });
+            }
+        })?;
+        if let Some(pen) = &mut self.pen {
+            pen.confirm();
+        }
+        self.measure(owner, monitor.into(), [before, after]);
+        Some(())
+    }
+}
+
+/// The mark of a step that replaces `state`.
+#[inline(always)]
+fn parity(state: State) -> u8 {
+    if state.generation().is_multiple_of(2) { mark::ODD } else { 0 }
 }
 
 /// One call.
@@ -44,7 +90,7 @@ impl<'c, L: Link> Call<'c, L> {
     #[inline(always)]
     fn time(&self) -> Instant {
         match self.stamp {
-            Stamp::Clock => self.owner.link.now(),
+            Stamp::Clock | Stamp::Taken => self.owner.link.now(),
             Stamp::Settled => (self.owner.link.now() - self.owner.grace).max(self.owner.now),
             Stamp::Given(instant) => instant.max(self.owner.now),
         }
@@ -63,11 +109,9 @@ impl<'c, L: Link> Call<'c, L> {
     fn prepare(&mut self, step: Step<'_>, words: &[u64]) -> u8 {
         let Some(pen) = &mut self.extras.pen else { return 0 };
         let monitor = step.program.table.index();
-        let generation =
-            self.owner.region.locate(monitor, step.slot).map_or(0, |(_, own)| own.state().generation());
+        let odd = self.owner.region.locate(monitor, step.slot).map_or(0, |(_, own)| parity(own.state()));
         let is_event = matches!(step.input, Input::Event(_) | Input::Keyed(..));
         let repeated = if is_event { std::mem::replace(&mut self.repeated, mark::SAME_EVENT) } else { 0 };
-        let odd = if generation % 2 == 0 { mark::ODD } else { 0 };
         pen.cover(monitor as u8, step.slot as u32, words, step.program.is_stopped(words)) | odd | repeated
     }
 
@@ -82,7 +126,9 @@ impl<'c, L: Link> Call<'c, L> {
 impl<L: Link> Host<'static> for Call<'_, L> {
     #[inline(always)]
     fn begin(&mut self) {
-        self.owner.now = self.time();
+        if !matches!(self.stamp, Stamp::Taken) {
+            self.owner.now = self.time();
+        }
     }
 
     #[inline(always)]
@@ -100,12 +146,8 @@ impl<L: Link> Host<'static> for Call<'_, L> {
         if let Some(pen) = &mut self.extras.pen {
             pen.confirm();
         }
-        if self.extras.margins && outcome == Outcome::Accepted {
-            let (tally, monitor) = (&self.owner.region.tally, program.table.index());
-            tally.count(monitor, Count::Accepted);
-            if deadline != NEVER && program.deadline(words) > deadline {
-                tally.add_slack(monitor, deadline.saturating_sub(self.owner.now.as_nanos() + 1));
-            }
+        if outcome == Outcome::Accepted {
+            self.extras.measure(self.owner, program.table.index(), [deadline, program.deadline(words)]);
         }
         outcome
     }

@@ -10,6 +10,7 @@ mod bell;
 mod extras;
 #[cfg(all(test, not(loom)))]
 mod held_up;
+mod lane;
 #[cfg(all(test, loom))]
 mod models;
 mod owner;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 pub(crate) use bell::Bell;
 pub(crate) use extras::{Call, Extras, Stamp};
+pub(crate) use lane::Lane;
 pub(crate) use owner::{Link, Owner};
 pub(crate) use region::Region;
 pub(crate) use ring::{Pen, Ring};

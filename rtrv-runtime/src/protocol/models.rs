@@ -8,7 +8,7 @@ use loom::thread;
 use rtrv_core::engine::{Command, Engine, Machine, NEVER};
 use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
 
-use super::{Bell, Link, Owner, Region, Watch, touched_words};
+use super::{Bell, Call, Extras, Lane, Link, Owner, Region, Stamp, Watch, touched_words};
 use crate::queue::Queue;
 use crate::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Release};
 
@@ -69,7 +69,19 @@ struct App {
 
 impl App {
     fn event(&mut self, name: &str) -> Outcome {
-        self.engine.event(self.table.event(name).unwrap(), Some(7), &mut self.owner)
+        let (event, owner) = (self.table.event(name).unwrap(), &mut self.owner);
+        let Some(lane) = Lane::all(self.table, &owner.region)[usize::from(event)] else {
+            return self.engine.event(event, Some(7), owner);
+        };
+        owner.now = owner.link.now();
+        if owner.run_lane(lane, event, self.engine.only_instance(0).unwrap(), |_| {}).is_some() {
+            return Outcome::Accepted;
+        }
+        self.engine.event(
+            event,
+            None,
+            &mut Call::new(owner, &mut Extras { margins: false, pen: None }, Stamp::Taken),
+        )
     }
 
     fn event_at(&mut self, now: u64, name: &str) {

@@ -48,7 +48,33 @@ impl<L: Link> Owner<L> {
         }
     }
 
-    /// Any step but the commonest.
+    /// An event, which is most likely accepted. Only the rare paths build its `input`.
+    #[inline(always)]
+    fn event(
+        &mut self,
+        program: &Program<'static>,
+        slot: usize,
+        words: &mut [u64],
+        event: u16,
+        input: impl Fn() -> Input,
+    ) -> Outcome {
+        // With many keys the shared words are not in the cache: have them on their way during the step.
+        std::hint::black_box(
+            self.region.locate(program.table.index(), slot).map(|(_, own)| own.state().generation()),
+        );
+        let (mut found, step) = (Found(false), || Step { program, slot, input: input() });
+        if !program.try_running(words, event, self.now, &mut found) {
+            off_the_fast_path();
+            return self.apply_any(step(), words);
+        }
+        match self.publish(program, slot, words, program.deadline(words), false) {
+            None => return self.repeat(step(), words),
+            Some(before) if found.0 => _ = self.report(step(), before),
+            Some(_) => {}
+        }
+        Outcome::Accepted
+    }
+
     #[inline(never)]
     fn apply_any(&mut self, step: Step<'_>, words: &mut [u64]) -> Outcome {
         self.attempt(step, words, false).unwrap_or_else(|| self.repeat(step, words))
@@ -84,10 +110,14 @@ impl<L: Link> Owner<L> {
         let before = instance.state().with_claim(claimed);
         let watched = match place.notice {
             Notice::Scan => instance.commit(before, words, deadline).then_some(deadline),
-            _ => {
-                off_the_fast_path();
-                self.commit_and_announce(program.table.index(), slot, before, words, deadline)
+            // The alarm side's bound on a keyed instance, and a timer that stays as it is, still hold.
+            Notice::Dirty if deadline >= instance.deadline(before) => {
+                instance.commit(before, words, deadline).then_some(NEVER)
             }
+            Notice::Timer if deadline == instance.deadline(before) => {
+                instance.commit(before, words, deadline).then_some(NEVER)
+            }
+            _ => self.commit_and_announce(program.table.index(), slot, before, words, deadline),
         };
         if self.link.bell().is_late_for(watched?) {
             self.kick(deadline);
@@ -106,10 +136,7 @@ impl<L: Link> Owner<L> {
         deadline: u64,
     ) -> Option<u64> {
         let (place, instance) = self.region.locate(monitor, slot)?;
-        let (known, timed) = (instance.deadline(before), place.notice == Notice::Timer);
-        if deadline == known || (deadline > known && !timed) {
-            return instance.commit(before, words, deadline).then_some(NEVER);
-        }
+        let timed = place.notice == Notice::Timer;
         self.region.set_pending(place, Some(slot));
         let committed = instance.commit(before, words, deadline);
         match (committed, timed) {
@@ -122,7 +149,7 @@ impl<L: Link> Owner<L> {
     }
 
     #[cold]
-    fn kick(&mut self, deadline: u64) {
+    pub(super) fn kick(&mut self, deadline: u64) {
         let round = Some(self.link.bell().current_round());
         if self.kicked_in != round {
             self.kicked_in = round;
@@ -150,7 +177,7 @@ impl<L: Link> Owner<L> {
 
     /// Runs a committed step again, this time to hear what it finds.
     #[cold]
-    fn report(&mut self, step: Step<'_>, before: State) -> Option<Outcome> {
+    pub(super) fn report(&mut self, step: Step<'_>, before: State) -> Option<Outcome> {
         let (place, instance) = self.region.locate(step.program.table.index(), step.slot)?;
         let words = self.scratch.get_mut(..place.words)?;
         instance.read(before, words);
@@ -177,20 +204,11 @@ impl<L: Link> Host<'static> for Owner<L> {
 
     #[inline(always)]
     fn apply(&mut self, program: &Program<'static>, slot: usize, words: &mut [u64], input: Input) -> Outcome {
-        let Input::Event(event) = input else { return self.apply_any(Step { program, slot, input }, words) };
-        // Only the rare paths build it.
-        let step = || Step { program, slot, input: Input::Event(event) };
-        let mut found = Found(false);
-        let Some(deadline) = program.try_plain(words, event, self.now, &mut found) else {
-            off_the_fast_path();
-            return self.apply_any(step(), words);
-        };
-        match self.publish(program, slot, words, deadline, false) {
-            None => return self.repeat(step(), words),
-            Some(before) if found.0 => _ = self.report(step(), before),
-            Some(_) => {}
+        match input {
+            Input::Event(event) => self.event(program, slot, words, event, || Input::Event(event)),
+            Input::Keyed(event, key) => self.event(program, slot, words, event, || Input::Keyed(event, key)),
+            _ => self.apply_any(Step { program, slot, input }, words),
         }
-        Outcome::Accepted
     }
 
     fn over_capacity(&mut self, program: &Program<'static>, event: u16, key: u64) {
@@ -208,7 +226,7 @@ pub(super) struct Step<'p> {
 }
 
 /// Notes that a step has something to report, should it be committed.
-struct Found(bool);
+pub(super) struct Found(pub bool);
 
 impl Sink<'static> for Found {
     fn violation(&mut self, _: Kind, _: impl FnOnce() -> Violation<'static>) {

@@ -107,7 +107,18 @@ impl Region {
 
     #[inline(always)]
     pub(super) fn instance(&self, place: &Place, slot: usize) -> Option<Instance<'_>> {
-        let own = self.words.get(place.instances + slot * place.stride..)?.get(..place.stride)?;
+        self.instance_at(place.instances + slot * place.stride).filter(|_| slot < place.slots)
+    }
+
+    /// Where a monitor's one instance is, if the alarm side reads that in every scan.
+    pub(super) fn scanned_offset(&self, monitor: usize) -> Option<usize> {
+        self.places.get(monitor).filter(|place| place.notice == Notice::Scan).map(|place| place.instances)
+    }
+
+    /// Its slots run on to the end of the region: a copy stops at the length of the private words.
+    #[inline(always)]
+    pub(super) fn instance_at(&self, offset: usize) -> Option<Instance<'_>> {
+        let own = self.words.get(offset..)?;
         let ([state, deadlines @ ..], slots) = own.split_first_chunk::<INSTANCE_HEADER>()?;
         Some(Instance { state, deadlines, slots: slots.as_chunks().0 })
     }
@@ -238,7 +249,7 @@ fn write(slot: &[Pair], state: State, words: &[u64]) {
 
 /// A generation of an instance, and whether its miss is claimed. A generation has one miss at most.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct State(u64);
+pub(crate) struct State(u64);
 
 impl State {
     #[inline(always)]

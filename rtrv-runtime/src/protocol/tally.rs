@@ -56,10 +56,13 @@ impl Tally {
         change(self.of(monitor), count as usize, |count| count.wrapping_add(1));
     }
 
+    /// Counts an accepted event, and its slack if it has any.
     #[inline(always)]
-    pub fn add_slack(&self, monitor: usize, slack: u64) {
+    pub fn accept(&self, monitor: usize, slack: Option<u64>) {
+        let Some(words) = self.0.as_chunks::<WORDS>().0.get(monitor) else { return };
+        change(words, Count::Accepted as usize, |count| count.wrapping_add(1));
+        let Some(slack) = slack else { return };
         let bucket = (u64::BITS - (slack.saturating_sub(1) >> FIRST_BUCKET_BITS).leading_zeros()) as usize;
-        let words = self.of(monitor);
         change(words, Count::Histogram as usize + bucket.min(BUCKETS - 1), |count| count.wrapping_add(1));
         change(words, Count::TotalSlack as usize, |total| total.wrapping_add(slack));
         change(words, Count::LeastSlack as usize, |least| least.max(!slack));
