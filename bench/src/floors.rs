@@ -3,10 +3,10 @@
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use nix::time::{ClockId, clock_gettime};
 use rtrv_runtime::SpecEvent;
 
-use crate::{BATCH, Subject, Workload};
+use crate::timing::Path;
+use crate::{BATCH, Subject, Workload, os};
 
 /// The step floor: an untimed automaton, with one dependent load for each of the workload's events.
 pub struct Dfa {
@@ -43,10 +43,35 @@ impl Subject for ClockAndSwap {
         let word = black_box(&self.0);
         let mut last = word.load(Ordering::Relaxed);
         for _ in 0..BATCH {
-            let time = clock_gettime(ClockId::CLOCK_MONOTONIC).expect("a monotonic clock");
-            let now = time.tv_sec() as u64 * 1_000_000_000 + time.tv_nsec() as u64;
+            let now = os::now();
             assert!(word.compare_exchange(last, now, Ordering::AcqRel, Ordering::Acquire).is_ok());
             last = now;
         }
+    }
+}
+
+impl Path for ClockAndSwap {
+    fn event(&mut self) -> bool {
+        let word = black_box(&self.0);
+        let last = word.load(Ordering::Relaxed);
+        word.compare_exchange(last, os::now(), Ordering::AcqRel, Ordering::Acquire).is_ok()
+    }
+}
+
+/// `clock_gettime` alone.
+pub(crate) struct ClockRead;
+
+impl Subject for ClockRead {
+    fn batch(&mut self) {
+        (0..BATCH).for_each(|_| _ = black_box(os::now()));
+    }
+}
+
+/// Does nothing, so that timing it gives the cost of the timing.
+pub(crate) struct Nothing;
+
+impl Path for Nothing {
+    fn event(&mut self) -> bool {
+        true
     }
 }

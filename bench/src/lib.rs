@@ -1,39 +1,34 @@
-//! Measures what rtrv costs, beside the floors of the same machine.
+//! Measures what rtrv costs, beside the floors of the same machine. It serves the `rtrv bench` command, and
+//! is no stable interface.
 //!
 //! A [`Workload`] is a spec with valid events. A [`Subject`] runs them in batches: through rtrv, or through
-//! the least that any monitor would have to do.
+//! the least that any monitor would have to do. [`run_experiment`] and [`measure_spec`] time subjects in
+//! rotation and give a [`Report`], in which a figure that could not be measured is NaN, or null in JSON.
 
 pub mod doctor;
+mod error;
+mod experiment;
+mod fit;
 mod floors;
+mod machine;
+mod measure;
+mod model;
+#[allow(unsafe_code)]
+mod os;
+mod percentiles;
+mod report;
+mod session;
 mod subjects;
+mod targets;
+mod timing;
+mod walk;
 mod workload;
 
-use std::time::Instant;
-
+pub use error::Error;
+pub use experiment::{measure_spec, run_experiment};
 pub use floors::{ClockAndSwap, Dfa};
+pub use report::Report;
+pub use session::{Progress, Settings};
 pub use subjects::{Keyed, Live, Locked, Step};
+pub use timing::{BATCH, Subject, interleave};
 pub use workload::Workload;
-
-/// The events in a batch.
-pub const BATCH: usize = 1024;
-
-/// Something to time.
-pub trait Subject {
-    /// Handles [`BATCH`] events. Panics if one is not accepted, since that would time another path.
-    fn batch(&mut self);
-}
-
-/// The nanoseconds that each subject takes for an event: the best of `rounds` short turns each, taken in
-/// rotation so that all meet the same machine.
-pub fn interleave<const N: usize>(mut subjects: [&mut dyn Subject; N], rounds: usize) -> [f64; N] {
-    const BATCHES: usize = 8;
-    let mut best = [f64::INFINITY; N];
-    for _ in 0..rounds {
-        for (subject, best) in subjects.iter_mut().zip(&mut best) {
-            let start = Instant::now();
-            (0..BATCHES).for_each(|_| subject.batch());
-            *best = best.min(start.elapsed().as_nanos() as f64 / (BATCHES * BATCH) as f64);
-        }
-    }
-    best
-}

@@ -7,6 +7,7 @@ use rtrv_runtime::{
     Error, EventId, Instant, Monitor, Options, Outcome, Recovery, Runtime, Shared, SpecEvent,
 };
 
+use crate::timing::Path;
 use crate::{BATCH, Subject, Workload};
 
 /// The step alone, on a running instance with made-up time.
@@ -37,28 +38,6 @@ impl Subject for Step {
             assert!(outcome == Outcome::Accepted);
         }
         self.now = now;
-    }
-}
-
-/// [`Shared::event`] without contention.
-pub struct Locked {
-    monitor: Shared,
-    events: Vec<EventId>,
-}
-
-impl Locked {
-    /// Puts a live subject's monitor under a lock.
-    pub fn new(Live { monitor, events }: Live) -> Result<Self, Error> {
-        Ok(Self { monitor: Shared::new(monitor)?, events })
-    }
-}
-
-impl Subject for Locked {
-    fn batch(&mut self) {
-        self.monitor.start();
-        for &event in &self.events {
-            assert!(self.monitor.event(event) == Outcome::Accepted);
-        }
     }
 }
 
@@ -97,13 +76,25 @@ impl Subject for Keyed {
 pub struct Live {
     monitor: Monitor,
     events: Vec<EventId>,
+    chosen: EventId,
+    refused: u64,
 }
 
 impl Live {
     /// A monitor of the workload's spec. Its events must be valid when they come back to back.
     pub fn new(runtime: &Runtime, workload: &Workload, options: Options) -> Result<Self, Error> {
         let events = workload.trace.iter().map(|&(event, _)| event).collect();
-        Ok(Self { monitor: runtime.monitor_with(&workload.spec, options)?, events })
+        Ok(Self {
+            monitor: runtime.monitor_with(&workload.spec, options)?,
+            events,
+            chosen: workload.trace[0].0,
+            refused: 0,
+        })
+    }
+
+    /// With the default options.
+    pub(crate) fn plain(runtime: &Runtime, workload: &Workload) -> Result<Self, Error> {
+        Self::new(runtime, workload, Options::default())
     }
 }
 
@@ -111,8 +102,49 @@ impl Subject for Live {
     fn batch(&mut self) {
         // Any time may have passed since the last batch. The start is charged to the events.
         self.monitor.start();
-        for &event in &self.events {
-            assert!(self.monitor.event(event) == Outcome::Accepted);
-        }
+        self.refused += u64::from(!self.events.iter().all(|&e| self.monitor.event(e) == Outcome::Accepted));
+    }
+
+    fn refused(&self) -> u64 {
+        self.refused
+    }
+}
+
+impl Path for Live {
+    fn start(&mut self) {
+        self.monitor.start();
+    }
+
+    fn choose(&mut self, index: usize) {
+        self.chosen = self.events[index % BATCH];
+    }
+
+    fn event(&mut self) -> bool {
+        self.monitor.event(self.chosen) == Outcome::Accepted
+    }
+}
+
+/// [`Shared::event`] with no other thread contending.
+pub struct Locked {
+    monitor: Shared,
+    events: Vec<EventId>,
+    refused: u64,
+}
+
+impl Locked {
+    /// Puts a live subject's monitor under a lock.
+    pub fn new(Live { monitor, events, refused, .. }: Live) -> Result<Self, Error> {
+        Ok(Self { monitor: Shared::new(monitor)?, events, refused })
+    }
+}
+
+impl Subject for Locked {
+    fn batch(&mut self) {
+        self.monitor.start();
+        self.refused += u64::from(!self.events.iter().all(|&e| self.monitor.event(e) == Outcome::Accepted));
+    }
+
+    fn refused(&self) -> u64 {
+        self.refused
     }
 }

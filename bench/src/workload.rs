@@ -3,6 +3,7 @@
 use rtrv_runtime::{EventId, Spec};
 
 use crate::BATCH;
+use crate::model::{Firing, Model};
 
 /// A spec with one monitor, and events that it accepts.
 pub struct Workload {
@@ -14,11 +15,14 @@ pub struct Workload {
 }
 
 impl Workload {
-    fn new(name: String, text: &str, mut event: impl FnMut(usize) -> (String, u32)) -> Self {
+    fn new(name: String, text: &str, event: impl FnMut(usize) -> (String, u32)) -> Self {
         let compiled = rtrv_compiler::Compiler::new().compile_str("bench.rtrv", text).expect("a valid spec");
-        let spec = Spec::from_bytes(compiled.bytes()).expect("a valid table");
+        Self::on_spec(name, Spec::from_bytes(compiled.bytes()).expect("a valid table"), event)
+    }
+
+    fn on_spec(name: String, spec: Spec, event: impl FnMut(usize) -> (String, u32)) -> Self {
         let resolve = |(name, gap): (String, u32)| (spec.event(&name).expect("a declared event"), gap);
-        Self { name, spec, trace: (0..BATCH).map(&mut event).map(resolve).collect() }
+        Self { name, spec, trace: (0..BATCH).map(event).map(resolve).collect() }
     }
 
     /// Requests and responses in turn, so that a deadline comes and goes.
@@ -38,25 +42,45 @@ impl Workload {
     ///
     /// Events are random and fire in the last node. Each other node lasts a nanosecond.
     pub fn synthetic(br: u32, tp_max: u32) -> Self {
-        let half = |parity| (0..br).map(|index| format!("e{parity}_{index}")).collect::<Vec<_>>().join(", ");
-        let edge = |node: u32| {
-            let end = if node + 1 < tp_max { format!("{}ns", node + 1) } else { "1s".into() };
-            format!("on {} when x >= {node}ns && x < {end} reset x;\n", half(node % 2))
-        };
-        let edges: String = (0..tp_max).map(edge).collect();
-        let (even, odd) = (half(0), half(1));
-        let text = format!(
-            "event {even}, {odd}; monitor M {{ clock x; initial state S invariant x < 1s {{ {edges} }} }}"
-        );
-        let mut random = fastrand::Rng::with_seed(1);
-        let event = |_| (format!("e{}_{}", (tp_max - 1) % 2, random.u32(..br)), tp_max + random.u32(..100));
-        let workload = Self::new(format!("br{br}-tp{tp_max}"), &text, event);
+        Self::of(Model::new(br, tp_max))
+    }
+
+    /// Compiles `model`, with events that fire in its last node.
+    pub(crate) fn of(model: Model) -> Self {
+        let name = format!("br{}-tp{}", model.br, model.tp_max);
+        let workload = Self::new(name, &model.text(), draws(model, Firing::Last));
         let found = workload.monitor().statistics();
-        assert_eq!((found.br, found.tp_max, found.clocks), (br, tp_max, 1));
+        assert_eq!((found.br, found.tp_max, found.clocks), (model.br, model.tp_max, model.clocks));
         workload
+    }
+
+    /// The same table, which must be that of `model`, with events that fire in random nodes.
+    pub(crate) fn in_random_nodes(&self, model: Model) -> Self {
+        Self::on_spec(self.name.clone(), self.spec, draws(model, Firing::Random))
+    }
+
+    /// One node with `br` events and no deadline: without a clock, or with one that every event resets.
+    pub(crate) fn without_deadline(br: u32, resets: bool) -> Self {
+        let model = Model::new(br, 1);
+        let events = model.events(0);
+        let (clock, action) = if resets { ("clock x;", "when x < 1s reset x") } else { ("", "") };
+        let text =
+            format!("event {events}; monitor M {{ {clock} initial state S {{ on {events} {action}; }} }}");
+        Self::new("no-deadline".into(), &text, draws(model, Firing::Last))
+    }
+
+    /// Its events are not valid: they come an hour early, so they are bad however slow the machine is.
+    pub(crate) fn with_bad_event() -> Self {
+        let text = "event go; monitor M { clock x; initial state S { on go when x >= 1h reset x; } }";
+        Self::new("bad-event".into(), text, |_| ("go".into(), 0))
     }
 
     pub(crate) fn monitor(&self) -> rtrv_core::MonitorTable<'static> {
         self.spec.table().expect("a valid table").monitors().next().expect("one monitor")
     }
+}
+
+fn draws(model: Model, firing: Firing) -> impl FnMut(usize) -> (String, u32) {
+    let mut random = fastrand::Rng::with_seed(1);
+    move |_| model.draw(firing, &mut random)
 }

@@ -1,5 +1,6 @@
 //! The `rtrv` command: arguments and printing.
 
+mod bench;
 mod check;
 mod compile;
 mod console;
@@ -39,6 +40,7 @@ enum Command {
     Graph(graph::Arguments),
     Demo(demo::Arguments),
     Doctor(doctor::Arguments),
+    Bench(bench::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +51,7 @@ fn main() -> ExitCode {
         Command::Graph(arguments) => graph::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
     };
     result.unwrap_or_else(failure::Failure::report)
 }

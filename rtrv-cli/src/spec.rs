@@ -118,6 +118,10 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 impl CompileOptions {
+    pub fn are_given(&self) -> bool {
+        !self.set.is_empty() || self.deny_warnings || !self.limits.0.is_empty()
+    }
+
     /// Compiles the contents of `path`, and prints the warnings.
     fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Compiled> {
         let result = self.compiler().compile_bytes(&path.to_string_lossy(), bytes);

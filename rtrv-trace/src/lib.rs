@@ -7,6 +7,7 @@ mod check;
 mod csv;
 mod error;
 mod finding;
+mod generate;
 mod lines;
 mod replay;
 mod skipped;
@@ -15,6 +16,8 @@ pub use check::{Checker, Options, OrderError, Summary};
 pub use csv::CsvReader;
 pub use error::ReadError;
 pub use finding::Finding;
+#[doc(hidden)]
+pub use generate::Generator;
 pub use lines::MAX_LINE_BYTES;
 pub use replay::{Replay, ReplayError};
 pub use skipped::Skipped;

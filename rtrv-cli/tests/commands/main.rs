@@ -1,5 +1,6 @@
 //! The `rtrv` binary, run as a user runs it.
 
+mod bench;
 mod check;
 mod compile;
 mod demo;

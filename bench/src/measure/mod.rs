@@ -1,0 +1,7 @@
+//! The measurements. Each takes a session, and returns plain figures.
+
+pub(crate) mod delay;
+pub(crate) mod events;
+pub(crate) mod own;
+pub(crate) mod phases;
+pub(crate) mod sweep;

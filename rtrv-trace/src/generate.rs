@@ -1,0 +1,141 @@
+//! Seeded traces that a table accepts, made from the table alone.
+
+use rtrv_core::engine::{Command, Engine, Host, Input, Machine, Program};
+use rtrv_core::{Acceptance, Instant, Outcome, Recovery, Table};
+
+use crate::Event;
+
+/// The most keys that a run uses. They count from 0.
+const MAX_KEYS: u32 = 64;
+/// A run ends here, after 18 years, so that runs can be laid end to end.
+const LAST_INSTANT: u64 = 1 << 59;
+/// A run ends after this many events at one instant: it is pressed against a deadline that it cannot clear.
+const MAX_AT_ONCE: u32 = 256;
+
+/// One run that starts at time zero and has no violation up to its last event.
+///
+/// Each event is a random one of those that can come before the next deadline, at a random instant of its
+/// window. The run ends when none can: the spec has finished, or its monitors cannot all be met from here.
+pub struct Generator<'t> {
+    engine: Engine<'t, Vec<Machine<'t, Vec<u64>>>>,
+    names: Vec<&'t str>,
+    /// The events' numbers, in the order of the last draw.
+    order: Vec<u16>,
+    keys: u64,
+    scratch: Vec<u64>,
+    random: fastrand::Rng,
+    now: u64,
+    /// How much of an endless window is used: the length of the last that had an end.
+    patience: u64,
+    at_once: u32,
+}
+
+/// Steps instances at one instant.
+struct At(Instant);
+
+impl<'t> Host<'t> for At {
+    fn now(&self) -> Instant {
+        self.0
+    }
+
+    fn apply(&mut self, program: &Program<'t>, _: usize, words: &mut [u64], input: Input) -> Outcome {
+        program.apply(words, input, self.0, Recovery::Latch, &mut ())
+    }
+
+    fn over_capacity(&mut self, _: &Program<'t>, _: u16, _: u64) {}
+}
+
+impl<'t> Generator<'t> {
+    /// The same table and seed give the same run.
+    pub fn new(table: Table<'t>, seed: u64) -> Self {
+        let mut engine = Engine::new(table, |words| vec![0; words]);
+        engine.command(Command::Start, &mut At(Instant::ZERO));
+        let widest = table.monitors().map(|monitor| monitor.program().words()).max().unwrap_or_default();
+        let keys = table.monitors().filter_map(|monitor| monitor.capacity()).fold(MAX_KEYS, u32::min);
+        Self {
+            engine,
+            names: table.events().collect(),
+            order: (0..table.events().len() as u16).collect(),
+            keys: keys.into(),
+            scratch: vec![0; widest],
+            random: fastrand::Rng::with_seed(seed),
+            now: 0,
+            patience: 1_000_000,
+            at_once: 0,
+        }
+    }
+
+    /// A random key and the one whose deadline is next, in the order in which to try them.
+    fn keys_to_try(&mut self) -> [u64; 2] {
+        let deadline = |key| {
+            let keyed = self.engine.machines().iter().filter(|machine| has_keys(machine));
+            keyed.filter_map(|machine| Some(machine.program().deadline(machine.instance(key)?))).min()
+        };
+        let urgent = (0..self.keys).filter_map(|key| Some((deadline(key)?, key))).min();
+        let any = self.random.u64(..self.keys);
+        let urgent = urgent.map_or(any, |(_, key)| key);
+        if self.random.bool() { [urgent, any] } else { [any, urgent] }
+    }
+
+    /// A random instant before `end` at which the event would be accepted.
+    fn instant_for(&mut self, event: u16, key: Option<u64>, end: Option<Instant>) -> Option<Instant> {
+        let now = Instant::from_nanos(self.now);
+        let (Acceptance::Now(window) | Acceptance::Later(window)) =
+            self.engine.acceptance(event, key, now, &mut self.scratch)
+        else {
+            return None;
+        };
+        let from = window.from.as_nanos();
+        if let Some(until) = window.until {
+            self.patience = until.since(window.from).as_nanos().max(1);
+        }
+        let until = window.until.into_iter().chain(end).min().map_or(from + self.patience, Instant::as_nanos);
+        let range = Some(from..until.min(LAST_INSTANT)).filter(|range| !range.is_empty())?;
+        let time = Instant::from_nanos(self.random.u64(range));
+        // A timeout may release a key on the way, and its next instance has other windows.
+        matches!(self.engine.acceptance(event, key, time, &mut self.scratch), Acceptance::Now(_))
+            .then_some(time)
+    }
+
+    fn draw(&mut self) -> Option<(u16, Option<u64>, Instant)> {
+        let end = self.engine.deadline(None);
+        for key in self.keys_to_try() {
+            for tried in 0..self.order.len() {
+                let pick = self.random.usize(tried..self.order.len());
+                self.order.swap(tried, pick);
+                let event = self.order[tried];
+                let keyed =
+                    self.engine.listeners(event).any(|index| has_keys(&self.engine.machines()[index]));
+                let key = keyed.then_some(key);
+                if let Some(time) = self.instant_for(event, key, end) {
+                    return Some((event, key, time));
+                }
+            }
+        }
+        None
+    }
+}
+
+fn has_keys(machine: &Machine<'_, Vec<u64>>) -> bool {
+    machine.program().table.capacity().is_some()
+}
+
+impl<'t> Iterator for Generator<'t> {
+    type Item = Event<'t>;
+
+    fn next(&mut self) -> Option<Event<'t>> {
+        if self.at_once >= MAX_AT_ONCE {
+            return None;
+        }
+        let taken = self
+            .draw()
+            .filter(|&(event, key, time)| self.engine.event(event, key, &mut At(time)) == Outcome::Accepted);
+        let Some((event, key, time)) = taken else {
+            self.at_once = MAX_AT_ONCE;
+            return None;
+        };
+        self.at_once = if time.as_nanos() == self.now { self.at_once + 1 } else { 0 };
+        self.now = time.as_nanos();
+        Some(Event::new(time, self.names[usize::from(event)], key))
+    }
+}
