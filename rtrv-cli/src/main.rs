@@ -5,17 +5,19 @@ mod check;
 mod compile;
 mod console;
 mod demo;
+mod depfile;
 mod doctor;
 mod failure;
 mod graph;
 mod info;
+mod manual;
 mod report;
 mod save;
 mod spec;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Checks that real-time programs keep their timing contracts.
 #[derive(Parser)]
@@ -34,6 +36,8 @@ Exit status: 0 for no violation, 1 for a violation, 2 for bad input.";
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Manual(manual::Request),
     Compile(compile::Arguments),
     Check(check::Arguments),
     Info(info::Arguments),
@@ -45,6 +49,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
+        Command::Manual(request) => manual::run(&request, Arguments::command()),
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),

@@ -56,3 +56,7 @@ pub fn is_stdout(path: &Path) -> bool {
         io::stdout().as_fd().try_clone_to_owned().and_then(|descriptor| File::from(descriptor).metadata()),
     )
 }
+
+pub fn print(bytes: &[u8]) -> io::Result<()> {
+    io::stdout().write_all(bytes).and_then(|()| io::stdout().flush())
+}

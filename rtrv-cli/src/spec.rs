@@ -122,6 +122,13 @@ impl CompileOptions {
         !self.set.is_empty() || self.deny_warnings || !self.limits.0.is_empty()
     }
 
+    /// The arguments that it takes to compile the same table again.
+    pub fn arguments(&self) -> impl Iterator<Item = String> {
+        let constants = self.set.iter().map(|(name, value)| ["--set".to_owned(), format!("{name}={value}")]);
+        let limits = self.limits.0.iter().map(|(limit, value)| [limit.flag().to_owned(), value.to_string()]);
+        constants.chain(limits).flatten()
+    }
+
     /// Compiles the contents of `path`, and prints the warnings.
     fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Compiled> {
         let result = self.compiler().compile_bytes(&path.to_string_lossy(), bytes);

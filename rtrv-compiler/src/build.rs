@@ -52,7 +52,7 @@ impl Compiler {
             return Err(format!("error: {path}: another spec is called {name:?}; use `Compiler::build_as`"));
         }
         let draft = output.with_extension("new");
-        fs::write(&draft, emit::rust::source(compiled.table()))
+        fs::write(&draft, emit::rust::source(compiled.table(), &["build.rs".to_owned()]))
             .and_then(|()| fs::rename(&draft, &output))
             .map_err(|cause| format!("error: cannot write {}: {cause}", output.display()))?;
         Ok(instructions(&compiled))

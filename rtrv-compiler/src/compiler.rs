@@ -227,6 +227,18 @@ impl Compiled {
     pub fn files(&self) -> &[PathBuf] {
         &self.files
     }
+
+    /// A header for C and C++, whose identifiers are made from `name`. It says that `command` made it.
+    #[doc(hidden)]
+    pub fn c_header(&self, name: &str, command: &[String]) -> String {
+        emit::c::header(self.table(), name, command)
+    }
+
+    /// The items of a Rust module. It says that `command` made it.
+    #[doc(hidden)]
+    pub fn rust_source(&self, command: &[String]) -> String {
+        emit::rust::source(self.table(), command)
+    }
 }
 
 impl fmt::Debug for Compiled {
