@@ -56,6 +56,27 @@ fn output_is_the_same_from_run_to_run() {
     assert_eq!(compile(SPEC), compile(SPEC));
 }
 
+/// A host that gets other bytes has found a bug. After a change to the compiler's output, pin them anew.
+#[test]
+fn output_is_the_same_on_every_host() {
+    // Bounds beyond 32 bits, a difference of clocks, a variable, keys and text that is not ASCII.
+    let wide = "event a, b, c;
+        monitor Wide[70000] {
+            clock x, y;
+            var n: 0..=3 = 0;
+            initial final state Idle { on a -> Busy reset x; }
+            state Busy invariant x < 90000s {
+                on b when n < 3 && x > 5s reset y set n = n + 1;
+                on c when x - y > 4294967297ns -> Idle set n = 0 warn \"très tard\";
+            }
+        }";
+    // FNV-1a, which shares nothing with the table's own checksum.
+    let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let digest = |bytes: Vec<u8>| (bytes.len(), bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix));
+    let pinned = [(4100, 0x1482_c21d_6dee_5156), (1948, 0x1661_fbe7_7ef4_9afc)];
+    assert_eq!([SPEC, wide].map(compile).map(digest), pinned);
+}
+
 #[test]
 fn the_fingerprint_ignores_only_comments_and_spacing() {
     let fingerprint = |spec: &str| Table::from_bytes(&compile(spec)).unwrap().fingerprint();
