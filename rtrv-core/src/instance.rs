@@ -170,6 +170,11 @@ impl<'t> Program<'t> {
         get(words, MODE) & !mode::PAUSED == mode::STOPPED
     }
 
+    /// Whether it is latched, or waits to restart. It reads the first word only.
+    pub fn is_broken(&self, words: &[u64]) -> bool {
+        matches!(get(words, MODE) & !mode::PAUSED, mode::WAITING | mode::VIOLATED)
+    }
+
     /// Whether it has violated and watches nothing, so that another key may have its place.
     #[inline(always)]
     pub(crate) fn is_spent(&self, words: &[u64]) -> bool {

@@ -6,9 +6,11 @@ use rtrv_core::Duration;
 
 use crate::alarm::AlarmThread;
 use crate::hub::{Clock, Hub};
-use crate::os::{self, Descriptors, Waiter};
+use crate::os::{self, Descriptors, Waiter, Words};
+use crate::protocol::Bell;
 use crate::runtime::InForce;
 use crate::settings::Wishes;
+use crate::supervisor::Outpost;
 use crate::sync::AtomicU64;
 use crate::{Alarm, Arming, Descriptor, Driver, Error, ManualClock, Runtime};
 
@@ -74,13 +76,21 @@ impl Builder {
 
     /// Starts the alarm thread, and returns once that is running as asked.
     pub fn build(self) -> Result<Runtime, Error> {
+        self.build_supervising(None)
+    }
+
+    /// Like [`build`](Self::build), perhaps with the bell that another process reads.
+    pub(crate) fn build_supervising(self, shared_bell: Option<Bell<Words>>) -> Result<Runtime, Error> {
         let (wishes, own_cpus) = (self.wishes, os::allowed_cpus()?);
         wishes.check(Driver::Thread, &own_cpus)?;
         let alarm = wishes.alarm(os::is_preempt_rt());
-        let hub = self.live_hub(match alarm {
-            Alarm::Timerfd => Waiter::with_descriptors(Descriptors::new()?),
-            Alarm::Futex => Waiter::with_futex(),
-        })?;
+        let hub = self.live_hub(
+            shared_bell,
+            match alarm {
+                Alarm::Timerfd => Waiter::with_descriptors(Descriptors::new()?),
+                Alarm::Futex => Waiter::with_futex(),
+            },
+        )?;
         let (thread, placement) = AlarmThread::spawn(Arc::clone(&hub), wishes)?;
         let arming = wishes.arming(alarm, own_cpus.len() == 1 && placement.cpus == own_cpus);
         let in_force =
@@ -95,7 +105,7 @@ impl Builder {
         let own_cpus = os::allowed_cpus()?;
         self.wishes.check(Driver::Descriptor, &own_cpus)?;
         let descriptors = Descriptors::new()?;
-        let hub = self.live_hub(Waiter::with_descriptors(Arc::clone(&descriptors)))?;
+        let hub = self.live_hub(None, Waiter::with_descriptors(Arc::clone(&descriptors)))?;
         let arming = self.wishes.arming(Alarm::Timerfd, own_cpus.len() == 1);
         let in_force = InForce::new(Driver::Descriptor, Some(Alarm::Timerfd), arming);
         Ok((Runtime::assemble(Arc::clone(&hub), None, in_force), Descriptor::new(hub, descriptors)))
@@ -110,7 +120,11 @@ impl Builder {
         Ok((Runtime::assemble(hub, None, InForce::new(Driver::Manual, None, Arming::Lazy)), clock))
     }
 
-    fn live_hub(&self, waiter: Waiter) -> Result<Arc<Hub>, Error> {
-        Hub::new(Clock::Real(waiter), self.wishes.poll_period(), self.queue_capacity).map(Arc::new)
+    fn live_hub(&self, shared_bell: Option<Bell<Words>>, waiter: Waiter) -> Result<Arc<Hub>, Error> {
+        // Taking up a supervisor's descriptors closes them on exec, so it is not left until the first monitor.
+        Outpost::get();
+        let mut hub = Hub::new(Clock::Real(waiter), self.wishes.poll_period(), self.queue_capacity)?;
+        hub.shared_bell = shared_bell;
+        Ok(Arc::new(hub))
     }
 }

@@ -1,16 +1,18 @@
 //! What a runtime's monitors, its alarm side and its readers have in common.
 
 use std::collections::LinkedList;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use rtrv_core::engine::{NEVER, off_the_fast_path};
 use rtrv_core::{Duration, Instant, Violation, Warning};
 
-use crate::Error;
 use crate::handler::Handler;
-use crate::os::{self, Origin, Signal, Waiter};
+use crate::observer::Observed;
+use crate::os::{self, Origin, Signal, Waiter, Words};
 use crate::protocol::{Bell, Watch};
 use crate::queue::Queue;
 use crate::sync::{Acquire, AtomicBool, AtomicU64, Lock, Relaxed, SeqCst, fence};
+use crate::{Error, Observer};
 
 /// What tells the time.
 pub(crate) enum Clock {
@@ -38,6 +40,8 @@ pub(crate) struct Hub {
     pub poll_period: Option<Duration>,
     pub handler: Handler,
     pub bell: Bell,
+    /// In a supervisor, the bell that its application reads.
+    pub shared_bell: Option<Bell<Words>>,
     pub violations: Queue<Violation<'static>>,
     pub warnings: Queue<Warning<'static>>,
     /// Notified for each violation queued; when polling, at the next poll.
@@ -48,6 +52,8 @@ pub(crate) struct Hub {
     /// Linked, so that nothing is allocated or freed while the alarm thread may be waiting for the lock.
     watches: Lock<LinkedList<(u64, Watch)>>,
     next_ticket: AtomicU64,
+    reports: AtomicU64,
+    observed: Mutex<Vec<Weak<Observed>>>,
 }
 
 impl Hub {
@@ -59,6 +65,9 @@ impl Hub {
             poll_period,
             handler: Handler::new()?,
             bell: Bell::new(),
+            shared_bell: None,
+            reports: AtomicU64::new(0),
+            observed: Mutex::default(),
             violations: Queue::new(queue_capacity as u32)?,
             warnings: Queue::new(queue_capacity as u32)?,
             news: Signal::default(),
@@ -89,6 +98,7 @@ impl Hub {
     }
 
     pub fn report(&self, build: impl FnOnce() -> Violation<'static>) {
+        self.reports.fetch_add(1, Relaxed);
         if !self.violations.push(build) {
             return;
         }
@@ -98,6 +108,23 @@ impl Hub {
             self.news.notify();
             self.kick_listener();
         }
+    }
+
+    /// How many violations there have been, queued or dropped.
+    pub fn reports(&self) -> u64 {
+        self.reports.load(Relaxed)
+    }
+
+    pub fn register(&self, observed: &Arc<Observed>) {
+        let mut all = self.observed.lock().unwrap_or_else(PoisonError::into_inner);
+        all.retain(|other| other.strong_count() > 0);
+        all.push(Arc::downgrade(observed));
+    }
+
+    /// A view of every monitor that is still there.
+    pub fn observers(&self) -> Vec<Observer> {
+        let all = self.observed.lock().unwrap_or_else(PoisonError::into_inner);
+        all.iter().filter_map(Weak::upgrade).map(Observer).collect()
     }
 
     pub fn warn(&self, warning: Warning<'static>) {

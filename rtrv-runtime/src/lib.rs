@@ -36,6 +36,7 @@ compile_error!("rtrv-runtime needs Linux");
 
 mod alarm;
 mod builder;
+mod chore;
 mod descriptor;
 mod error;
 mod handler;
@@ -56,8 +57,11 @@ mod settings;
 mod shared;
 mod spec;
 mod spin;
+#[doc(hidden)]
+pub mod supervisor;
 mod sync;
 pub mod thread;
+mod watchdog;
 
 pub use builder::Builder;
 pub use descriptor::Descriptor;
@@ -75,3 +79,6 @@ pub use runtime::Runtime;
 pub use settings::{Alarm, Arming, Driver};
 pub use shared::Shared;
 pub use spec::{EventId, Spec, SpecEvent};
+#[doc(inline)]
+pub use supervisor::Supervision;
+pub use watchdog::Watchdog;

@@ -2,17 +2,18 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, Mutex};
 
 use rtrv_core::engine::{Command, Engine, Machine, Phase, off_the_fast_path};
 use rtrv_core::{Acceptance, Duration, Instant, MonitorTable, Outcome, Table, Verdict, Violation, Warning};
 
 use crate::observer::Observed;
-use crate::os::{Timer, Waiter};
+use crate::os::{Timer, Waiter, Words};
 use crate::protocol::{
-    Bell, Call, Extras, Lane, Link, Owner, Pen, Region, Ring, Stamp, Watch, touched_words,
+    Bell, Call, Extras, Heap, Lane, Link, Mailbox, Owner, Pen, Region, Ring, Stamp, Store, Watch,
+    touched_words,
 };
 use crate::saver::Saver;
+use crate::supervisor::{Enrolment, Outpost};
 use crate::{Arming, Error, EventId, Observer, Options, Runtime, SpecEvent};
 
 type Machines = Box<[Machine<'static, Box<[u64]>>]>;
@@ -31,6 +32,7 @@ pub struct Monitor<E = EventId> {
     extras: Extras,
     observer: Observer,
     _saver: Option<Saver>,
+    _enrolment: Option<Enrolment>,
     ticket: u64,
     events: PhantomData<fn(E)>,
 }
@@ -81,27 +83,28 @@ impl<E> Monitor<E> {
         let timer =
             |monitor: MonitorTable<'_>| eager.filter(|_| monitor.capacity().is_none()).map(Waiter::timer);
         let timers = table.monitors().map(timer).map(Option::transpose).collect::<Result<_, _>>()?;
-        let region = Region::new(table, eager.is_some())?;
+        let outpost = runtime.hub.waiter().and(Outpost::get());
+        let options = outpost.iter().fold(options, |options, outpost| outpost.amend(options));
+        let mut enrolment = outpost.map(|outpost| Enrolment::new(outpost, table)).transpose()?;
+        let store: &mut dyn Store = if let Some(enrolment) = &mut enrolment { enrolment } else { &mut Heap };
+        let region = Region::new(table, eager.is_some(), store)?;
+        let mailbox = outpost.map(|_| Mailbox::new(&region, store)).transpose()?;
+        let ring = Ring::with_records(options.records(), &region, store)?;
+        enrolment
+            .iter_mut()
+            .try_for_each(|enrolment| enrolment.announce(&options, runtime.hub.poll_period))?;
+
         let Options { recovery, grace, margins, .. } = options;
-        Error::check("the number of records", options.records(), 0, Options::MAX_RECORDS)?;
-        let ring = (options.records() > 0).then(|| Ring::new(options.records(), &region)).transpose()?;
         let extras = Extras { margins, pen: ring.clone().map(|ring| Pen::new(ring, &region)) };
-        let (hub, save_error) = (Arc::clone(&runtime.hub), Mutex::new(None));
-        let observer = Observer(Arc::new(Observed {
-            hub,
-            table,
-            region: region.clone(),
-            ring,
-            recovery,
-            grace,
-            save_error,
-        }));
+        let observer =
+            Observed { ring, ..Observed::new(&runtime.hub, table, &region, recovery, grace) }.share();
         let saver =
             options.save_on_violation.map(|path| Saver::spawn(observer.clone(), &path)).transpose()?;
         let ticket = runtime.hub.add(Watch::new(table, region.clone()));
         let lanes = if grace == Duration::ZERO { Lane::all(table, &region) } else { Box::default() };
-        let mut owner = Owner::new(Live { runtime, timers }, region, recovery);
-        owner.grace = grace;
+        let outpost = outpost.filter(|_| runtime.hub.poll_period.is_none());
+        let mut owner = Owner::new(Live { runtime, timers, outpost }, region, recovery);
+        (owner.grace, owner.mailbox) = (grace, mailbox);
         let is_plain = !margins && extras.pen.is_none() && grace == Duration::ZERO;
         let (plain_lanes, observed_lanes) =
             if is_plain { (lanes, Box::default()) } else { (Box::default(), lanes) };
@@ -115,6 +118,7 @@ impl<E> Monitor<E> {
             extras,
             observer,
             _saver: saver,
+            _enrolment: enrolment,
             ticket,
             events: PhantomData,
         })
@@ -257,6 +261,8 @@ struct Live {
     runtime: Runtime,
     /// One for each monitor that is armed eagerly.
     timers: Box<[Option<Timer>]>,
+    /// The supervisor, unless that polls as the runtime does.
+    outpost: Option<&'static Outpost>,
 }
 
 impl Link for Live {
@@ -272,6 +278,15 @@ impl Link for Live {
 
     fn kick(&self) {
         self.runtime.hub.waiter().map(Waiter::kick);
+    }
+
+    #[inline(always)]
+    fn supervisor(&self) -> Option<&Bell<Words>> {
+        self.outpost.map(|outpost| &outpost.bell)
+    }
+
+    fn kick_supervisor(&self) {
+        self.outpost.map(Outpost::kick);
     }
 
     fn arm(&self, monitor: usize, deadline: u64) {

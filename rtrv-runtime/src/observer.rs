@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, process};
 
 use rtrv_core::record::Header;
-use rtrv_core::{Duration, Recovery, Table};
+use rtrv_core::{Duration, MonitorTable, Recovery, Table};
 
 use crate::hub::Hub;
-use crate::protocol::{Region, Ring};
+use crate::protocol::{Ledger, Region, Ring};
 use crate::{Error, Margins};
 
 /// A view of one [`Monitor`](crate::Monitor) for other threads. Using it never holds the monitor up, and it
@@ -27,14 +27,56 @@ pub(crate) struct Observed {
     pub recovery: Recovery,
     pub grace: Duration,
     pub save_error: Mutex<Option<Error>>,
+    /// In a supervisor, what it knows for itself.
+    pub ledger: Option<Arc<Ledger>>,
+}
+
+impl Observed {
+    pub fn new(
+        hub: &Arc<Hub>,
+        table: Table<'static>,
+        region: &Region,
+        recovery: Recovery,
+        grace: Duration,
+    ) -> Self {
+        let (hub, region, save_error) = (Arc::clone(hub), region.clone(), Mutex::default());
+        Self { hub, table, region, ring: None, recovery, grace, save_error, ledger: None }
+    }
+
+    pub fn share(self) -> Observer {
+        let observed = Arc::new(self);
+        observed.hub.register(&observed);
+        Observer(observed)
+    }
 }
 
 impl Observer {
     /// The counts and slack of each monitor in the spec. They are read one by one, so while events come they
     /// may be an event apart. It does not allocate.
     pub fn margins(&self) -> impl ExactSizeIterator<Item = Margins<'static>> + use<> {
-        let tally = self.0.region.tally.clone();
-        self.0.table.monitors().map(move |monitor| Margins::read(&tally, monitor))
+        let observed = Arc::clone(&self.0);
+        self.0.table.monitors().map(move |monitor| {
+            let mut margins = Margins::read(&observed.region.tally, monitor);
+            // An application that is stopped or dead counts no misses.
+            if let Some(count) =
+                observed.ledger.as_ref().and_then(|ledger| ledger.violations.get(monitor.index()))
+            {
+                margins.violations = count.load(Ordering::Relaxed);
+            }
+            margins
+        })
+    }
+
+    pub(crate) fn is_damaged(&self) -> bool {
+        self.0.ledger.as_ref().is_some_and(|ledger| ledger.damaged.load(Ordering::Relaxed))
+    }
+
+    /// Whether no instance is latched, waiting to restart or past its deadline. It visits every key.
+    pub(crate) fn holds(&self) -> bool {
+        let programs: Vec<_> = self.0.table.monitors().map(MonitorTable::program).collect();
+        let is_broken =
+            |monitor: usize, words: &[u64]| programs.get(monitor).is_none_or(|own| own.is_broken(words));
+        !self.is_damaged() && self.0.region.holds(self.0.hub.now().as_nanos(), is_broken)
     }
 
     /// The flight recorder's contents as a file would hold them, if [`Options::record`](crate::Options::record)

@@ -18,7 +18,6 @@ pub struct Options {
 impl Options {
     /// The records kept for [`save_on_violation`](Self::save_on_violation), unless a number is given.
     pub(crate) const DEFAULT_RECORDS: usize = 3 << 12;
-    pub(crate) const MAX_RECORDS: usize = 3 << 22;
 
     /// What happens after a violation. By default the monitor at fault is silent until it is reset.
     pub fn recovery(self, recovery: Recovery) -> Self {

@@ -7,7 +7,10 @@ use rtrv_core::{Duration, Instant, Violation, Warning};
 
 use crate::alarm::{AlarmThread, Placement};
 use crate::hub::Hub;
-use crate::{Alarm, Arming, Builder, Driver, Error, Monitor, Options, Spec, SpecEvent, os};
+use crate::supervisor::Outpost;
+use crate::{
+    Alarm, Arming, Builder, Driver, Error, Monitor, Options, Spec, SpecEvent, Supervision, Watchdog, os,
+};
 
 /// An alarm thread for any number of monitors, and the queues of their reports.
 ///
@@ -154,6 +157,19 @@ impl Runtime {
     /// Whether the runtime was made before a fork and this is the child, where it raises no alarms.
     pub fn is_inherited(&self) -> bool {
         self.hub.origin.is_inherited()
+    }
+
+    /// Whether `rtrv supervise` watches this runtime's monitors too. It makes a system call if so.
+    pub fn supervision(&self) -> Supervision {
+        if self.driver() == Driver::Manual { Supervision::None } else { Outpost::supervision() }
+    }
+
+    /// Feeds systemd's watchdog from an ordinary thread, but only while every contract holds: no instance is
+    /// latched, waiting to restart or past its deadline, and none has had a violation since the last look.
+    ///
+    /// It is `None` unless `NOTIFY_SOCKET` and `WATCHDOG_USEC` ask this process for that.
+    pub fn feed_watchdog(&self) -> Result<Option<Watchdog>, Error> {
+        Watchdog::from_environment(&self.hub)
     }
 
     /// The arming in force.

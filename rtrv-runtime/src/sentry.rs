@@ -8,6 +8,7 @@ use crate::hub::{Hub, Plan};
 
 /// The longest wait. It bounds the lateness of an alarm whose owner was stopped before it could kick.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
+const SHORTEST_WAIT: Duration = Duration::from_micros(20);
 /// After this many calls in a row the handler rests, so that one which feeds itself leaves CPU time over.
 pub(crate) const CALLS_IN_A_ROW: usize = 64;
 const REST: Duration = Duration::from_micros(200);
@@ -58,10 +59,15 @@ impl Sentry {
             }
             None => {
                 let latest = (hub.now() + LONGEST_WAIT).as_nanos();
-                hub.bell.round(|| {
+                let scan = || {
                     plan = hub.survey();
                     plan.wake_at.min(latest)
-                })
+                };
+                match &hub.shared_bell {
+                    // Words that keep changing under a supervisor must not keep it from sleeping.
+                    Some(bell) => bell.round(scan).max((hub.now() + SHORTEST_WAIT).as_nanos()),
+                    None => hub.bell.round(scan),
+                }
             }
         };
         plan

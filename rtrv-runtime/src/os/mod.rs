@@ -7,6 +7,7 @@ mod lock;
 mod memory;
 mod process;
 mod schedule;
+mod shared;
 mod signal;
 mod wait;
 
@@ -19,5 +20,6 @@ pub(crate) use schedule::{
     allowed_cpus, become_ordinary, launch_cpus, pin_to_cpu, priority, priority_limit, set_cpus, set_priority,
     shed_timer_slack, without_signals,
 };
+pub(crate) use shared::{SealedMemory, Words, adopt, identity, page_bytes, set_inherited};
 pub(crate) use signal::Signal;
 pub(crate) use wait::{Descriptors, Timer, Waiter};

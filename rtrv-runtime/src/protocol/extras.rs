@@ -6,9 +6,9 @@ use rtrv_core::engine::{Host, Input, Program};
 use rtrv_core::record::{Content, Entry, mark};
 use rtrv_core::{Instant, Outcome};
 
+use super::instance::{SIDES, State};
 use super::lane::Lane;
 use super::owner::{Link, Owner, Step};
-use super::region::State;
 use super::ring::Pen;
 
 /// When a call counts.
@@ -117,9 +117,12 @@ impl<'c, L: Link> Call<'c, L> {
 
     #[cold]
     fn repeat(&mut self, step: Step<'_>, words: &mut [u64], marks: u8) -> Outcome {
-        self.owner.retreat(step, words, self.time());
-        self.announce(step, marks);
-        self.owner.attempt(step, words, true).unwrap_or(Outcome::Violation)
+        let again = |_| {
+            self.owner.retreat(step, words, self.time());
+            self.announce(step, marks);
+            self.owner.attempt(step, words, true)
+        };
+        SIDES.iter().find_map(again).unwrap_or(Outcome::Violation)
     }
 }
 

@@ -6,7 +6,7 @@ use rtrv_core::engine::{Command, Engine, Machine};
 use rtrv_core::record::Content;
 use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
 
-use super::{Bell, Call, Extras, Link, Owner, Pen, Region, Ring, Stamp, Watch, touched_words};
+use super::{Bell, Call, Extras, Heap, Link, Owner, Pen, Region, Ring, Stamp, Watch, touched_words};
 
 struct World {
     now: Cell<u64>,
@@ -54,8 +54,8 @@ fn beat(resumes: u64) -> (Outcome, Vec<(&'static str, u64)>, Vec<u64>) {
     let table =
         Table::from_bytes(rtrv_compiler::Compiler::new().compile_str("s", text).unwrap().into_bytes().leak())
             .unwrap();
-    let region = Region::new(table, false).unwrap();
-    let ring = Ring::new(1, &region).unwrap();
+    let region = Region::new(table, false, &mut Heap).unwrap();
+    let ring = Ring::with_records(1, &region, &mut Heap).unwrap().unwrap();
     let watch = RefCell::new(Watch::new(table, region.clone()));
     let world =
         World { now: 0.into(), stall: None.into(), bell: Bell::new(), watch, reports: RefCell::default() };

@@ -6,8 +6,9 @@
 use rtrv_core::engine::{Input, Program, off_the_fast_path};
 use rtrv_core::{MonitorTable, Table};
 
+use super::instance::State;
 use super::owner::{Found, Link, Owner, Step};
-use super::region::{Region, State};
+use super::region::Region;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Lane {
@@ -45,16 +46,14 @@ impl<L: Link> Owner<L> {
         let instance = self.region.instance_at(lane.offset as usize)?;
         let mut found = Found(false);
         let deadline = program.try_column(words, lane.column.get(), self.now, &mut found)?;
-        let before = instance.state().with_claim(false);
+        let before = instance.state().unclaimed();
         announce(before);
         if !instance.commit(before, words, deadline) {
             off_the_fast_path();
             instance.read(before, words);
             return None;
         }
-        if self.link.bell().is_late_for(deadline) {
-            self.kick(deadline);
-        }
+        self.ring_bells(deadline, deadline);
         if found.0 {
             self.report(Step { program, slot: 0, input: Input::Event(event) }, before);
         }

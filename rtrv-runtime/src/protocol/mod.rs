@@ -10,7 +10,9 @@ mod bell;
 mod extras;
 #[cfg(all(test, not(loom)))]
 mod held_up;
+mod instance;
 mod lane;
+mod mail;
 #[cfg(all(test, loom))]
 mod models;
 mod owner;
@@ -21,28 +23,45 @@ mod tally;
 mod watch;
 
 use std::io;
-use std::sync::Arc;
 
 pub(crate) use bell::Bell;
 pub(crate) use extras::{Call, Extras, Stamp};
 pub(crate) use lane::Lane;
+pub(crate) use mail::{GUARD, Inbox, Ledger, Mailbox};
 pub(crate) use owner::{Link, Owner};
 pub(crate) use region::Region;
-pub(crate) use ring::{Pen, Ring};
+pub(crate) use ring::{MAX_ENTRIES, Pen, Ring};
 pub(crate) use tally::{BUCKETS, Count, FIRST_BUCKET_BITS, Tally};
 pub(crate) use watch::Watch;
 
 use crate::Error;
+use crate::os::Words;
 use crate::sync::AtomicU64;
 
-/// Zeroed words for several threads.
-fn shared_words(count: usize) -> Result<Arc<[AtomicU64]>, Error> {
-    let mut words = Vec::new();
-    let refused =
-        |_| Error::System("make room for the spec's keys and records", io::ErrorKind::OutOfMemory.into());
-    words.try_reserve_exact(count).map_err(refused)?;
-    words.resize_with(count, || AtomicU64::new(0));
-    Ok(words.into())
+/// Where the words that both sides use come from.
+pub(crate) trait Store {
+    /// That many words, zeroed unless the other side has them already.
+    fn take(&mut self, count: usize) -> Result<Words, Error>;
+    /// Whether a supervisor reads them too.
+    fn is_supervised(&self) -> bool;
+}
+
+/// This process's own memory.
+pub(crate) struct Heap;
+
+impl Store for Heap {
+    fn take(&mut self, count: usize) -> Result<Words, Error> {
+        let mut words = Vec::new();
+        let refused =
+            |_| Error::System("make room for the spec's keys and records", io::ErrorKind::OutOfMemory.into());
+        words.try_reserve_exact(count).map_err(refused)?;
+        words.resize_with(count, || AtomicU64::new(0));
+        Ok(words.into())
+    }
+
+    fn is_supervised(&self) -> bool {
+        false
+    }
 }
 
 /// Zeroed words whose pages are present, so that the first event takes no page fault.

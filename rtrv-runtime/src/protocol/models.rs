@@ -8,7 +8,7 @@ use loom::thread;
 use rtrv_core::engine::{Command, Engine, Machine, NEVER};
 use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
 
-use super::{Bell, Call, Extras, Lane, Link, Owner, Region, Stamp, Watch, touched_words};
+use super::{Bell, Call, Extras, Heap, Lane, Link, Owner, Region, Stamp, Watch, touched_words};
 use crate::queue::Queue;
 use crate::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Release};
 
@@ -138,7 +138,7 @@ fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
             let (clock, kicked, timer) = (AtomicU64::new(0), AtomicBool::new(false), AtomicU64::new(NEVER));
             let world =
                 Arc::new(World { clock, bell: Bell::new(), kicked, timer, reports: Mutex::default() });
-            let region = Region::new(table, mode == Mode::Eager).unwrap();
+            let region = Region::new(table, mode == Mode::Eager, &mut Heap).unwrap();
             let owner = Owner::new(Arc::clone(&world), region.clone(), recovery);
             let mut app = App { table, engine: Engine::new(table, touched_words), owner };
             app.engine.command(Command::Start, &mut app.owner);

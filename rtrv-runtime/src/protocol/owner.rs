@@ -1,10 +1,13 @@
 //! The application's side: step, commit, announce the deadline, and only then report.
 
 use rtrv_core::engine::{Host, Input, NEVER, Program, Sink, off_the_fast_path};
+use rtrv_core::record::{Content, Entry};
 use rtrv_core::{Duration, Instant, Kind, Outcome, Recovery, Violation, Warning};
 
-use super::region::{Notice, Region, State};
-use super::{Bell, Count, Tally, touched_words};
+use super::instance::{SIDES, Side, State};
+use super::region::{Notice, Region};
+use super::{Bell, Count, Mailbox, Tally, touched_words};
+use crate::os::Words;
 
 /// What an owner needs from the world.
 pub(crate) trait Link {
@@ -12,6 +15,11 @@ pub(crate) trait Link {
     fn bell(&self) -> &Bell;
     /// Wakes the alarm side, or cuts its next wait short.
     fn kick(&self);
+    /// The bell of a supervisor that wants kicks.
+    fn supervisor(&self) -> Option<&Bell<Words>> {
+        None
+    }
+    fn kick_supervisor(&self) {}
     /// Sets the timer of an eagerly armed monitor.
     fn arm(&self, monitor: usize, deadline: u64);
     fn violation(&self, build: impl FnOnce() -> Violation<'static>);
@@ -30,7 +38,9 @@ pub(crate) struct Owner<L> {
     pub scratch: Box<[u64]>,
     pub(super) region: Region,
     recovery: Recovery,
-    kicked_in: Option<u64>,
+    pub mailbox: Option<Mailbox>,
+    /// For each side, the round of its last kick.
+    kicked_in: [Option<u64>; 2],
 }
 
 impl<L: Link> Owner<L> {
@@ -43,7 +53,8 @@ impl<L: Link> Owner<L> {
             region,
             recovery,
             now: Instant::ZERO,
-            kicked_in: None,
+            mailbox: None,
+            kicked_in: [None; 2],
             scratch,
         }
     }
@@ -81,12 +92,16 @@ impl<L: Link> Owner<L> {
     }
 
     /// Steps an instance and commits it. `None` means that a claim came first and nothing counted.
+    /// Only a step that has been overtaken, and so knows of the miss, may replace a claimed generation.
     #[inline(always)]
-    pub(super) fn attempt(&mut self, step: Step<'_>, words: &mut [u64], claimed: bool) -> Option<Outcome> {
+    pub(super) fn attempt(&mut self, step: Step<'_>, words: &mut [u64], overtaken: bool) -> Option<Outcome> {
+        if self.mailbox.is_some() && self.now.as_nanos() >= step.program.deadline(words) {
+            self.post_miss(step, words);
+        }
         let mut found = Found(false);
         let outcome = step.program.apply(words, step.input, self.now, self.recovery, &mut found);
         let alarm = step.program.deadline(words).saturating_add(self.grace.as_nanos());
-        let before = self.publish(step.program, step.slot, words, alarm, claimed)?;
+        let before = self.publish(step.program, step.slot, words, alarm, overtaken)?;
         if outcome == Outcome::Skipped {
             self.region.tally.count(step.program.table.index(), Count::Skipped);
         }
@@ -104,24 +119,22 @@ impl<L: Link> Owner<L> {
         slot: usize,
         words: &[u64],
         deadline: u64,
-        claimed: bool,
+        overtaken: bool,
     ) -> Option<State> {
         let (place, instance) = self.region.locate(program.table.index(), slot)?;
-        let before = instance.state().with_claim(claimed);
+        let before = if overtaken { instance.state() } else { instance.state().unclaimed() };
         let watched = match place.notice {
             Notice::Scan => instance.commit(before, words, deadline).then_some(deadline),
             // The alarm side's bound on a keyed instance, and a timer that stays as it is, still hold.
-            Notice::Dirty if deadline >= instance.deadline(before) => {
+            Notice::Dirty if !overtaken && deadline >= instance.deadline(before, Side::Runtime) => {
                 instance.commit(before, words, deadline).then_some(NEVER)
             }
-            Notice::Timer if deadline == instance.deadline(before) => {
+            Notice::Timer if !overtaken && deadline == instance.deadline(before, Side::Runtime) => {
                 instance.commit(before, words, deadline).then_some(NEVER)
             }
             _ => self.commit_and_announce(program.table.index(), slot, before, words, deadline),
         };
-        if self.link.bell().is_late_for(watched?) {
-            self.kick(deadline);
-        }
+        self.ring_bells(watched?, deadline);
         Some(before)
     }
 
@@ -148,21 +161,57 @@ impl<L: Link> Owner<L> {
         committed.then_some(if timed { NEVER } else { deadline })
     }
 
-    #[cold]
-    pub(super) fn kick(&mut self, deadline: u64) {
-        let round = Some(self.link.bell().current_round());
-        if self.kicked_in != round {
-            self.kicked_in = round;
-            self.region.offer_lead(deadline.saturating_sub(self.now.as_nanos()));
-            self.link.kick();
+    /// Kicks each side that would sleep too long: our own past `watched`, and a supervisor past `deadline`.
+    #[inline(always)]
+    pub(super) fn ring_bells(&mut self, watched: u64, deadline: u64) {
+        if self.link.bell().is_late_for(watched) {
+            self.kick(Side::Runtime, deadline);
+        }
+        if self.link.supervisor().is_some_and(|bell| bell.is_late_for(deadline)) {
+            self.kick(Side::Supervisor, deadline);
         }
     }
 
-    /// The alarm side claimed a miss, so the call counts after it. A generation is claimed once at most.
+    #[cold]
+    fn kick(&mut self, side: Side, deadline: u64) {
+        let [own, supervisors] = &mut self.kicked_in;
+        let (kicked_in, round, kick): (_, _, fn(&L)) = match side {
+            Side::Runtime => (own, Some(self.link.bell().current_round()), L::kick),
+            Side::Supervisor => {
+                (supervisors, self.link.supervisor().map(Bell::current_round), L::kick_supervisor)
+            }
+        };
+        if std::mem::replace(kicked_in, round) != round {
+            self.region.offer_lead(side, deadline.saturating_sub(self.now.as_nanos()));
+            kick(&self.link);
+        }
+    }
+
+    /// Tells the supervisor of the miss that this step is about to find, unless it has claimed that.
+    #[cold]
+    fn post_miss(&self, step: Step<'_>, words: &[u64]) {
+        let state = self.region.locate(step.program.table.index(), step.slot).map(|(_, own)| own.state());
+        if let Some(state) = state.filter(|state| !state.is_claimed(Side::Supervisor)) {
+            self.post(step, Content::Step(step.input, self.now), Some(state.generation()), words);
+        }
+    }
+
+    fn post(&self, step: Step<'_>, content: Content, missed: Option<u64>, words: &[u64]) {
+        let entry =
+            Entry { monitor: step.program.table.index() as u8, slot: step.slot as u32, content, marks: 0 };
+        if self.mailbox.as_ref().and_then(|mailbox| mailbox.post(entry, missed, words)).is_some() {
+            self.link.kick_supervisor();
+        }
+    }
+
+    /// The alarm side claimed a miss, so the call counts after it. Each side claims a generation once.
     #[cold]
     fn repeat(&mut self, step: Step<'_>, words: &mut [u64]) -> Outcome {
-        self.retreat(step, words, self.link.now());
-        self.attempt(step, words, true).unwrap_or(Outcome::Violation)
+        let again = |_| {
+            self.retreat(step, words, self.link.now());
+            self.attempt(step, words, true)
+        };
+        SIDES.iter().find_map(again).unwrap_or(Outcome::Violation)
     }
 
     /// Undoes a step that a claim overtook, and moves the call on to `now`.
@@ -177,7 +226,7 @@ impl<L: Link> Owner<L> {
 
     /// Runs a committed step again, this time to hear what it finds.
     #[cold]
-    pub(super) fn report(&mut self, step: Step<'_>, before: State) -> Option<Outcome> {
+    pub(super) fn report(&mut self, step: Step<'_>, before: State) -> Option<()> {
         let (place, instance) = self.region.locate(step.program.table.index(), step.slot)?;
         let words = self.scratch.get_mut(..place.words)?;
         instance.read(before, words);
@@ -185,9 +234,15 @@ impl<L: Link> Owner<L> {
             link: &self.link,
             tally: &self.region.tally,
             monitor: step.program.table.index(),
-            claimed: before.is_claimed(),
+            has_bad_event: false,
+            claimed: before.is_claimed(Side::Runtime),
         };
-        Some(step.program.apply(words, step.input, self.now, self.recovery, &mut reports))
+        step.program.apply(words, step.input, self.now, self.recovery, &mut reports);
+        if reports.has_bad_event {
+            instance.read(before, words);
+            self.post(step, Content::Step(step.input, self.now), None, self.scratch.get(..place.words)?);
+        }
+        Some(())
     }
 }
 
@@ -214,6 +269,12 @@ impl<L: Link> Host<'static> for Owner<L> {
     fn over_capacity(&mut self, program: &Program<'static>, event: u16, key: u64) {
         self.region.tally.count(program.table.index(), Count::Found);
         self.link.violation(|| Violation::over_capacity(program.table, self.now, event, key));
+        self.post(
+            Step { program, slot: 0, input: Input::Tick },
+            Content::OverCapacity(event, key, self.now),
+            None,
+            &[],
+        );
     }
 }
 
@@ -244,10 +305,12 @@ struct Reports<'l, L> {
     tally: &'l Tally,
     monitor: usize,
     claimed: bool,
+    has_bad_event: bool,
 }
 
 impl<L: Link> Sink<'static> for Reports<'_, L> {
     fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'static>) {
+        self.has_bad_event |= kind != Kind::Deadline;
         if !(self.claimed && kind == Kind::Deadline) {
             self.tally.count(self.monitor, Count::Found);
             self.link.violation(build);

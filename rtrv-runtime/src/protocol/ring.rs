@@ -9,33 +9,42 @@
 //! newest three quarters always replay, and no event ever copies more than its own instance.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use rtrv_core::record::{Content, Entry, Packed, mark};
 use rtrv_core::{Duration, Instant};
 
 use super::region::Region;
-use super::{shared_words, touched_words};
+use super::{Store, touched_words};
 use crate::Error;
+use crate::os::Words;
 use crate::sync::{Acquire, AtomicU64, Relaxed, Release, fence};
 
 const ENTRY_WORDS: usize = 3;
+pub(crate) const MAX_ENTRIES: usize = 3 << 22;
 const LEAST_ENTRIES: usize = 64;
 
 #[derive(Clone)]
 pub(crate) struct Ring {
-    words: Arc<[AtomicU64]>,
+    words: Words,
     /// One less than the number of entries, which is a power of two.
     mask: u64,
 }
 
 impl Ring {
-    /// A ring whose newest three quarters hold at least `entries`.
-    pub fn new(entries: usize, region: &Region) -> Result<Self, Error> {
+    /// A ring whose newest three quarters hold at least `entries`, unless that is zero.
+    pub fn with_records(
+        entries: usize,
+        region: &Region,
+        store: &mut dyn Store,
+    ) -> Result<Option<Self>, Error> {
+        Error::check("the number of records", entries, 0, MAX_ENTRIES)?;
+        if entries == 0 {
+            return Ok(None);
+        }
         let checkpointed_step = region.widest().div_ceil(2) + 1;
         let size =
             (entries + entries.div_ceil(3)).max(8 * checkpointed_step).max(LEAST_ENTRIES).next_power_of_two();
-        Ok(Self { words: shared_words(1 + size * ENTRY_WORDS)?, mask: size as u64 - 1 })
+        Ok(Some(Self { words: store.take(1 + size * ENTRY_WORDS)?, mask: size as u64 - 1 }))
     }
 
     fn quarter(&self) -> u64 {

@@ -2,10 +2,9 @@
 //!
 //! Every word has one writer, so counting takes no locked instruction.
 
-use std::sync::Arc;
-
-use super::shared_words;
+use super::Store;
 use crate::Error;
+use crate::os::Words;
 use crate::sync::{AtomicU64, Relaxed};
 
 /// The first bucket holds slack up to 2^10 ns, about a microsecond. Each next bound is twice the last.
@@ -32,7 +31,7 @@ pub(crate) enum Count {
 const WORDS: usize = Count::Histogram as usize + BUCKETS;
 
 #[derive(Clone)]
-pub(crate) struct Tally(Arc<[AtomicU64]>);
+pub(crate) struct Tally(Words);
 
 #[inline(always)]
 fn change(words: &[AtomicU64], index: usize, change: impl FnOnce(u64) -> u64) {
@@ -42,8 +41,8 @@ fn change(words: &[AtomicU64], index: usize, change: impl FnOnce(u64) -> u64) {
 }
 
 impl Tally {
-    pub fn new(monitors: usize) -> Result<Self, Error> {
-        shared_words(monitors * WORDS).map(Self)
+    pub fn new(monitors: usize, store: &mut dyn Store) -> Result<Self, Error> {
+        store.take(monitors * WORDS).map(Self)
     }
 
     #[inline(always)]

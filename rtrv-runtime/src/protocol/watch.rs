@@ -1,8 +1,10 @@
 //! The alarm side: find the deadlines that have passed, claim them, and say when to look again.
 
-use rtrv_core::engine::{Agenda, Input, NEVER, Program, Sink};
-use rtrv_core::{Instant, Kind, Recovery, Table, Violation, Warning};
+use rtrv_core::engine::{Agenda, Input, NEVER, Program};
+use rtrv_core::{Duration, Instant, Recovery, Table, Violation};
 
+use super::instance::Side;
+use super::mail::{Inbox, Only};
 use super::pace::Pace;
 use super::region::{Notice, Place, Region};
 use super::{Count, touched_words};
@@ -17,6 +19,10 @@ pub(crate) struct Watch {
     scratch: Box<[u64]>,
     pace: Pace,
     marks_taken: u64,
+    /// Only a supervisor has one.
+    inbox: Option<Inbox>,
+    /// The longest time between two scans, if the owner sends no kicks.
+    poll_period: Option<Duration>,
     /// The earliest deadline that the last scan left to the alarm side.
     pub deadline: u64,
 }
@@ -34,14 +40,57 @@ impl Watch {
             bounds: Agenda::new(place.slots, touched_words),
         });
         let (monitors, scratch) = (monitors.collect(), touched_words(region.widest()));
-        Self { region, monitors, scratch, pace: Pace::default(), marks_taken: 0, deadline: NEVER }
+        Self {
+            region,
+            monitors,
+            scratch,
+            pace: Pace::default(),
+            marks_taken: 0,
+            inbox: None,
+            poll_period: None,
+            deadline: NEVER,
+        }
+    }
+
+    /// The watch of a supervisor.
+    pub fn supervising(
+        table: Table<'static>,
+        region: Region,
+        inbox: Inbox,
+        poll_period: Option<Duration>,
+    ) -> Self {
+        Self { inbox: Some(inbox), poll_period, ..Self::new(table, region) }
+    }
+
+    /// Reports what the owner has posted. Returns whether the region is still fit to be read.
+    fn read_mail(&mut self, report: &mut impl FnMut(Violation<'static>)) -> bool {
+        let Some(inbox) = &mut self.inbox else { return true };
+        let program_of = |monitor: usize| self.monitors.get(monitor).map(|watched| &watched.program);
+        if inbox.is_intact() && inbox.drain(program_of, &mut self.scratch, report).is_none() {
+            inbox.note_damage();
+        }
+        inbox.is_intact()
     }
 
     /// Reports the misses that are due at `now`, and returns when to scan again.
     pub fn scan(&mut self, now: Instant, report: &mut impl FnMut(Violation<'static>)) -> u64 {
+        if !self.read_mail(report) {
+            self.deadline = NEVER;
+            return NEVER;
+        }
+        let side = if self.inbox.is_some() { Side::Supervisor } else { Side::Runtime };
         let (region, mut next, mut generations) = (&self.region, NEVER, 0u64);
         for (Watched { program, bounds }, place) in self.monitors.iter_mut().zip(&region.places) {
-            let mut look = Look { region, place, program, scratch: &mut self.scratch, now, report };
+            let mut look = Look {
+                region,
+                place,
+                program,
+                side,
+                inbox: self.inbox.as_mut(),
+                scratch: &mut self.scratch,
+                now,
+                report,
+            };
             next = next.min(match place.notice {
                 Notice::Scan => {
                     let generation = region.instance(place, 0).map_or(0, |only| only.state().generation());
@@ -54,7 +103,8 @@ impl Watch {
         }
         self.deadline = next;
         let activity = generations.wrapping_add(self.marks_taken);
-        next.min(self.pace.next(now.as_nanos(), activity, region.take_lead()))
+        let poll = self.poll_period.map_or(NEVER, |period| (now + period).as_nanos());
+        next.min(poll).min(self.pace.next(now.as_nanos(), activity, region.take_lead(side)))
     }
 }
 
@@ -63,6 +113,8 @@ struct Look<'s, R> {
     region: &'s Region,
     place: &'s Place,
     program: &'s Program<'static>,
+    side: Side,
+    inbox: Option<&'s mut Inbox>,
     scratch: &'s mut [u64],
     now: Instant,
     report: &'s mut R,
@@ -77,22 +129,35 @@ impl<R: FnMut(Violation<'static>)> Look<'_, R> {
             return NEVER;
         };
         let state = instance.state();
-        let deadline = instance.deadline(state);
+        let deadline = instance.deadline(state, self.side);
         if instance.state() != state {
-            // What we read may not be committed yet; then the one in force is on the other side.
-            return deadline.min(instance.deadline(state.next()));
+            // What we read may not be committed yet; then the one in force is in the other half.
+            return deadline.min(instance.deadline(state.next(), self.side));
         }
         if self.now.as_nanos() < deadline {
             return deadline;
         }
         instance.read(state, words);
-        if !instance.claim(state) {
+        if !instance.claim(state, self.side) {
             return deadline;
         }
-        self.region.tally.count(self.program.table.index(), Count::Claimed);
-        let now = self.now;
-        let mut misses = Misses(|miss: Violation<'static>| (self.report)(miss.noticed_at(now)));
-        self.program.apply(words, Input::Tick, now, Recovery::Latch, &mut misses);
+        let (now, monitor, mut miss) = (self.now, self.program.table.index(), None);
+        let mut sink =
+            Only { misses: true, report: |found: Violation<'static>| miss = Some(found.noticed_at(now)) };
+        self.program.apply(words, Input::Tick, now, Recovery::Latch, &mut sink);
+        match &mut self.inbox {
+            None => self.region.tally.count(monitor, Count::Claimed),
+            // The deadline and the instance disagree, or neither is what the owner wrote.
+            Some(inbox) if miss.is_none() || !inbox.is_intact() => {
+                inbox.note_damage();
+                return NEVER;
+            }
+            Some(inbox) => {
+                miss = miss.filter(|_| inbox.is_new((monitor, slot), state.generation(), false));
+                miss.inspect(|_| inbox.count(monitor));
+            }
+        }
+        miss.into_iter().for_each(&mut *self.report);
         NEVER
     }
 
@@ -109,7 +174,7 @@ impl<R: FnMut(Violation<'static>)> Look<'_, R> {
         if let Some(slot) = region.pending(place) {
             bounds.set(slot, self.at(slot));
         }
-        region.take_marks(place, |slot| {
+        region.take_marks(place, self.side, |slot| {
             *marks_taken = marks_taken.wrapping_add(1);
             bounds.set(slot, self.at(slot));
         });
@@ -125,15 +190,4 @@ impl<R: FnMut(Violation<'static>)> Look<'_, R> {
         }
         bounds.earliest()
     }
-}
-
-/// Passes on violations. Warnings are the owner's to report, when it takes the same timeouts.
-struct Misses<F>(F);
-
-impl<F: FnMut(Violation<'static>)> Sink<'static> for Misses<F> {
-    fn violation(&mut self, _: Kind, build: impl FnOnce() -> Violation<'static>) {
-        (self.0)(build());
-    }
-
-    fn warning(&mut self, _: Warning<'static>) {}
 }
