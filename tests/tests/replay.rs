@@ -39,8 +39,11 @@ fn compile(text: &str) -> Spec {
     Spec::from_bytes(Compiler::new().compile_str("test.rtrv", text).unwrap().bytes()).unwrap()
 }
 
+/// An event's time, name and key.
+type Row = (u64, String, Option<u64>);
+
 /// Random specs that compile, each with several of its traces end to end.
-fn cases(features: Features) -> impl Iterator<Item = (u64, Spec, Vec<(u64, String, Option<u64>)>)> {
+fn cases(features: Features) -> impl Iterator<Item = (u64, Spec, Vec<Row>)> {
     (0..120).filter_map(move |seed| {
         let mut rng = fastrand::Rng::with_seed(seed);
         let spec = generate::spec(&mut rng, features);

@@ -20,7 +20,7 @@ use crate::Error;
 use crate::os::Words;
 use crate::sync::{Acquire, AtomicBool, AtomicU64, Relaxed, Release};
 
-const LETTERS: u64 = 128;
+const LETTERS: u64 = if cfg!(loom) { 2 } else { 128 };
 const LETTER_HEADER: usize = 5;
 
 #[derive(Clone)]

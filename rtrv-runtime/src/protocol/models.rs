@@ -8,7 +8,9 @@ use loom::thread;
 use rtrv_core::engine::{Command, Engine, Machine, NEVER};
 use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
 
-use super::{Bell, Call, Extras, Heap, Lane, Link, Owner, Region, Stamp, Watch, touched_words};
+use super::{
+    Bell, Call, Extras, Heap, Inbox, Lane, Link, Mailbox, Owner, Region, Stamp, Watch, touched_words,
+};
 use crate::queue::Queue;
 use crate::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Release};
 
@@ -272,4 +274,29 @@ fn the_queue_delivers_or_counts_each_item_once() {
             assert_eq!((popped, queue.dropped()), (kept.clone(), 3 - kept.len() as u64));
         });
     }
+}
+
+#[test]
+fn a_supervisor_and_the_runtime_each_report_one_miss_or_neither_does() {
+    explore(&[Mode::Lazy], Recovery::Latch, |mut app, mut alarm| {
+        let (region, world) = (alarm.region.clone(), Arc::clone(&alarm.world));
+        let mailbox = Mailbox::new(&region, &mut Heap).unwrap();
+        app.owner.mailbox = Some(mailbox.clone());
+        let inbox = Inbox::new(mailbox, &region, Recovery::Latch, vec![]);
+        let mut watch = Watch::supervising(app.table, region, inbox, None);
+        app.event_at(0, "open");
+        alarm.wake();
+        world.clock.store(99, Release);
+        let supervise = move || {
+            let mut misses = vec![];
+            watch.scan(world.now(), &mut |miss| misses.push(miss.time().as_nanos()));
+            (watch, misses)
+        };
+        let supervisor = thread::Builder::new().stack_size(1 << 16).spawn(supervise).unwrap();
+        let (alarm, outcome) = race(alarm, wake_at_the_deadline, || app.event("beat"));
+        let (mut watch, mut misses) = supervisor.join().unwrap();
+        watch.scan(Instant::from_nanos(1_000), &mut |miss| misses.push(miss.time().as_nanos()));
+        let deadline = if outcome == Outcome::Accepted { 199 } else { 100 };
+        assert_eq!((alarm.play_out(), misses), (vec![(deadline, "Slow")], vec![deadline]));
+    });
 }

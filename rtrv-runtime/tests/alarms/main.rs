@@ -7,3 +7,4 @@ mod fork;
 mod handler;
 mod probe;
 mod process;
+mod watchdog;
