@@ -8,6 +8,7 @@ mod csv;
 mod error;
 mod finding;
 mod generate;
+mod format;
 mod lines;
 mod replay;
 mod skipped;
@@ -18,6 +19,7 @@ pub use error::ReadError;
 pub use finding::Finding;
 #[doc(hidden)]
 pub use generate::Generator;
+pub use format::Format;
 pub use lines::MAX_LINE_BYTES;
 pub use replay::{Replay, ReplayError};
 pub use skipped::Skipped;
@@ -41,4 +43,13 @@ impl<'a> Event<'a> {
     pub fn new(time: Instant, name: &'a str, key: Option<u64>) -> Self {
         Self { time, name, key }
     }
+}
+
+/// What a reader finds in a trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item<'a> {
+    /// An event.
+    Event(Event<'a>),
+    /// The tracer says that it lost events here, and perhaps how many.
+    Lost(Option<u64>),
 }
