@@ -13,6 +13,7 @@ mod info;
 mod manual;
 mod report;
 mod save;
+mod simulate;
 mod spec;
 
 use std::process::ExitCode;
@@ -40,6 +41,7 @@ enum Command {
     Manual(manual::Request),
     Compile(compile::Arguments),
     Check(check::Arguments),
+    Simulate(simulate::Arguments),
     Info(info::Arguments),
     Graph(graph::Arguments),
     Demo(demo::Arguments),
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
         Command::Manual(request) => manual::run(&request, Arguments::command()),
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),

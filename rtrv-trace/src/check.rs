@@ -2,10 +2,12 @@
 
 use rtrv_core::engine::{Command, Engine, Machine, NEVER};
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
-use rustc_hash::FxHashMap;
 
 use crate::Event;
+use crate::error::excerpt;
 use crate::finding::{Collector, Finding};
+use crate::joining::NoNewKeys;
+use crate::names::{Meaning, Names, nearest_event};
 use crate::skipped::Skipped;
 
 /// The span of a run, and what follows a violation.
@@ -18,12 +20,14 @@ pub struct Options {
     pub until: Option<Instant>,
     /// What a monitor does after a violation.
     pub recovery: Recovery,
+    /// Whether an event that the spec does not declare, to the letter, is an error.
+    pub strict: bool,
 }
 
-/// Two instants are in the wrong order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+/// Why a run cannot be checked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum OrderError {
+pub enum CheckError {
     /// The run would end before it starts.
     #[error("the run would end at {until}, before its start at {start}")]
     Span {
@@ -39,6 +43,25 @@ pub enum OrderError {
         previous: Instant,
         /// This event's time.
         time: Instant,
+    },
+    /// The spec does not declare an event, and that is not let pass.
+    #[error("the spec declares no event `{name}`{}", nearest.as_ref().map(|name| format!("; did you mean `{name}`?")).unwrap_or_default())]
+    Undeclared {
+        /// Its name.
+        name: String,
+        /// The declared name that is most like it.
+        nearest: Option<String>,
+    },
+    /// An event's name differs only in case from several that the spec declares.
+    #[error(
+        "`{0}` could be any of several events whose names differ only in case: spell it as the spec does"
+    )]
+    Ambiguous(String),
+    /// Too many events lie within the window for reordering.
+    #[error("the events within the window for reordering pass the limit of {} MiB: choose a shorter one", bytes >> 20)]
+    Crowded {
+        /// The limit.
+        bytes: usize,
     },
 }
 
@@ -65,7 +88,10 @@ pub struct Summary<'t> {
 pub struct Checker<'t> {
     engine: Engine<'t, Vec<Machine<'t, Vec<u64>>>>,
     collector: Collector<'t>,
-    numbers: FxHashMap<&'t str, u16>,
+    table: Table<'t>,
+    names: Names<'t>,
+    /// If there are any, only these start the run or a key.
+    start_events: Vec<u16>,
     options: Options,
     started: Option<Instant>,
     latest: Instant,
@@ -76,15 +102,17 @@ pub struct Checker<'t> {
 
 impl<'t> Checker<'t> {
     /// Prepares a run. It fails if the run would end before it starts.
-    pub fn new(table: Table<'t>, options: Options) -> Result<Self, OrderError> {
+    pub fn new(table: Table<'t>, options: Options) -> Result<Self, CheckError> {
         if let Some((start, until)) = options.start.zip(options.until).filter(|(start, until)| until < start)
         {
-            return Err(OrderError::Span { start, until });
+            return Err(CheckError::Span { start, until });
         }
         Ok(Self {
             engine: Engine::new(table, |words| vec![0; words]),
             collector: Collector::new(table.monitors().len(), options.recovery),
-            numbers: table.events().zip(0..).collect(),
+            table,
+            names: Names::new(table),
+            start_events: Vec::new(),
             options,
             started: None,
             latest: Instant::ZERO,
@@ -94,14 +122,46 @@ impl<'t> Checker<'t> {
         })
     }
 
+    /// For a trace that begins mid-run: skips everything before the first start event, and starts the monitors
+    /// there. From then on only a start event starts a key's instance. There may be several.
+    pub fn start_on(&mut self, event: &str) -> Result<(), CheckError> {
+        self.start_events.push(self.table.event(event).ok_or_else(|| self.undeclared(event))?);
+        Ok(())
+    }
+
+    #[cold]
+    fn undeclared(&self, name: &str) -> CheckError {
+        CheckError::Undeclared {
+            name: excerpt(name).into_owned(),
+            nearest: nearest_event(self.table, name).map(str::to_owned),
+        }
+    }
+
+    /// The number of a name that is not declared to the letter, if it has one.
+    fn interpret(&mut self, name: &str, meaning: Meaning) -> Result<Option<u16>, CheckError> {
+        match meaning {
+            Meaning::Declared(number) => Ok(Some(number)),
+            _ if self.options.strict => Err(self.undeclared(name)),
+            Meaning::Ambiguous => Err(CheckError::Ambiguous(excerpt(name).into_owned())),
+            Meaning::OtherCase(number) => {
+                self.skipped.count_other_case(name);
+                Ok(Some(number))
+            }
+            Meaning::Undeclared => {
+                self.skipped.count_undeclared(name);
+                Ok(None)
+            }
+        }
+    }
+
     /// Takes the trace's next event, and returns what it and the silence before it led to.
     /// An event that is earlier than the last one is refused, and changes nothing.
     pub fn event(
         &mut self,
         event: Event<'_>,
-    ) -> Result<impl Iterator<Item = Finding<'t>> + use<'_, 't>, OrderError> {
+    ) -> Result<impl Iterator<Item = Finding<'t>> + use<'_, 't>, CheckError> {
         if event.time < self.latest {
-            return Err(OrderError::Backwards { previous: self.latest, time: event.time });
+            return Err(CheckError::Backwards { previous: self.latest, time: event.time });
         }
         (self.latest, self.collector.index) = (event.time, self.events);
         self.events += 1;
@@ -109,9 +169,11 @@ impl<'t> Checker<'t> {
             self.skipped.before_start += 1;
         } else if let Some(until) = self.options.until.filter(|&until| until < event.time) {
             self.skipped.after_until += 1;
-            self.advance(until);
+            if !self.is_waiting() {
+                self.advance(until);
+            }
         } else {
-            self.step(event);
+            self.step(event)?;
         }
         Ok(self.collector.drain())
     }
@@ -119,7 +181,9 @@ impl<'t> Checker<'t> {
     /// Lets time pass until the end of the run.
     pub fn finish(mut self) -> Summary<'t> {
         let last = self.options.until.unwrap_or(self.latest.max(self.options.start.unwrap_or_default()));
-        self.advance(last);
+        if !self.is_waiting() {
+            self.advance(last);
+        }
         let monitors = self.engine.machines().iter().zip(&self.collector.violations);
         let verdicts = monitors.map(|(machine, &violations)| {
             (machine.program().table, if violations > 0 { Verdict::Violated } else { machine.verdict() })
@@ -134,15 +198,41 @@ impl<'t> Checker<'t> {
         }
     }
 
-    fn step(&mut self, event: Event<'_>) {
-        self.move_to(event.time);
-        let Some(&number) = self.numbers.get(event.name) else {
-            return self.skipped.count_undeclared(event.name);
+    fn is_waiting(&self) -> bool {
+        self.started.is_none() && !self.start_events.is_empty()
+    }
+
+    #[inline]
+    fn step(&mut self, event: Event<'_>) -> Result<(), CheckError> {
+        let number = match self.names.meaning(event.name) {
+            Meaning::Declared(number) => Some(number),
+            other => self.interpret(event.name, other)?,
         };
-        self.seen += u64::from(self.engine.listeners(number).len() > 0);
+        let may_start =
+            self.start_events.is_empty() || number.is_some_and(|number| self.start_events.contains(&number));
+        if !may_start && self.started.is_none() {
+            self.skipped.before_start_event += u64::from(number.is_some());
+            return Ok(());
+        }
+        self.move_to(event.time);
         // The event goes ahead of the tick, so that an instance that was waiting for it can say how late it is.
-        self.engine.event(number, event.key, &mut self.collector);
+        if let Some(number) = number {
+            self.seen += u64::from(self.engine.listeners(number).len() > 0);
+            if may_start {
+                self.engine.event(number, event.key, &mut self.collector);
+            } else {
+                self.join(number, event.key);
+            }
+        }
         self.tick();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn join(&mut self, event: u16, key: Option<u64>) {
+        let mut host = NoNewKeys { host: &mut self.collector, skipped: false };
+        self.engine.event(event, key, &mut host);
+        self.skipped.before_start_event += u64::from(host.skipped);
     }
 
     fn advance(&mut self, now: Instant) {
@@ -153,7 +243,9 @@ impl<'t> Checker<'t> {
     /// Sets the clock, and starts the monitors if this is the first instant to be reached.
     fn move_to(&mut self, now: Instant) {
         if self.started.is_none() {
-            self.collector.now = *self.started.insert(self.options.start.unwrap_or(now));
+            self.collector.now = *self
+                .started
+                .insert(self.options.start.filter(|_| self.start_events.is_empty()).unwrap_or(now));
             self.engine.command(Command::Start, &mut self.collector);
         }
         self.collector.now = now;

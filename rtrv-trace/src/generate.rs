@@ -1,7 +1,7 @@
 //! Seeded traces that a table accepts, made from the table alone.
 
 use rtrv_core::engine::{Command, Engine, Host, Input, Machine, Program};
-use rtrv_core::{Acceptance, Instant, Outcome, Recovery, Table};
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Recovery, Table};
 
 use crate::Event;
 
@@ -28,6 +28,9 @@ pub struct Generator<'t> {
     /// How much of an endless window is used: the length of the last that had an end.
     patience: u64,
     at_once: u32,
+    /// Whether the next event should come at time zero.
+    is_first: bool,
+    on_bounds: bool,
 }
 
 /// Steps instances at one instant.
@@ -62,7 +65,44 @@ impl<'t> Generator<'t> {
             now: 0,
             patience: 1_000_000,
             at_once: 0,
+            is_first: false,
+            on_bounds: false,
         }
+    }
+
+    /// Has the first event come at time zero if one can, so that the trace tells when the run started.
+    /// With `on_bounds`, each event takes the first or the last nanosecond of its window.
+    pub(crate) fn starting_at_once(self, on_bounds: bool) -> Self {
+        Self { is_first: true, on_bounds, ..self }
+    }
+
+    /// An event that would be a violation, or reveal one, as close to being none as can be.
+    pub(crate) fn fault(&mut self) -> Option<Event<'t>> {
+        let (now, deadline) = (Instant::from_nanos(self.now), self.engine.deadline(None));
+        let [urgent, any] = self.keys_to_try();
+        let (mut near, mut blunt) = (Vec::new(), Vec::new());
+        for (event, key) in
+            self.order.clone().into_iter().flat_map(|event| [urgent, any, self.keys].map(|key| (event, key)))
+        {
+            let key = self.is_keyed(event).then_some(key);
+            let in_time = |time: &Instant| deadline.is_none_or(|deadline| *time <= deadline);
+            let fault = |time| Event::new(time, self.names[usize::from(event)], key);
+            match self.engine.acceptance(event, key, now, &mut self.scratch) {
+                Acceptance::Now(window) => near.extend(window.until.filter(in_time).map(fault)),
+                Acceptance::Later(window) => {
+                    let early = window.from - Duration::from_nanos(1);
+                    near.extend(window.until.into_iter().chain([early]).filter(in_time).map(fault));
+                }
+                Acceptance::Never => blunt.push(fault(now)),
+                _ => {}
+            }
+        }
+        let prefers_near = blunt.is_empty() || !near.is_empty() && self.random.u8(..4) != 0;
+        self.random.choice(if prefers_near { near } else { blunt })
+    }
+
+    fn is_keyed(&self, event: u16) -> bool {
+        self.engine.listeners(event).any(|index| has_keys(&self.engine.machines()[index]))
     }
 
     /// A random key and the one whose deadline is next, in the order in which to try them.
@@ -91,22 +131,30 @@ impl<'t> Generator<'t> {
         }
         let until = window.until.into_iter().chain(end).min().map_or(from + self.patience, Instant::as_nanos);
         let range = Some(from..until.min(LAST_INSTANT)).filter(|range| !range.is_empty())?;
-        let time = Instant::from_nanos(self.random.u64(range));
+        let is_bounded = window.until.or(end).is_some();
+        let time = Instant::from_nanos(match self.on_bounds {
+            true if is_bounded && self.random.bool() => range.end - 1,
+            true => range.start,
+            false => self.random.u64(range),
+        });
         // A timeout may release a key on the way, and its next instance has other windows.
         matches!(self.engine.acceptance(event, key, time, &mut self.scratch), Acceptance::Now(_))
             .then_some(time)
     }
 
     fn draw(&mut self) -> Option<(u16, Option<u64>, Instant)> {
-        let end = self.engine.deadline(None);
+        let at_zero =
+            std::mem::take(&mut self.is_first).then(|| self.draw_before(Some(Instant::from_nanos(1))));
+        at_zero.flatten().or_else(|| self.draw_before(self.engine.deadline(None)))
+    }
+
+    fn draw_before(&mut self, end: Option<Instant>) -> Option<(u16, Option<u64>, Instant)> {
         for key in self.keys_to_try() {
             for tried in 0..self.order.len() {
                 let pick = self.random.usize(tried..self.order.len());
                 self.order.swap(tried, pick);
                 let event = self.order[tried];
-                let keyed =
-                    self.engine.listeners(event).any(|index| has_keys(&self.engine.machines()[index]));
-                let key = keyed.then_some(key);
+                let key = self.is_keyed(event).then_some(key);
                 if let Some(time) = self.instant_for(event, key, end) {
                     return Some((event, key, time));
                 }

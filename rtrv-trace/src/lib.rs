@@ -7,21 +7,28 @@ mod check;
 mod csv;
 mod error;
 mod finding;
-mod generate;
 mod format;
+mod generate;
+mod joining;
 mod lines;
+mod names;
+mod reorder;
 mod replay;
+mod simulate;
 mod skipped;
 
-pub use check::{Checker, Options, OrderError, Summary};
+pub use check::{CheckError, Checker, Options, Summary};
 pub use csv::CsvReader;
 pub use error::ReadError;
 pub use finding::Finding;
+pub use format::Format;
 #[doc(hidden)]
 pub use generate::Generator;
-pub use format::Format;
 pub use lines::MAX_LINE_BYTES;
+pub use names::nearest_event;
+pub use reorder::{Held, Reorder};
 pub use replay::{Replay, ReplayError};
+pub use simulate::{Scenario, Simulation};
 pub use skipped::Skipped;
 
 use rtrv_core::Instant;

@@ -11,6 +11,8 @@ const LISTED_NAMES: usize = 20;
 pub struct Skipped {
     /// Those before the run's start.
     pub before_start: u64,
+    /// Those that came before a start event, of the run or of their key.
+    pub before_start_event: u64,
     /// Those after its last instant.
     pub after_until: u64,
     /// Events that did not fit a monitor while it was finding its place after a restart.
@@ -19,16 +21,26 @@ pub struct Skipped {
     pub undeclared: u64,
     /// The first few undeclared names, shortened if they are long, and how often each came.
     pub undeclared_names: Vec<(String, u64)>,
+    /// Likewise the names that differ from a declared one only in case. Those events did count.
+    pub other_case_names: Vec<(String, u64)>,
 }
 
 impl Skipped {
     pub(crate) fn count_undeclared(&mut self, name: &str) {
         self.undeclared += 1;
-        let (names, name) = (&mut self.undeclared_names, excerpt(name));
-        match names.iter().position(|(known, _)| *known == name) {
-            Some(position) => names[position].1 += 1,
-            None if names.len() < LISTED_NAMES => names.push((name.into_owned(), 1)),
-            None => {}
-        }
+        list(&mut self.undeclared_names, name);
+    }
+
+    pub(crate) fn count_other_case(&mut self, name: &str) {
+        list(&mut self.other_case_names, name);
+    }
+}
+
+fn list(names: &mut Vec<(String, u64)>, name: &str) {
+    let name = excerpt(name);
+    match names.iter().position(|(known, _)| *known == name) {
+        Some(position) => names[position].1 += 1,
+        None if names.len() < LISTED_NAMES => names.push((name.into_owned(), 1)),
+        None => {}
     }
 }

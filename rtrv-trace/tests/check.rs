@@ -2,7 +2,7 @@
 
 use rtrv_compiler::Compiler;
 use rtrv_core::{Instant, Recovery};
-use rtrv_trace::{Checker, Event, Finding, Options, OrderError, Skipped};
+use rtrv_trace::{CheckError, Checker, Event, Finding, Options, Skipped};
 
 const TWO_BEATS: &str = "event a, b;
     monitor Slow { clock x; initial state S invariant x < 30ns { on a reset x; } }
@@ -119,10 +119,10 @@ fn a_restarted_monitor_reports_again() {
 #[test]
 fn disorder_is_refused_even_outside_the_span() {
     let compiled = Compiler::new().compile_str("spec.rtrv", TWO_BEATS).unwrap();
-    assert!(matches!(Checker::new(compiled.table(), span(Some(2), Some(1))), Err(OrderError::Span { .. })));
+    assert!(matches!(Checker::new(compiled.table(), span(Some(2), Some(1))), Err(CheckError::Span { .. })));
     let mut checker = Checker::new(compiled.table(), span(Some(0), Some(5))).unwrap();
     let mut feed =
         |time| checker.event(Event::new(Instant::from_nanos(time), "a", None)).map(Iterator::count);
     assert_eq!(feed(9), Ok(0));
-    assert!(matches!(feed(3), Err(OrderError::Backwards { .. })));
+    assert!(matches!(feed(3), Err(CheckError::Backwards { .. })));
 }

@@ -4,12 +4,14 @@ use rtrv_core::{Duration, Instant, Violation, Warning};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::Origin;
+use super::{Doubts, Origin};
 
 #[derive(Serialize)]
 pub struct VerdictLine<'a> {
     pub monitor: &'a str,
     pub verdict: &'static str,
+    #[serde(flatten)]
+    pub doubts: Doubts,
 }
 
 /// When a finding happened, and to which event and instance it belongs.
@@ -78,6 +80,8 @@ pub struct ViolationLine<'t> {
     explanation: String,
     file: &'t str,
     line: u32,
+    #[serde(flatten)]
+    pub doubts: Doubts,
 }
 
 /// An event that would have been accepted from one instant up to, but not at, another.
@@ -111,6 +115,7 @@ impl<'t> ViolationLine<'t> {
             explanation: violation.explanation().to_string(),
             file: violation.line().file,
             line: violation.line().number,
+            doubts: Doubts::default(),
         }
     }
 }

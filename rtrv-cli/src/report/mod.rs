@@ -4,7 +4,9 @@ mod json;
 
 use rtrv_core::{Verdict, Violation, Warning};
 
-use crate::console::{Color, Output};
+use serde::Serialize;
+
+use crate::console::{Color, Output, counted};
 use crate::failure::Result;
 
 /// Where in a trace a finding comes from.
@@ -16,19 +18,53 @@ pub struct Origin<'a> {
     pub row: Option<(&'a str, u64)>,
 }
 
+/// Why a verdict may say less than it seems to.
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+pub struct Doubts {
+    /// The places where the tracer says that it lost events.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gaps: u64,
+    /// How many it lost, where it says.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lost_events: u64,
+    /// No monitor saw any event.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_events: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Doubts {
+    /// Such as `the tracer lost at least 310 events in 2 places`.
+    pub fn losses(self) -> Option<String> {
+        let amount = if self.lost_events == 0 {
+            "events".to_owned()
+        } else {
+            format!("at least {}", counted(self.lost_events, "event"))
+        };
+        (self.gaps > 0).then(|| format!("the tracer lost {amount} in {}", counted(self.gaps, "place")))
+    }
+}
+
 pub struct Report {
     pub output: Output,
+    /// They go with each violation and verdict from here on.
+    pub doubts: Doubts,
     json: bool,
 }
 
 impl Report {
     pub fn new(json: bool) -> Self {
-        Self { output: Output::new(), json }
+        Self { output: Output::new(), doubts: Doubts::default(), json }
     }
 
     pub fn violation(&mut self, violation: &Violation<'_>, origin: Origin<'_>) -> Result<()> {
         if self.json {
-            return self.output.json(&json::ViolationLine::new(violation, origin));
+            let mut line = json::ViolationLine::new(violation, origin);
+            line.doubts = self.doubts;
+            return self.output.json(&line);
         }
         self.output.headline(Color::Red, violation)?;
         let line = violation.line();
@@ -39,6 +75,9 @@ impl Report {
         if !values.is_empty() {
             self.output.line(format_args!("  with {}", values.join(", ")))?;
         }
+        self.doubts
+            .losses()
+            .map_or(Ok(()), |losses| self.output.line(format_args!("  before this, {losses}")))?;
         self.row(origin)
     }
 
@@ -57,9 +96,16 @@ impl Report {
             Verdict::Pending => ("pending", Color::Yellow, " (no violation, but not in a final state)"),
             _ => return Ok(()),
         };
-        match self.json {
-            true => self.output.json(&json::VerdictLine { monitor, verdict }),
-            false => self.output.headline(color, format_args!("{monitor}: {verdict}{gloss}")),
+        if self.json {
+            return self.output.json(&json::VerdictLine { monitor, verdict, doubts: self.doubts });
+        }
+        let doubt =
+            self.doubts.losses().or(self.doubts.no_events.then(|| "no monitor saw any event".to_owned()));
+        match doubt {
+            Some(doubt) => {
+                self.output.headline(Color::Yellow, format_args!("{monitor}: {verdict}{gloss}, but {doubt}"))
+            }
+            None => self.output.headline(color, format_args!("{monitor}: {verdict}{gloss}")),
         }
     }
 

@@ -9,6 +9,8 @@ mod emit;
 mod graph;
 mod manual;
 mod recordings;
+mod silence;
+mod simulate;
 mod streams;
 mod support;
 mod tables;

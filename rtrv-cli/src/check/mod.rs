@@ -1,0 +1,76 @@
+//! `rtrv check`.
+
+mod input;
+mod notices;
+mod run;
+
+use std::io::BufRead;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use rtrv_core::{Duration, Instant, ParseDurationError};
+use rtrv_trace::Replay;
+
+use self::input::Input;
+use self::run::Run;
+use crate::console;
+use crate::failure::{Failure, Result};
+use crate::spec::{CompileOptions, Spec};
+
+const AFTER_HELP: &str = "\
+Examples:
+  printf 'time_ns,event\\n0,request\\n12000000,accept\\n' | rtrv check contract.rtrv - --until 50ms
+  rtrv check contract.rtrv last-night.csv.gz --time-unit us --start-on request
+
+Exit status: 0 for no violation, 1 for a violation, 2 for bad input.";
+
+/// Check a recorded trace against a spec
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Arguments {
+    /// A spec or a compiled table
+    spec: PathBuf,
+    /// A trace or a flight recording, perhaps gzipped; - for standard input
+    trace: PathBuf,
+    /// When the monitors start, such as 0ns [default: the first timestamp]
+    #[arg(long, value_name = "TIME", value_parser = instant)]
+    start: Option<Instant>,
+    /// The last instant of the run, such as 1.5s [default: the last timestamp]
+    #[arg(long, value_name = "TIME", value_parser = instant)]
+    until: Option<Instant>,
+    /// For a trace that begins mid-run: start the monitors, and each key, only at this event
+    #[arg(long, value_name = "EVENT", value_delimiter = ',')]
+    start_on: Vec<String>,
+    /// After a violation start again and resynchronise, instead of staying silent
+    #[arg(long)]
+    restart: bool,
+    /// Refuse an event that the spec does not declare, to the letter
+    #[arg(long)]
+    strict: bool,
+    /// Put events in order that are up to this much out of it, such as 100us
+    #[arg(long, value_name = "WINDOW")]
+    reorder: Option<Duration>,
+    /// Keep reading as the file grows, until Ctrl-C or --until
+    #[arg(long)]
+    follow: bool,
+    /// Print one JSON line for each violation, warning and verdict
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    options: CompileOptions,
+}
+
+fn instant(text: &str) -> std::result::Result<Instant, ParseDurationError> {
+    Ok(Instant::ZERO + text.parse::<Duration>()?)
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let spec = Spec::load(&arguments.spec, &arguments.options)?;
+    let Input { name, mut reader } = Input::open(&arguments.trace, arguments.follow)?;
+    let is_recording = Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?);
+    let run = Run::new(arguments, spec.table()?, &name);
+    let violated = if is_recording { run.replay(reader) } else { run.check(reader) };
+    console::end_progress();
+    Ok(ExitCode::from(u8::from(violated?)))
+}

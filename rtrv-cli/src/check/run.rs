@@ -1,0 +1,170 @@
+//! One run of `rtrv check`, from the trace's bytes to the verdicts.
+
+use std::io::{BufRead, Read};
+
+use rtrv_core::{MonitorTable, Recovery, Table, Verdict};
+use rtrv_trace::{CheckError, Checker, CsvReader, Finding, Held, Item, Options, ReadError, Reorder, Replay};
+
+use super::{Arguments, notices};
+use crate::console::{self, counted};
+use crate::failure::{Failure, Result};
+use crate::report::{Origin, Report};
+
+/// More than the largest ring with a million keys.
+const MAX_RECORDING_BYTES: u64 = 1 << 30;
+
+pub struct Run<'r> {
+    arguments: &'r Arguments,
+    table: Table<'r>,
+    /// The trace's name.
+    name: &'r str,
+    report: Report,
+    violated: bool,
+}
+
+impl<'r> Run<'r> {
+    pub fn new(arguments: &'r Arguments, table: Table<'r>, name: &'r str) -> Self {
+        Self { arguments, table, name, report: Report::new(arguments.json), violated: false }
+    }
+
+    /// Checks a trace. Returns whether it has a violation.
+    pub fn check(mut self, input: impl BufRead) -> Result<bool> {
+        let (arguments, name) = (self.arguments, self.name);
+        let (mut checker, mut reorder) = (self.checker()?, arguments.reorder.map(Reorder::new));
+        let unreadable = |error: ReadError| Failure::at(format_args!("{name}:{}", error.line()), &error);
+        let mut trace = CsvReader::new(input).map_err(unreadable)?;
+        // A followed trace has no end of its own.
+        let last = arguments
+            .until
+            .filter(|_| arguments.follow)
+            .map(|until| until + arguments.reorder.unwrap_or_default());
+        while let Some(item) = trace.next_event().map_err(unreadable)?.map(Item::Event) {
+            match (item, &mut reorder) {
+                (Item::Lost(count), _) => self.note_loss(count),
+                (Item::Event(event), _) if last.is_some_and(|last| event.time > last) => break,
+                (Item::Event(event), None) => self.findings(checker.event(event), trace.line())?,
+                (Item::Event(event), Some(reorder)) => {
+                    let (held, line) = (Held::new(event), trace.line());
+                    reorder.push(held, line).map_err(|error| self.refusal(line, &error))?;
+                    self.release(&mut checker, reorder, false)?;
+                }
+            }
+            // With nobody reading, only the exit status is left to find out.
+            if self.violated && self.report.output.is_closed() {
+                return Ok(true);
+            }
+        }
+        reorder.iter_mut().try_for_each(|reorder| self.release(&mut checker, reorder, true))?;
+
+        let summary = checker.finish();
+        summary.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
+        let mut notes = notices::of_trace(self.table, &summary);
+        let moved = reorder.map(|reorder| reorder.moved()).filter(|&moved| moved > 0);
+        notes.extend(moved.map(|moved| format!("put {} in order", counted(moved, "event"))));
+        notes.extend(self.report.doubts.losses());
+        self.report.doubts.no_events = summary.seen == 0;
+        self.conclude(&summary.verdicts, &notes)
+    }
+
+    /// Replays a flight recording. Returns whether it has a violation.
+    pub fn replay(mut self, input: impl Read) -> Result<bool> {
+        let (arguments, name) = (self.arguments, self.name);
+        if arguments.start.or(arguments.until).is_some() || !arguments.start_on.is_empty() || arguments.follow
+        {
+            let cause = "a recording knows when it starts and ends: leave out --start, --start-on, --until and --follow";
+            return Err(Failure::at(name, cause));
+        }
+        let mut bytes = Vec::new();
+        input
+            .take(MAX_RECORDING_BYTES + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|error| Failure::at(name, error))?;
+        if bytes.len() as u64 > MAX_RECORDING_BYTES {
+            return Err(Failure::at(
+                name,
+                format_args!("over the limit of {MAX_RECORDING_BYTES} bytes for a recording"),
+            ));
+        }
+        let replay = Replay::new(self.table, &bytes).map_err(|error| Failure::at(name, error))?;
+        replay.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
+        let mut notes = notices::of_replay(&replay);
+        if arguments.restart && replay.recovery != Recovery::Restart {
+            notes.push(
+                "--restart has no effect: a recording is replayed as it ran, and this one latched".to_owned(),
+            );
+        }
+        self.conclude(&replay.verdicts, &notes)
+    }
+
+    fn checker(&self) -> Result<Checker<'r>> {
+        let (arguments, mut options) = (self.arguments, Options::default());
+        (options.start, options.until, options.strict) = (arguments.start, arguments.until, arguments.strict);
+        options.recovery = if arguments.restart { Recovery::Restart } else { Recovery::Latch };
+        let mut checker = Checker::new(self.table, options)
+            .map_err(|error| Failure::at("--until is before --start", error))?;
+        arguments
+            .start_on
+            .iter()
+            .try_for_each(|event| checker.start_on(event))
+            .map_err(|error| Failure::at("--start-on", error))?;
+        Ok(checker)
+    }
+
+    #[inline]
+    fn findings(
+        &mut self,
+        found: std::result::Result<impl Iterator<Item = Finding<'r>>, CheckError>,
+        line: u64,
+    ) -> Result<()> {
+        found
+            .map_err(|error| self.refusal(line, &error))?
+            .try_for_each(|finding| self.finding(&finding, Some(line)))
+    }
+
+    fn release(&mut self, checker: &mut Checker<'r>, reorder: &mut Reorder, at_end: bool) -> Result<()> {
+        std::iter::from_fn(|| reorder.pop(at_end))
+            .try_for_each(|held| self.findings(checker.event(held.event()), held.line))
+    }
+
+    fn note_loss(&mut self, count: Option<u64>) {
+        let doubts = &mut self.report.doubts;
+        (doubts.gaps, doubts.lost_events) =
+            (doubts.gaps + 1, doubts.lost_events.saturating_add(count.unwrap_or(0)));
+    }
+
+    #[cold]
+    fn refusal(&self, line: u64, error: &CheckError) -> Failure {
+        let hint = match *error {
+            CheckError::Backwards { previous, time } => {
+                format!(
+                    "; if the trace is merely out of order, give --reorder {} or more",
+                    previous.since(time)
+                )
+            }
+            _ => String::new(),
+        };
+        Failure::at(format_args!("{}:{line}", self.name), format_args!("{error}{hint}"))
+    }
+
+    /// `line` is that of the event which has just been taken.
+    #[inline(never)]
+    fn finding(&mut self, finding: &Finding<'_>, line: Option<u64>) -> Result<()> {
+        console::end_progress();
+        let row = line.map(|line| (self.name, line));
+        match finding {
+            Finding::Violation { violation, index, .. } => {
+                self.violated = true;
+                self.report.violation(violation, Origin { index: *index, row: violation.event().and(row) })
+            }
+            Finding::Warning { warning, index, .. } => {
+                self.report.warning(warning, Origin { index: *index, row: index.and(row) })
+            }
+        }
+    }
+
+    fn conclude(mut self, verdicts: &[(MonitorTable<'_>, Verdict)], notes: &[String]) -> Result<bool> {
+        verdicts.iter().try_for_each(|&(monitor, verdict)| self.report.verdict(monitor.name(), verdict))?;
+        notes.iter().for_each(|note| console::note(format_args!("{}: {note}", self.name)));
+        Ok(verdicts.iter().any(|&(_, verdict)| verdict == Verdict::Violated))
+    }
+}
