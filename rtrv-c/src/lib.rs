@@ -21,3 +21,6 @@ mod runtime;
 mod spec;
 mod status;
 mod thread;
+
+#[cfg(test)]
+mod tests;

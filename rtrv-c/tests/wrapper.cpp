@@ -1,0 +1,186 @@
+// Drives rtrv.hpp, and through it rtrv.h. Under valgrind it also shows that each order of teardown is sound.
+// Usage: wrapper TABLE FOLDER, with the table of wrapper.rtrv and a folder to write in.
+#include <poll.h>
+
+#include <atomic>
+#include <filesystem>
+#include <thread>
+#include <type_traits>
+
+#include <rtrv.hpp>
+
+#include "wrapper.h"
+
+using namespace std::chrono_literals;
+using rtrv::Instant;
+using rtrv::Outcome;
+using wrapper::Event;
+using Monitor = rtrv::Monitor<Event>;
+
+static_assert(!std::is_copy_constructible_v<Monitor> && std::is_nothrow_move_assignable_v<Monitor>);
+static_assert(!std::is_copy_constructible_v<rtrv::Runtime> && std::is_nothrow_move_constructible_v<rtrv::Runtime>);
+static_assert(!std::is_constructible_v<Monitor, rtrv::Runtime &, rtrv::Spec<> &>);
+
+#define EXPECT(condition) ((condition) ? void() : fail(__LINE__, #condition))
+
+namespace {
+
+[[noreturn]] void fail(int line, const char *condition) {
+    std::fprintf(stderr, "wrapper.cpp:%d: expected %s\n", line, condition);
+    std::abort();
+}
+
+template <class Action> int refusal(Action action) {
+    try {
+        action();
+    } catch (const rtrv::Error &error) {
+        return error.status();
+    }
+    return RTRV_OK;
+}
+
+bool contains(const std::string &text, const char *part) { return text.find(part) != std::string::npos; }
+
+// A copy, so that a table freed too soon shows.
+rtrv::Spec<Event> spec() { return rtrv::Spec<Event>::from_bytes(wrapper_table, sizeof wrapper_table); }
+
+rtrv::Runtime manual() { return rtrv::Runtime({rtrv::Driver::Manual}); }
+
+void reports_outlive_their_monitor() {
+    auto runtime = manual();
+    {
+        Monitor monitor(runtime, spec());
+        monitor.start();
+        runtime.advance(9ms);
+        EXPECT(monitor.event(Event::Beat) == Outcome::Accepted);
+        runtime.advance(1ms);
+        EXPECT(monitor.event(Event::Beat) == Outcome::Violation);
+        EXPECT(monitor.verdict() == rtrv::Verdict::Violated);
+    }
+    const auto warning = runtime.pop_warning().value();
+    EXPECT(warning.text() == "close" && warning.time() == Instant(9ms) && contains(warning.to_string(), "Alive"));
+    const auto found = runtime.wait_violation(rtrv::Duration::max()).value();
+    EXPECT(found.kind() == rtrv::Kind::Event && found.event() == "beat" && found.state() == "Up");
+    EXPECT(!found.key() && !found.late() && contains(found.to_string(), found.explanation().c_str()));
+
+    rtrv_text name{};
+    rtrv_window window{};
+    std::int64_t nanos = 0;
+    EXPECT(rtrv_violation_clock(&found.raw, 0, &name, &nanos) == RTRV_OK && rtrv::view(name) == "x" && nanos == 1000000);
+    EXPECT(rtrv_violation_clock(&found.raw, 1, &name, &nanos) == RTRV_NONE);
+    EXPECT(rtrv_violation_expected(&found.raw, 0, &name, &window) == RTRV_OK && window.from_ns == 11000000);
+    EXPECT(rtrv_violation_missed_by(&found.raw, &nanos) == RTRV_OK && nanos == 1000000);
+    EXPECT(!runtime.pop_violation() && !runtime.wait_violation(0ms));
+}
+
+void control_and_guidance(bool shared) {
+    auto runtime = manual();
+    Monitor monitor(runtime, spec(), {rtrv::Recovery::Latch, shared});
+    EXPECT(!monitor.time_left() && !monitor.acceptance(Event::Beat).window);
+    monitor.start();
+    const auto [acceptance, window] = monitor.acceptance(Event::Beat);
+    EXPECT(acceptance == rtrv::Acceptance::Later && window->from == Instant(2ms) && window->until == Instant(10ms + 1ns));
+    monitor.pause();
+    runtime.advance_to(Instant(1s));
+    monitor.resume();
+    EXPECT(monitor.event(Event::Request, 7) == Outcome::Accepted && monitor.time_left(7) < monitor.time_left(8));
+    monitor.release(7);
+    EXPECT(monitor.event_at(Event::Request, 9, Instant(2s)) == Outcome::Future);
+    EXPECT(monitor.event_at(Event::Request, 9, Instant(1ms)) == Outcome::Stale);
+    EXPECT(monitor.event_at(Event::Request, 9, runtime.now()) == Outcome::Accepted);
+    runtime.advance_without_alarms(6ms);
+    monitor.reset();
+    EXPECT(runtime.pop_violation().value().key() == 9u && !runtime.pop_violation());
+
+    const Monitor moved = std::move(monitor);
+    EXPECT(monitor.event(Event::Beat) == Outcome::NoMonitor);
+    EXPECT(refusal([&] { monitor.stop(); }) == RTRV_ERROR_NULL);
+    EXPECT(refusal([&] { runtime.advance(-1ns); }) == RTRV_ERROR_NEGATIVE_TIME);
+}
+
+void an_observer_outlives_everything(const std::string &table, const std::string &folder) {
+    const auto observer = [&] {
+        auto runtime = manual();
+        const auto loaded = rtrv::Spec<>::load(table);
+        EXPECT(loaded.name(loaded.event("response")) == "response");
+        rtrv::MonitorOptions options;
+        options.margins = true;
+        options.recovery = rtrv::Recovery::Restart;
+        options.grace = 1ms;
+        options.save_on_violation = folder + "/first.rtr";
+        rtrv::Monitor monitor(runtime, loaded, options);
+        monitor.start();
+        runtime.advance(4ms);
+        monitor.event(loaded.event("beat"));
+        runtime.advance(10500us);
+        EXPECT(!runtime.pop_violation());
+        runtime.advance(1ms);
+        EXPECT(monitor.event(loaded.event("beat")) == Outcome::Skipped);
+        return monitor.observer();
+    }();
+    const auto margins = observer.margins(0).value();
+    EXPECT(margins.accepted == 1 && margins.violations == 1 && margins.least_slack_ns == 6000000);
+    EXPECT(margins.slack_histogram[13] == 1 && !observer.margins(2));
+    const auto metrics = rtrv::open_metrics(observer);
+    EXPECT(contains(metrics, "monitor=\"Alive\"} 1\n") && contains(metrics, "# EOF\n"));
+    observer.save_recording(folder + "/now.rtr");
+    EXPECT(!observer.take_save_error() && std::filesystem::exists(folder + "/first.rtr"));
+    EXPECT(refusal([&] { observer.save_recording(folder + "/missing/now.rtr"); }) == RTRV_ERROR_FILE);
+}
+
+void a_handler_may_destroy_everything() {
+    std::optional runtime(manual());
+    std::optional<Monitor> monitor(std::in_place, *runtime, spec());
+    std::string text;
+    runtime->set_handler([&, owned = std::make_unique<std::string>("caught ")](const rtrv::Violation &violation) {
+        monitor.reset();
+        runtime.reset();
+        text = *owned + violation.to_string();
+    });
+    monitor->start();
+    EXPECT(rtrv_runtime_advance(runtime->get(), 1000000000) == RTRV_OK && contains(text, "caught Alive"));
+}
+
+void a_descriptor_reports_a_miss() {
+    rtrv::Runtime runtime({rtrv::Driver::Descriptor});
+    Monitor monitor(runtime, rtrv::Spec<Event>::from_static(wrapper_table));
+    const auto before = std::chrono::steady_clock::now();
+    monitor.start();
+    std::optional<rtrv::Violation> found;
+    for (pollfd watched{runtime.descriptor(), POLLIN, 0}; !found; found = runtime.service()) {
+        EXPECT(poll(&watched, 1, 60000) == 1);
+    }
+    EXPECT(found->kind() == rtrv::Kind::Deadline && found->time() > before + 10ms && found->late());
+    EXPECT(refusal([&] { runtime.advance(1ms); }) == RTRV_ERROR_DRIVER);
+}
+
+void the_thread_calls_the_handler() {
+    rtrv::RuntimeOptions options;
+    options.allow_degraded = true;
+    options.alarm = rtrv::Alarm::Futex;
+    options.poll_period = 2ms;
+    rtrv::Runtime runtime(options);
+    const auto info = runtime.info();
+    EXPECT(info.alarm == RTRV_ALARM_FUTEX && info.arming == RTRV_ARMING_POLL && info.poll_period_ns == 2000000);
+    EXPECT(info.spin_ns == RTRV_NO_TIME && (info.degraded || info.priority == 90) && !runtime.cpus().empty());
+    std::atomic<int> calls{0};
+    runtime.set_handler([&](const rtrv::Violation &) { calls++; });
+    Monitor monitor(runtime, spec());
+    monitor.start();
+    for (int round = 0; calls == 0 && round < 60000; round++) std::this_thread::sleep_for(1ms);
+    runtime.clear_handler();
+    EXPECT(calls == 1);
+}
+
+} // namespace
+
+int main(int count, char **arguments) {
+    EXPECT(count == 3);
+    reports_outlive_their_monitor();
+    control_and_guidance(false);
+    control_and_guidance(true);
+    an_observer_outlives_everything(arguments[1], arguments[2]);
+    a_handler_may_destroy_everything();
+    a_descriptor_reports_a_miss();
+    the_thread_calls_the_handler();
+}
