@@ -138,6 +138,15 @@ typedef enum rtrv_recovery {
     RTRV_RECOVERY_RESTART = 1,
 } rtrv_recovery;
 
+// Whether `rtrv supervise` watches this process.
+typedef enum rtrv_supervision {
+    // It was not started under a supervisor.
+    RTRV_SUPERVISION_NONE = 0,
+    RTRV_SUPERVISION_ATTACHED = 1,
+    // Its supervisor has died, or cannot be reached. Its own alarms go on.
+    RTRV_SUPERVISION_LOST = 2,
+} rtrv_supervision;
+
 // Where the monitors stand: the last of these that applies to any.
 typedef enum rtrv_verdict {
     // The run may end here.
@@ -159,6 +168,9 @@ typedef struct rtrv_runtime rtrv_runtime;
 
 // A compiled spec. Any thread may use it.
 typedef struct rtrv_spec rtrv_spec;
+
+// Feeds systemd's watchdog until it is destroyed.
+typedef struct rtrv_watchdog rtrv_watchdog;
 
 // UTF-8 inside a table, with no zero at its end: printf("%.*s", RTRV_TEXT(text)). `data` is never null.
 typedef struct rtrv_text {
@@ -512,6 +524,20 @@ const char *rtrv_error_message(int status);
 
 // The library's release, such as "0.1.0".
 const char *rtrv_version(void);
+
+// Returns an rtrv_supervision or an error. Under a supervisor it makes a system call.
+int rtrv_runtime_supervision(const struct rtrv_runtime *runtime);
+
+// Feeds systemd's watchdog from an ordinary thread, but only while every contract holds.
+// It gives null and returns RTRV_NONE unless NOTIFY_SOCKET and WATCHDOG_USEC ask this process for that.
+enum rtrv_status rtrv_runtime_feed_watchdog(const struct rtrv_runtime *runtime,
+                                            struct rtrv_watchdog **watchdog);
+
+// Gives how long systemd waits for a feeding.
+enum rtrv_status rtrv_watchdog_period(const struct rtrv_watchdog *watchdog, int64_t *period_ns);
+
+// Stops the feeding.
+void rtrv_watchdog_destroy(struct rtrv_watchdog *watchdog);
 
 // Runs the calling thread under SCHED_FIFO, at 1 to 99. Stay below the alarm thread's priority.
 enum rtrv_status rtrv_thread_set_priority(int priority);

@@ -71,6 +71,12 @@ enum class Acceptance {
     Unwatched = RTRV_ACCEPTANCE_UNWATCHED,
 };
 
+enum class Supervision {
+    None = RTRV_SUPERVISION_NONE,
+    Attached = RTRV_SUPERVISION_ATTACHED,
+    Lost = RTRV_SUPERVISION_LOST,
+};
+
 class Error : public std::runtime_error {
 public:
     explicit Error(int status) : std::runtime_error(rtrv_error_message(status)), status_(status) {}
@@ -104,6 +110,7 @@ struct Destroy {
     void operator()(rtrv_runtime *handle) const noexcept { rtrv_runtime_destroy(handle); }
     void operator()(rtrv_monitor *handle) const noexcept { rtrv_monitor_destroy(handle); }
     void operator()(rtrv_observer *handle) const noexcept { rtrv_observer_destroy(handle); }
+    void operator()(rtrv_watchdog *handle) const noexcept { rtrv_watchdog_destroy(handle); }
 };
 
 template <class Handle> class Owner {
@@ -207,6 +214,20 @@ private:
     }
 };
 
+// Feeds systemd's watchdog until it is destroyed. It comes from Runtime::feed_watchdog.
+class Watchdog : public detail::Owner<rtrv_watchdog> {
+public:
+    Duration period() const {
+        std::int64_t nanos = 0;
+        detail::check(rtrv_watchdog_period(get(), &nanos));
+        return Duration(nanos);
+    }
+
+private:
+    friend class Runtime;
+    explicit Watchdog(const rtrv_runtime *runtime) { create(rtrv_runtime_feed_watchdog, runtime); }
+};
+
 // The fields of rtrv_runtime_options. Zero means the default.
 struct RuntimeOptions {
     Driver driver = Driver::Thread;
@@ -270,6 +291,15 @@ public:
         detail::check(rtrv_runtime_set_handler(get(), call, new Handler(std::move(handler)), release));
     }
     void clear_handler() { detail::check(rtrv_runtime_clear_handler(get())); }
+
+    Supervision supervision() const {
+        return static_cast<Supervision>(detail::check(rtrv_runtime_supervision(get())));
+    }
+
+    [[nodiscard]] std::optional<Watchdog> feed_watchdog() const {
+        Watchdog watchdog(get());
+        return watchdog.get() ? std::optional(std::move(watchdog)) : std::nullopt;
+    }
 
     // For Driver::Descriptor.
     int descriptor() const { return detail::check(rtrv_runtime_descriptor(get())); }

@@ -20,6 +20,7 @@ mod report;
 mod runtime;
 mod spec;
 mod status;
+mod supervision;
 mod thread;
 
 #[cfg(test)]

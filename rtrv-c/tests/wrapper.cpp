@@ -1,6 +1,9 @@
 // Drives rtrv.hpp, and through it rtrv.h. Under valgrind it also shows that each order of teardown is sound.
 // Usage: wrapper TABLE FOLDER, with the table of wrapper.rtrv and a folder to write in.
 #include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <filesystem>
@@ -115,6 +118,7 @@ void an_observer_outlives_everything(const std::string &table, const std::string
         runtime.advance(10500us);
         EXPECT(!runtime.pop_violation());
         runtime.advance(1ms);
+        EXPECT(monitor.event(loaded.event("beat")) == Outcome::Violation);
         EXPECT(monitor.event(loaded.event("beat")) == Outcome::Skipped);
         return monitor.observer();
     }();
@@ -172,6 +176,25 @@ void the_thread_calls_the_handler() {
     EXPECT(calls == 1);
 }
 
+void the_watchdog_is_fed(const std::string &folder) {
+    const rtrv::Runtime runtime({rtrv::Driver::Descriptor});
+    unsetenv("NOTIFY_SOCKET");
+    unsetenv("WATCHDOG_PID");
+    EXPECT(runtime.supervision() == rtrv::Supervision::None && !runtime.feed_watchdog());
+
+    sockaddr_un address{AF_UNIX, {}};
+    (folder + "/notify").copy(address.sun_path, sizeof address.sun_path - 1);
+    pollfd listener{socket(AF_UNIX, SOCK_DGRAM, 0), POLLIN, 0};
+    EXPECT(bind(listener.fd, reinterpret_cast<sockaddr *>(&address), sizeof address) == 0);
+    setenv("NOTIFY_SOCKET", address.sun_path, 1);
+    setenv("WATCHDOG_USEC", "40000", 1);
+    const auto watchdog = runtime.feed_watchdog();
+    EXPECT(watchdog.value().period() == 40ms && poll(&listener, 1, 60000) == 1);
+    char message[64] = {};
+    EXPECT(read(listener.fd, message, sizeof message - 1) > 0 && contains(message, "WATCHDOG=1"));
+    close(listener.fd);
+}
+
 } // namespace
 
 int main(int count, char **arguments) {
@@ -183,4 +206,5 @@ int main(int count, char **arguments) {
     a_handler_may_destroy_everything();
     a_descriptor_reports_a_miss();
     the_thread_calls_the_handler();
+    the_watchdog_is_fed(arguments[2]);
 }
