@@ -2,7 +2,9 @@
 
 use std::env;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rtrv_compiler::Diagnostics;
@@ -59,15 +61,22 @@ fn paint(text: impl Display, color: Option<Color>) -> String {
     }
 }
 
-/// Standard output. Once its reader has gone, whatever is written is dropped.
+/// Standard output, or a log in its place. Once its reader has gone, whatever is written is dropped.
 pub struct Output {
     color: bool,
     closed: bool,
+    log: Option<(File, PathBuf)>,
 }
 
 impl Output {
     pub fn new() -> Self {
-        Self { color: wants_color(&io::stdout()), closed: false }
+        Self { color: wants_color(&io::stdout()), closed: false, log: None }
+    }
+
+    pub fn append_to(path: &Path) -> Result<Self> {
+        let file = File::options().append(true).create(true).open(path);
+        let file = file.map_err(|error| Failure::at(path.display(), error))?;
+        Ok(Self { color: false, closed: false, log: Some((file, path.to_owned())) })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -94,6 +103,9 @@ impl Output {
             return Ok(());
         }
         line.push('\n');
+        if let Some((file, path)) = &mut self.log {
+            return file.write_all(line.as_bytes()).map_err(|error| Failure::at(path.display(), error));
+        }
         match io::stdout().write_all(line.as_bytes()) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => self.closed = true,
             other => other.map_err(|error| Failure::at("cannot write to standard output", error))?,

@@ -15,6 +15,7 @@ mod report;
 mod save;
 mod simulate;
 mod spec;
+mod supervise;
 
 use std::process::ExitCode;
 
@@ -45,6 +46,7 @@ enum Command {
     Info(info::Arguments),
     Graph(graph::Arguments),
     Demo(demo::Arguments),
+    Supervise(supervise::Arguments),
     Doctor(doctor::Arguments),
     Bench(bench::Arguments),
 }
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
+        Command::Supervise(arguments) => supervise::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
     };

@@ -57,7 +57,11 @@ pub struct Report {
 
 impl Report {
     pub fn new(json: bool) -> Self {
-        Self { output: Output::new(), doubts: Doubts::default(), json }
+        Self::to(Output::new(), json)
+    }
+
+    pub fn to(output: Output, json: bool) -> Self {
+        Self { output, doubts: Doubts::default(), json }
     }
 
     pub fn violation(&mut self, violation: &Violation<'_>, origin: Origin<'_>) -> Result<()> {

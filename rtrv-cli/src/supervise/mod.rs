@@ -1,0 +1,162 @@
+//! `rtrv supervise`.
+
+mod journal;
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::{Command, ExitCode};
+
+use clap::{Args, value_parser};
+use rtrv_runtime::Duration;
+use rtrv_supervisor::{Error, Settings, Signal, Supervisor};
+
+use self::journal::Journal;
+use crate::console;
+use crate::failure::{Failure, Result};
+use crate::save::save;
+
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+const PRIORITY_REMEDY: &str = "run as root, or grant CAP_SYS_NICE or a higher `ulimit -r`";
+
+const AFTER_HELP: &str = "\
+Examples:
+  rtrv supervise --record crash.rtr -- ./robot --config arm.toml
+  rtrv supervise --json --log robot.jsonl --signal TERM --metrics-listen 9464 -- ./robot
+
+Exit status: the program's, or 128 plus the signal that killed it; 126 if it cannot be run, 127 if it is not
+found, and 2 for bad options.";
+
+/// Run a program, and report its misses even if it freezes or dies
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Arguments {
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+    /// Report in JSON lines, as `rtrv check` does
+    #[arg(long)]
+    json: bool,
+    /// Append the reports to this file, and leave stdout to the program
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
+    /// Run this for each violation, four at a time at most, with the facts in RTRV_* variables
+    #[arg(long, value_name = "PROGRAM")]
+    run: Option<OsString>,
+    /// An argument for --run. May be repeated
+    #[arg(long, value_name = "ARG", requires = "run", allow_hyphen_values = true)]
+    run_arg: Vec<OsString>,
+    /// Send the program this signal for each violation, such as TERM or USR1
+    #[arg(long, value_name = "NAME")]
+    signal: Option<Signal>,
+    /// Save the flight recorder after the first violation, and at the end
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// The least number of records to keep
+    #[arg(long, value_name = "N", requires = "record", value_parser = value_parser!(u32).range(1..=3 << 22))]
+    #[arg(default_value_t = Settings::default().records as u32)]
+    record_size: u32,
+    /// Write OpenMetrics to this file each second, and at the end
+    #[arg(long, value_name = "FILE")]
+    metrics_file: Option<PathBuf>,
+    /// Serve OpenMetrics over HTTP, on loopback unless an address is given
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = socket_address)]
+    metrics_listen: Option<SocketAddr>,
+    /// The longest wait for outstanding deadlines after an abnormal death
+    #[arg(long, value_name = "TIME", default_value_t = Settings::default().linger)]
+    linger: Duration,
+    /// The SCHED_FIFO priority of the alarm thread [default: 90]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=99))]
+    priority: Option<u8>,
+    /// The CPU for the alarm thread
+    #[arg(long, value_name = "N")]
+    cpu: Option<usize>,
+    /// Refuse to start if that priority is denied, instead of running degraded
+    #[arg(long)]
+    no_degraded: bool,
+    /// The room for all monitors that the program ever makes. Only what is used takes memory
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1 << 20))]
+    #[arg(default_value_t = Settings::default().region_bytes >> 20)]
+    region_mib: u64,
+}
+
+fn socket_address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
+    let on_loopback = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
+    let address = on_loopback.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
+    address
+        .map_err(|_| "expected a port, or an IP address and a port, as in 9464, 0.0.0.0:9464 or [::1]:9464")
+}
+
+impl Arguments {
+    fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        settings.alarms = settings.alarms.allow_degraded(!self.no_degraded);
+        if let Some(priority) = self.priority {
+            settings.alarms = settings.alarms.priority(priority);
+        }
+        if let Some(cpu) = self.cpu {
+            settings.alarms = settings.alarms.cpu(cpu);
+        }
+        settings.run = self.run.clone().map(|program| (program, self.run_arg.clone()));
+        settings.signal = self.signal;
+        settings.record = self.record.clone();
+        settings.records = self.record_size as usize;
+        settings.region_bytes = self.region_mib << 20;
+        settings.metrics_file = self.metrics_file.clone();
+        settings.metrics_address = self.metrics_listen;
+        settings.linger = self.linger;
+        settings.forward_signals = true;
+        settings.feed_watchdog = true;
+        settings.save = save;
+        settings
+    }
+
+    /// One file would replace the other.
+    fn check_files_differ(&self) -> Result<()> {
+        let paths = [&self.log, &self.record, &self.metrics_file].into_iter().flatten();
+        let paths: Vec<_> =
+            paths.filter_map(|path| path.canonicalize().or(std::path::absolute(path)).ok()).collect();
+        let repeated = paths.iter().enumerate().find(|&(place, path)| paths[..place].contains(path));
+        let cause = "--log, --record and --metrics-file each need a file of their own";
+        repeated.map_or(Ok(()), |(_, path)| Err(Failure::at(path.display(), cause)))
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    arguments.check_files_differ()?;
+    let mut journal = Journal::open(arguments.log.as_deref(), arguments.json)?;
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]);
+    let supervisor = match Supervisor::start(command, arguments.settings()) {
+        Ok(supervisor) => supervisor,
+        Err(error) => return Ok(refuse(&error)),
+    };
+    if supervisor.handle().runtime().is_degraded() {
+        console::note(format_args!(
+            "running degraded, without the privileges for SCHED_FIFO: verdicts are exact, but alarms may come \
+             later under load; {PRIORITY_REMEDY}"
+        ));
+    }
+    if let Some(address) = supervisor.metrics_address() {
+        console::note(format_args!("serving metrics at http://{address}/metrics"));
+    }
+    journal.started(&supervisor);
+    Ok(supervisor.run(|report| journal.report(&report)).status().into())
+}
+
+fn refuse(error: &Error) -> ExitCode {
+    let bad_input = match error {
+        Error::Runtime(rtrv_runtime::Error::PriorityDenied(priority)) => Failure::new(format_args!(
+            "SCHED_FIFO priority {priority} is not permitted: {PRIORITY_REMEDY}, or leave out --no-degraded"
+        )),
+        _ => Failure::new(error),
+    }
+    .report();
+    match error {
+        Error::Spawn(_, cause) if cause.kind() == ErrorKind::NotFound => NOT_FOUND.into(),
+        Error::Spawn(..) => CANNOT_RUN.into(),
+        _ => bad_input,
+    }
+}

@@ -1,0 +1,7 @@
+//! `rtrv supervise` around real processes. This executable is also the supervised application: see `app`.
+
+mod app;
+mod deaths;
+mod process;
+mod reactions;
+mod rig;

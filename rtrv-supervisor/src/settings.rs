@@ -1,0 +1,67 @@
+//! What a supervisor is asked to do.
+
+use std::ffi::OsString;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use rtrv_runtime::{Builder, Duration, Runtime};
+
+use crate::Signal;
+
+/// Replaces a file's contents.
+pub type Save = fn(&Path, &[u8]) -> io::Result<()>;
+
+/// What a supervisor is asked to do. By default it only reports.
+#[non_exhaustive]
+pub struct Settings {
+    /// Sets the alarm thread up. The supervisor chooses the queue's capacity.
+    pub alarms: Builder,
+    /// A program and its arguments, to run for each violation.
+    pub run: Option<(OsString, Vec<OsString>)>,
+    /// Sent to the application for each violation.
+    pub signal: Option<Signal>,
+    /// Where the flight recorders are saved.
+    pub record: Option<PathBuf>,
+    /// The least that each flight recorder keeps, if they are saved.
+    pub records: usize,
+    /// The size of the shared region, which takes memory only where it is used.
+    pub region_bytes: u64,
+    /// Has the application measure its margins, as serving or writing metrics does too.
+    pub margins: bool,
+    /// Where the metrics are written.
+    pub metrics_file: Option<PathBuf>,
+    /// How often they are written.
+    pub metrics_period: Duration,
+    /// Where the metrics are served.
+    pub metrics_address: Option<SocketAddr>,
+    /// The longest wait for outstanding deadlines after an abnormal death.
+    pub linger: Duration,
+    /// Catches this process's signals, and passes them on. They stay caught afterwards.
+    pub forward_signals: bool,
+    /// Feeds systemd's watchdog in the application's place, if the environment asks for that.
+    pub feed_watchdog: bool,
+    /// Writes recordings and metrics. The default writes in place; a rename suits files that others read.
+    pub save: Save,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            alarms: Runtime::builder(),
+            run: None,
+            signal: None,
+            record: None,
+            records: 3 << 12,
+            region_bytes: 256 << 20,
+            margins: false,
+            metrics_file: None,
+            metrics_period: Duration::from_secs(1),
+            metrics_address: None,
+            linger: Duration::from_secs(10),
+            forward_signals: false,
+            feed_watchdog: false,
+            save: |path, bytes| fs::write(path, bytes),
+        }
+    }
+}
