@@ -16,6 +16,10 @@ pub struct ReadError {
 }
 
 impl ReadError {
+    pub(crate) fn new(line: u64, message: impl Into<String>) -> Self {
+        Cause::Content(message.into()).at(line)
+    }
+
     /// The line's number, from 1.
     pub fn line(&self) -> u64 {
         self.line
@@ -28,26 +32,10 @@ pub(crate) enum Cause {
     Io(std::io::Error),
     #[error("the line is longer than the limit of {MAX_LINE_BYTES} bytes")]
     LongLine,
-    #[error("the line is not UTF-8 text")]
-    Encoding,
-    #[error("the trace is empty: expected the header `time_ns,event` or `time_ns,event,key`")]
-    NoHeader,
-    #[error("expected the header `time_ns,event` or `time_ns,event,key`, found `{0}`")]
-    Header(String),
-    #[error("the row has more cells than the header's {0}")]
-    ExtraCells(usize),
-    #[error("a quotation mark is unmatched, or inside a cell that does not begin with one")]
-    Quote,
-    #[error("the row has no event: expected a time, a comma and a name")]
-    NoEvent,
-    #[error("the time `{0}` is not a whole number of nanoseconds")]
-    Time(String),
-    #[error("the time `{0}` is negative")]
-    NegativeTime(String),
-    #[error("the time `{0}` is too large: the limit is {max} ns", max = i64::MAX)]
-    LargeTime(String),
-    #[error("the key `{0}` is not a whole number from 0 to {max}", max = u64::MAX)]
-    Key(String),
+    #[error("the line holds a zero byte, so it is not text: export the trace as CSV or as its tool's text")]
+    Binary,
+    #[error("{0}")]
+    Content(String),
 }
 
 impl Cause {

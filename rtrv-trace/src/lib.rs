@@ -1,26 +1,31 @@
 //! Reads recorded traces and checks them against a table, in memory that does not grow with the trace.
 //!
-//! A reader such as [`CsvReader`] yields [`Event`]s. A [`Checker`] takes them from any source and runs the
+//! A [`Trace`] yields [`Event`]s. A [`Checker`] takes them from any source and runs the
 //! same step as a live monitor.
 
 mod check;
-mod csv;
 mod error;
 mod finding;
+mod foreign;
 mod format;
 mod generate;
 mod joining;
 mod lines;
 mod names;
+mod recognise;
 mod reorder;
 mod replay;
 mod simulate;
 mod skipped;
+mod tables;
+mod text;
+mod times;
+mod trace;
 
 pub use check::{CheckError, Checker, Options, Summary};
-pub use csv::CsvReader;
 pub use error::ReadError;
 pub use finding::Finding;
+pub use foreign::Mapping;
 pub use format::Format;
 #[doc(hidden)]
 pub use generate::Generator;
@@ -30,6 +35,8 @@ pub use reorder::{Held, Reorder};
 pub use replay::{Replay, ReplayError};
 pub use simulate::{Scenario, Simulation};
 pub use skipped::Skipped;
+pub use text::decompressed;
+pub use trace::{ReadOptions, Trace};
 
 use rtrv_core::Instant;
 

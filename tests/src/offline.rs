@@ -1,7 +1,7 @@
 //! Runs the real checker, and gives its answer in the form that the reference does.
 
 use rtrv_core::{Instant, Table, Verdict};
-use rtrv_trace::{Checker, CsvReader, Finding, Options};
+use rtrv_trace::{Checker, Finding, Item, Options, ReadOptions};
 
 use crate::trace::{End, Kind, Outcome, Trace, Violation, Warning};
 
@@ -10,10 +10,12 @@ pub fn check(table: Table<'_>, trace: &Trace) -> Outcome {
     let mut options = Options::default();
     (options.start, options.until) = (Some(Instant::ZERO), Some(Instant::from_nanos(trace.until_ns)));
     let csv = trace.csv();
-    let (mut reader, mut checker) =
-        (CsvReader::new(csv.as_bytes()).unwrap(), Checker::new(table, options).unwrap());
+    let (mut reader, mut checker) = (
+        rtrv_trace::Trace::new(csv.as_bytes(), &ReadOptions::default()).unwrap(),
+        Checker::new(table, options).unwrap(),
+    );
     let mut findings = Vec::new();
-    while let Some(event) = reader.next_event().unwrap() {
+    while let Some(Item::Event(event)) = reader.next_item().unwrap() {
         findings.extend(checker.event(event).unwrap());
     }
     let summary = checker.finish();

@@ -3,7 +3,9 @@
 use std::io::{BufRead, Read};
 
 use rtrv_core::{MonitorTable, Recovery, Table, Verdict};
-use rtrv_trace::{CheckError, Checker, CsvReader, Finding, Held, Item, Options, ReadError, Reorder, Replay};
+use rtrv_trace::{
+    CheckError, Checker, Finding, Held, Item, Options, ReadError, ReadOptions, Reorder, Replay, Trace,
+};
 
 use super::{Arguments, notices};
 use crate::console::{self, counted};
@@ -32,13 +34,13 @@ impl<'r> Run<'r> {
         let (arguments, name) = (self.arguments, self.name);
         let (mut checker, mut reorder) = (self.checker()?, arguments.reorder.map(Reorder::new));
         let unreadable = |error: ReadError| Failure::at(format_args!("{name}:{}", error.line()), &error);
-        let mut trace = CsvReader::new(input).map_err(unreadable)?;
+        let mut trace = Trace::new(input, &ReadOptions::default()).map_err(unreadable)?;
         // A followed trace has no end of its own.
         let last = arguments
             .until
             .filter(|_| arguments.follow)
             .map(|until| until + arguments.reorder.unwrap_or_default());
-        while let Some(item) = trace.next_event().map_err(unreadable)?.map(Item::Event) {
+        while let Some(item) = trace.next_item().map_err(unreadable)? {
             match (item, &mut reorder) {
                 (Item::Lost(count), _) => self.note_loss(count),
                 (Item::Event(event), _) if last.is_some_and(|last| event.time > last) => break,

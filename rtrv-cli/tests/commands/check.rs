@@ -81,7 +81,7 @@ fn a_trace_that_shows_nothing_is_flagged() {
 
 #[test]
 fn bad_traces_name_file_line_and_cause() {
-    let folder = Folder::new().with("seconds.csv", "time_s,event\n");
+    let folder = Folder::new().with("seconds.csv", "seconds\n");
     folder
         .check("5,request\n4,reject\n", "")
         .refuses(&["trace.csv:3: time goes backwards, from 5 ns to 4 ns"]);

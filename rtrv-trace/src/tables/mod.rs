@@ -1,0 +1,8 @@
+//! Traces whose rows have named cells: CSV and JSON Lines.
+
+mod cells;
+pub(crate) mod csv;
+mod header;
+pub(crate) mod json;
+pub(crate) mod plain;
+pub(crate) mod rows;
