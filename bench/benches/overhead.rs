@@ -6,7 +6,9 @@
 use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
-use rtrv_bench::{BATCH, ClockAndSwap, Dfa, Keyed, Live, Locked, Step, Subject, Workload, interleave};
+use rtrv_bench::{
+    BATCH, ClockAndSwap, Dfa, Keyed, Live, Locked, Step, Subject, Workload, interleave, wake_up_cost,
+};
 use rtrv_runtime::{Arming, Options, Runtime};
 
 const ROUNDS: usize = 2000;
@@ -62,6 +64,9 @@ fn main() -> Result<(), rtrv_runtime::Error> {
     println!("{:<24} {:>8} {:>8} {:>6} {:>7}", "ns per event", "rtrv", "floor", "ratio", "target");
     for ([ours, floor], name, target) in rows {
         println!("{name:<24} {ours:>8.2} {floor:>8.2} {:>6.2} {target:>7.2}", ours / floor);
+    }
+    for keys in [1_000, 10_000, 100_000] {
+        println!("an alarm scan with {keys} live keys: {:.0} ns", wake_up_cost(keys)?);
     }
     Ok(())
 }

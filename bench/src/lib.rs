@@ -29,6 +29,6 @@ pub use experiment::{measure_spec, run_experiment};
 pub use floors::{ClockAndSwap, Dfa};
 pub use report::Report;
 pub use session::{Progress, Settings};
-pub use subjects::{Keyed, Live, Locked, Step};
+pub use subjects::{Keyed, Live, Locked, Step, wake_up_cost};
 pub use timing::{BATCH, Subject, interleave};
 pub use workload::Workload;

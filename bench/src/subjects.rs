@@ -148,3 +148,24 @@ impl Subject for Locked {
         self.refused
     }
 }
+
+/// The median nanoseconds of an alarm scan while this many keys beat in turn, well within their deadline.
+pub fn wake_up_cost(keys: usize) -> Result<f64, Error> {
+    const EVENTS_BETWEEN: usize = 16;
+    const EVENTS: usize = 400_000;
+    let (workload, (runtime, clock)) = (Workload::heartbeats(keys), Runtime::builder().build_manual()?);
+    let (beat, mut monitor) = (workload.trace[0].0, runtime.monitor(&workload.spec)?);
+    let (gap, mut costs) = (std::time::Duration::from_secs(30) / keys as u32, Vec::new());
+    monitor.start();
+    for index in 0..EVENTS {
+        clock.advance_without_alarms(gap);
+        assert!(monitor.event_keyed(beat, (index % keys) as u64) == Outcome::Accepted);
+        if index % EVENTS_BETWEEN == 0 {
+            let start = std::time::Instant::now();
+            clock.advance(std::time::Duration::ZERO);
+            costs.push(start.elapsed());
+        }
+    }
+    costs.sort_unstable();
+    Ok(costs[costs.len() / 2].as_nanos() as f64)
+}

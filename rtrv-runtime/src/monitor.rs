@@ -7,7 +7,7 @@ use rtrv_core::engine::{Command, Engine, Machine, Phase, off_the_fast_path};
 use rtrv_core::{Acceptance, Duration, Instant, MonitorTable, Outcome, Table, Verdict, Violation, Warning};
 
 use crate::observer::Observed;
-use crate::os::{Timer, Waiter, Words};
+use crate::os::{self, Timer, Waiter, Words};
 use crate::protocol::{
     Bell, Call, Extras, Heap, Lane, Link, Mailbox, Owner, Pen, Region, Ring, Stamp, Store, Watch,
     touched_words,
@@ -103,7 +103,11 @@ impl<E> Monitor<E> {
         let ticket = runtime.hub.add(Watch::new(table, region.clone()));
         let lanes = if grace == Duration::ZERO { Lane::all(table, &region) } else { Box::default() };
         let outpost = outpost.filter(|_| runtime.hub.poll_period.is_none());
-        let mut owner = Owner::new(Live { runtime, timers, outpost }, region, recovery);
+        let mut owner = Owner::new(
+            Live { is_real: runtime.hub.waiter().is_some(), runtime, timers, outpost },
+            region,
+            recovery,
+        );
         (owner.grace, owner.mailbox) = (grace, mailbox);
         let is_plain = !margins && extras.pen.is_none() && grace == Duration::ZERO;
         let (plain_lanes, observed_lanes) =
@@ -259,6 +263,8 @@ impl<E> fmt::Debug for Monitor<E> {
 /// An owner's link to a runtime in this process.
 struct Live {
     runtime: Runtime,
+    /// Whether the clock is. The hub knows too, but on a cache line that the alarm thread keeps taking.
+    is_real: bool,
     /// One for each monitor that is armed eagerly.
     timers: Box<[Option<Timer>]>,
     /// The supervisor, unless that polls as the runtime does.
@@ -268,7 +274,7 @@ struct Live {
 impl Link for Live {
     #[inline(always)]
     fn now(&self) -> Instant {
-        self.runtime.hub.now()
+        if self.is_real { os::now() } else { self.runtime.hub.now() }
     }
 
     #[inline(always)]

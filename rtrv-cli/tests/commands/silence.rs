@@ -45,7 +45,7 @@ fn a_verdict_without_events_says_so() {
 #[test]
 fn small_disorder_is_mended_only_when_asked() {
     let rows = "7,response,\n3,request,\n9,request,\n9,response,\n30,request,\n50,response,\n";
-    check(SPEC, rows, "").refuses(&["t.csv:3", "backwards", "--reorder 4ns"]);
+    check(SPEC, "7,noise,\n3,request,\n", "").refuses(&["t.csv:3", "backwards", "--reorder 4ns"]);
     check(SPEC, "7,noise,\n3,request,\n", "--reorder 3ns").refuses(&["t.csv:3", "--reorder 4ns"]);
     let answer = check(SPEC, rows, "--reorder 4ns --json").exits(1).notes(&["put 1 event in order"]);
     assert_fields(&answer.json()[0], json!({"kind": "deadline", "time_ns": 41, "trace_line": 7}));

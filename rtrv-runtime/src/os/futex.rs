@@ -5,6 +5,10 @@ use nix::libc;
 use super::clock::timespec;
 use crate::sync::FutexWord;
 
+/// A 32-bit target whose `time_t` has 64 bits needs `futex_time64`, which is 422 on all of them.
+const FUTEX: libc::c_long =
+    if size_of::<libc::time_t>() > size_of::<libc::c_long>() { 422 } else { libc::SYS_futex };
+
 /// Sleeps while `word` is `expected`, until `until` on CLOCK_MONOTONIC at the latest. It may return early.
 pub(super) fn wait(word: &FutexWord, expected: u32, until: u64) {
     call(word, libc::FUTEX_WAIT_BITSET, expected, timespec(until).as_ref());
@@ -17,5 +21,5 @@ pub(super) fn wake_all(word: &FutexWord) {
 fn call(word: &FutexWord, operation: libc::c_int, value: u32, until: *const libc::timespec) {
     let (operation, unused) = (operation | libc::FUTEX_PRIVATE_FLAG, std::ptr::null::<u32>());
     // SAFETY: the word outlives the call, and so does the time unless it is null. Both are only read.
-    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation, value, until, unused, u32::MAX) };
+    unsafe { libc::syscall(FUTEX, word.as_ptr(), operation, value, until, unused, u32::MAX) };
 }

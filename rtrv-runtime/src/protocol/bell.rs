@@ -73,6 +73,14 @@ impl<W: Deref<Target = [AtomicU64]>> Bell<W> {
         deadline < self.load(WAKE_AT, Relaxed)
     }
 
+    /// Starts fetching its cache line. The optimiser keeps an atomic load.
+    #[inline(always)]
+    pub fn warm(&self) {
+        if cfg!(not(loom)) {
+            self.load(WAKE_AT, Acquire);
+        }
+    }
+
     /// The round in progress. One kick in a round is enough, since the next round scans everything.
     pub fn current_round(&self) -> u64 {
         // ROUND, acquire.

@@ -44,9 +44,11 @@ impl<L: Link> Owner<L> {
         announce: impl FnOnce(State),
     ) -> Option<u64> {
         let instance = self.region.instance_at(lane.offset as usize)?;
+        // After a sleep the alarm thread's CPU has both these lines. Asked for now, they come during the step.
+        let before = instance.state().unclaimed();
+        self.link.bell().warm();
         let mut found = Found(false);
         let deadline = program.try_column(words, lane.column.get(), self.now, &mut found)?;
-        let before = instance.state().unclaimed();
         announce(before);
         if !instance.commit(before, words, deadline) {
             off_the_fast_path();

@@ -110,7 +110,7 @@ impl Region {
 
     #[inline(always)]
     pub(super) fn instance(&self, place: &Place, slot: usize) -> Option<Instance<'_>> {
-        self.instance_at(place.instances + slot * place.stride).filter(|_| slot < place.slots)
+        (slot < place.slots).then(|| self.instance_at(place.instances + slot * place.stride))?
     }
 
     /// Where a monitor's one instance is, if the alarm side reads that in every scan.
