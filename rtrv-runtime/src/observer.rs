@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, process};
 
 use rtrv_core::record::Header;
-use rtrv_core::{Duration, MonitorTable, Recovery, Table};
+use rtrv_core::{Duration, Instant, MonitorTable, Recovery, Table};
 
 use crate::hub::Hub;
 use crate::protocol::{Ledger, Region, Ring};
@@ -82,8 +82,14 @@ impl Observer {
     /// The flight recorder's contents as a file would hold them, if [`Options::record`](crate::Options::record)
     /// turned it on. Any miss that is due is reported first, so the recording and the queue agree.
     pub fn recording(&self) -> Option<Vec<u8>> {
+        self.recording_until(Instant::MAX)
+    }
+
+    /// The [`recording`](Self::recording) of a run that ended at `end`, after which silence means nothing.
+    #[doc(hidden)]
+    pub fn recording_until(&self, end: Instant) -> Option<Vec<u8>> {
         let Observed { hub, table, region, ring, recovery, grace, .. } = &*self.0;
-        let (ring, until) = (ring.as_ref()?, hub.now() - *grace);
+        let (ring, until) = (ring.as_ref()?, end.min(hub.now() - *grace));
         hub.scan();
         let (entries, from) = ring.copy(region);
         let mut bytes = Vec::new();

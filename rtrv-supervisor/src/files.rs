@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 
 use nix::unistd::{AccessFlags, access};
-use rtrv_runtime::{Duration, Observer};
+use rtrv_runtime::{Duration, Instant};
 
 use crate::report::Outbox;
 use crate::{Error, Handle, Report, Save, Settings, worker};
@@ -70,8 +70,8 @@ impl Files {
     }
 }
 
-pub(crate) fn recordings(handle: &Handle) -> Recordings {
-    handle.observers().iter().map(Observer::recording).collect()
+pub(crate) fn recordings(handle: &Handle, end: Instant) -> Recordings {
+    handle.observers().iter().map(|observer| observer.recording_until(end)).collect()
 }
 
 struct Scribe {
@@ -91,7 +91,7 @@ impl Scribe {
             match orders.recv_timeout(self.period.into()) {
                 // The ring may wrap before the end, so this one is also kept under a name of its own.
                 Ok(Order::FirstViolation) if self.record.is_some() => {
-                    self.save_recordings(&recordings(&self.handle), &["-first", ""]);
+                    self.save_recordings(&recordings(&self.handle, Instant::MAX), &["-first", ""]);
                 }
                 Ok(Order::FirstViolation) | Err(RecvTimeoutError::Timeout) => {}
                 Ok(Order::Finish(recordings)) => {

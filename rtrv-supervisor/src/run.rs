@@ -81,8 +81,8 @@ impl<'s, R: FnMut(Report)> Run<'s, R> {
     fn wind_up(&mut self) {
         let Supervisor { handle, relay, files, hook, records, .. } = self.supervisor;
         handle.0.post.settle();
-        let recordings = if *records { recordings(handle) } else { Recordings::new() };
         self.cutoff = self.cutoff.min(self.now());
+        let recordings = if *records { recordings(handle, self.cutoff) } else { Recordings::new() };
         relay.finish();
         self.attend_until(|| relay.is_finished());
         self.look();

@@ -1,6 +1,7 @@
 //! Loom models of the real owner, watch, bell and queue. Only the clock and the kernel are made up.
 //!
 //! The alarm side here has no longest wait, so a lost wake-up is a failure and not merely a delay.
+//! They need optimisation: without it a step does not fit loom's small stacks.
 
 use std::sync::{Arc, Mutex};
 
