@@ -1,7 +1,7 @@
 //! Where a trace's bytes come from: a file or standard input, with progress, and perhaps still growing.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -43,7 +43,7 @@ impl Input {
                     Box::new(Measured { file, name: name.clone(), length, read: 0, shown: Instant::now() })
                 }
             };
-            Ok(Box::new(BufReader::with_capacity(BUFFER_BYTES, source)))
+            rtrv_trace::decompressed(source)
         };
         Ok(Self { reader: open().map_err(|error| Failure::at(&name, error))?, name })
     }

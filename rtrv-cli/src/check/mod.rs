@@ -2,6 +2,7 @@
 
 mod input;
 mod notices;
+mod reading;
 mod run;
 
 use std::io::BufRead;
@@ -54,6 +55,8 @@ pub struct Arguments {
     /// Keep reading as the file grows, until Ctrl-C or --until
     #[arg(long)]
     follow: bool,
+    #[command(flatten)]
+    reading: reading::Reading,
     /// Print one JSON line for each violation, warning and verdict
     #[arg(long)]
     json: bool,

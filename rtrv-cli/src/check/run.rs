@@ -3,9 +3,7 @@
 use std::io::{BufRead, Read};
 
 use rtrv_core::{MonitorTable, Recovery, Table, Verdict};
-use rtrv_trace::{
-    CheckError, Checker, Finding, Held, Item, Options, ReadError, ReadOptions, Reorder, Replay, Trace,
-};
+use rtrv_trace::{CheckError, Checker, Finding, Held, Item, Options, ReadError, Reorder, Replay, Trace};
 
 use super::{Arguments, notices};
 use crate::console::{self, counted};
@@ -34,7 +32,7 @@ impl<'r> Run<'r> {
         let (arguments, name) = (self.arguments, self.name);
         let (mut checker, mut reorder) = (self.checker()?, arguments.reorder.map(Reorder::new));
         let unreadable = |error: ReadError| Failure::at(format_args!("{name}:{}", error.line()), &error);
-        let mut trace = Trace::new(input, &ReadOptions::default()).map_err(unreadable)?;
+        let mut trace = Trace::new(input, &arguments.reading.options()?).map_err(unreadable)?;
         // A followed trace has no end of its own.
         let last = arguments
             .until
@@ -60,7 +58,8 @@ impl<'r> Run<'r> {
 
         let summary = checker.finish();
         summary.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
-        let mut notes = notices::of_trace(self.table, &summary);
+        let mut notes = trace.notes();
+        notes.extend(notices::of_trace(self.table, &summary));
         let moved = reorder.map(|reorder| reorder.moved()).filter(|&moved| moved > 0);
         notes.extend(moved.map(|moved| format!("put {} in order", counted(moved, "event"))));
         notes.extend(self.report.doubts.losses());

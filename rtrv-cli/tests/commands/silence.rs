@@ -88,3 +88,31 @@ fn a_followed_file_is_judged_as_it_grows_and_a_signal_gives_the_verdicts() {
     assert_eq!(lines.collect::<Vec<_>>(), [r#"{"monitor":"Other","verdict":"ok"}"#]);
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
+
+#[test]
+fn lost_events_show_in_the_verdict() {
+    let line = |time, event| format!("  app-7 [000] d..2. 5.00000{time}: {event}: n=1\n");
+    let trace = [
+        line(1, "request"),
+        "CPU:2 [LOST 310 EVENTS]\n".into(),
+        line(1, "response"),
+        "CPU:0 [LOST EVENTS]\n".into(),
+    ];
+    let folder = Folder::new().with("s.rtrv", SPEC).with("trace", trace.concat());
+    let answer = folder.run("check s.rtrv trace --json").exits(0);
+    assert_fields(&answer.json()[0], json!({"verdict": "ok", "gaps": 2, "lost_events": 310}));
+    assert!(
+        folder
+            .run("check s.rtrv trace")
+            .stdout
+            .contains("ok, but the tracer lost at least 310 events in 2 places")
+    );
+}
+
+#[test]
+fn a_unit_is_asked_for_and_never_guessed() {
+    let folder = Folder::new().with("s.rtrv", SPEC).with("t.csv", "time,event\n0,request\n2,response\n");
+    folder.run("check s.rtrv t.csv").refuses(&["--time-unit"]);
+    folder.run("check s.rtrv t.csv --time-unit 5ns").exits(0);
+    folder.run("check s.rtrv t.csv --time-unit us").exits(1);
+}
