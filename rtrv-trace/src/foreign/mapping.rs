@@ -94,10 +94,16 @@ impl Mapping {
             self.time.is_none() && (self.implied || self.rules.iter().any(|rule| rule.time.is_none()));
         for (pattern, &line) in self.patterns.iter().zip(pattern_lines) {
             for (group, needed) in [("time", needs_time), ("event", self.implied)] {
-                if needed && !pattern.capture_names().any(|name| name == Some(group)) {
+                if needed && !has_group(pattern, group) {
                     return Err(ReadError::new(line, format!("the pattern needs a group `(?<{group}>...)`")));
                 }
             }
+        }
+        let is_named = self.patterns.iter().any(|pattern| has_group(pattern, "event"));
+        if let Some(rule) = self.rules.iter().find(|rule| !is_named && !rule.sources.is_empty()) {
+            let cause =
+                "no pattern has a group `(?<event>...)` for this name to match: add one, or write `on *`";
+            return Err(ReadError::new(rule.line, cause));
         }
         self.time.get_or_insert(Time { field: field("time"), unit: None });
         if self.implied {
@@ -205,6 +211,10 @@ impl Mapping {
             idle.map(|(_, rule)| format!("the rule on line {} of the mapping never matched", rule.line));
         history.unmatched_note().into_iter().chain(idle).chain(history.clock.note()).collect()
     }
+}
+
+fn has_group(pattern: &Regex, group: &str) -> bool {
+    pattern.capture_names().any(|name| name == Some(group))
 }
 
 impl History {
