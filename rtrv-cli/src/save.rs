@@ -1,5 +1,6 @@
 //! Writes a file so that a failure loses nothing.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
@@ -12,8 +13,13 @@ const MAX_LINKS: usize = 40;
 /// Replaces a regular file by rename, keeping its permissions and any links to its name.
 /// A device or a pipe is written to instead.
 pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    save_with(path, |file| file.write_all(bytes))
+}
+
+/// [`save`], for what `fill` writes.
+pub fn save_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let existing = match fs::metadata(path) {
-        Ok(metadata) if !metadata.is_file() => return fs::write(path, bytes),
+        Ok(metadata) if !metadata.is_file() => return fill(&mut File::create(path)?),
         Ok(metadata) => Some(metadata),
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => return Err(error),
@@ -29,10 +35,33 @@ pub fn save(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions())?;
     }
-    file.as_file_mut().write_all(bytes)?;
+    fill(file.as_file_mut())?;
     file.as_file().sync_all()?;
     file.persist(target)?;
     Ok(())
+}
+
+/// A nameless file where [`save`] would put its own. Getting one shows that `path` can be written.
+pub fn scratch_for(path: &Path) -> io::Result<File> {
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Err(ErrorKind::IsADirectory.into()),
+        Ok(metadata) if !metadata.is_file() => tempfile::tempfile(),
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+        _ if path.as_os_str().as_encoded_bytes().ends_with(b"/") => Err(ErrorKind::IsADirectory.into()),
+        _ => tempfile::tempfile_in(place(path)?.0).map_err(|error| error.kind().into()),
+    }
+}
+
+/// The real folder and the name that saving to `path` would give a file.
+fn place(path: &Path) -> io::Result<(PathBuf, OsString)> {
+    let target = std::path::absolute(follow_links(path))?;
+    let (folder, name) = target.parent().zip(target.file_name()).ok_or(ErrorKind::InvalidFilename)?;
+    Ok((folder.canonicalize()?, name.to_owned()))
+}
+
+/// Whether saving to one path would replace what was saved to the other. Neither need exist.
+pub fn collide(path: &Path, other: &Path) -> bool {
+    place(path).is_ok_and(|own| place(other).is_ok_and(|other| own == other))
 }
 
 /// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.

@@ -8,6 +8,7 @@ use crate::error::excerpt;
 use crate::finding::{Collector, Finding};
 use crate::joining::NoNewKeys;
 use crate::names::{Meaning, Names, nearest_event};
+use crate::report::Journal;
 use crate::skipped::Skipped;
 
 /// The span of a run, and what follows a violation.
@@ -178,8 +179,21 @@ impl<'t> Checker<'t> {
         Ok(self.collector.drain())
     }
 
+    /// Fills a journal, if there is one. Call it before the first event.
+    #[doc(hidden)]
+    pub fn with_journal(mut self, journal: Option<Journal<'t>>) -> Self {
+        self.collector.journal = journal.map(|journal| journal.begin(self.table, None));
+        self
+    }
+
     /// Lets time pass until the end of the run.
-    pub fn finish(mut self) -> Summary<'t> {
+    pub fn finish(self) -> Summary<'t> {
+        self.finish_with_journal().0
+    }
+
+    /// Like [`finish`](Self::finish), and gives the journal back.
+    #[doc(hidden)]
+    pub fn finish_with_journal(mut self) -> (Summary<'t>, Option<Journal<'t>>) {
         let last = self.options.until.unwrap_or(self.latest.max(self.options.start.unwrap_or_default()));
         if !self.is_waiting() {
             self.advance(last);
@@ -188,14 +202,15 @@ impl<'t> Checker<'t> {
         let verdicts = monitors.map(|(machine, &violations)| {
             (machine.program().table, if violations > 0 { Verdict::Violated } else { machine.verdict() })
         });
-        Summary {
+        let summary = Summary {
             verdicts: verdicts.collect(),
             findings: self.collector.drain().collect(),
             span: (self.started.unwrap_or(last), last),
             events: self.events,
             seen: self.seen,
             skipped: Skipped { resyncing: self.collector.resyncing, ..self.skipped },
-        }
+        };
+        (summary, self.collector.journal.map(|journal| *journal))
     }
 
     fn is_waiting(&self) -> bool {

@@ -3,6 +3,8 @@
 use rtrv_core::engine::{Host, Input, NEVER, Program, Sink};
 use rtrv_core::{Instant, Kind, Outcome, Recovery, Violation, Warning};
 
+use crate::report::Journal;
+
 /// What a check reports on its way. `index` is the place of the event that caused it, counting all the
 /// trace's events from 0; what silence caused has none.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +53,8 @@ pub(crate) struct Collector<'t> {
     pub violations: Vec<u64>,
     /// Events that did not fit a monitor that had restarted.
     pub resyncing: u64,
+    /// Is told every step, if a report is wanted.
+    pub journal: Option<Box<Journal<'t>>>,
     recovery: Recovery,
     findings: Vec<Finding<'t>>,
     /// What the step in progress blames its findings on.
@@ -66,6 +70,7 @@ impl<'t> Collector<'t> {
             due: NEVER,
             violations,
             resyncing: 0,
+            journal: None,
             recovery,
             findings,
             cause: None,
@@ -80,16 +85,36 @@ impl<'t> Collector<'t> {
 
     fn record(&mut self, violation: Violation<'t>, index: Option<u64>) {
         self.violations[violation.monitor_index()] += 1;
-        self.findings.push(Finding::Violation { violation, index });
-    }
-}
-
-impl<'t> Host<'t> for Collector<'t> {
-    fn now(&self) -> Instant {
-        self.now
+        self.push(Finding::Violation { violation, index });
     }
 
-    fn apply(&mut self, program: &Program<'t>, _slot: usize, words: &mut [u64], input: Input) -> Outcome {
+    fn push(&mut self, finding: Finding<'t>) {
+        if let Some(journal) = &mut self.journal {
+            journal.finding(&finding);
+        }
+        self.findings.push(finding);
+    }
+
+    #[cold]
+    fn step_and_tell(
+        &mut self,
+        program: &Program<'t>,
+        slot: usize,
+        words: &mut [u64],
+        input: Input,
+    ) -> Outcome {
+        if let Some(journal) = &mut self.journal {
+            journal.before(program, slot, words, self.now);
+        }
+        let outcome = self.step(program, words, input);
+        if let Some(journal) = &mut self.journal {
+            journal.after(program, slot, words, self.now, (input, outcome));
+        }
+        outcome
+    }
+
+    #[inline(always)]
+    fn step(&mut self, program: &Program<'t>, words: &mut [u64], input: Input) -> Outcome {
         let (now, recovery) = (self.now, self.recovery);
         self.cause = None;
         if matches!(input, Input::Event(_) | Input::Keyed(..)) && now.as_nanos() < program.deadline(words) {
@@ -103,6 +128,19 @@ impl<'t> Host<'t> for Collector<'t> {
         self.resyncing += u64::from(outcome == Outcome::Skipped);
         self.due = self.due.min(program.due(words));
         outcome
+    }
+}
+
+impl<'t> Host<'t> for Collector<'t> {
+    fn now(&self) -> Instant {
+        self.now
+    }
+
+    fn apply(&mut self, program: &Program<'t>, slot: usize, words: &mut [u64], input: Input) -> Outcome {
+        match self.journal {
+            None => self.step(program, words, input),
+            Some(_) => self.step_and_tell(program, slot, words, input),
+        }
     }
 
     fn over_capacity(&mut self, program: &Program<'t>, event: u16, key: u64) {
@@ -119,6 +157,6 @@ impl<'t> Sink<'t> for Collector<'t> {
     }
 
     fn warning(&mut self, warning: Warning<'t>) {
-        self.findings.push(Finding::Warning { warning, index: self.cause });
+        self.push(Finding::Warning { warning, index: self.cause });
     }
 }

@@ -15,6 +15,8 @@ mod names;
 mod recognise;
 mod reorder;
 mod replay;
+#[doc(hidden)]
+pub mod report;
 mod simulate;
 mod skipped;
 mod tables;

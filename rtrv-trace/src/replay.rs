@@ -8,6 +8,7 @@ use rtrv_core::record::{self, Content, Entry, Recording, RecordingError, mark};
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, TableError, Verdict};
 
 use crate::finding::{Collector, Finding};
+use crate::report::Journal;
 
 /// What a recording holds.
 #[derive(Debug)]
@@ -66,6 +67,16 @@ impl<'t> Replay<'t> {
 
     /// Replays the recording in `bytes`, which must have been made with the spec of `table`.
     pub fn new(table: Table<'t>, bytes: &'t [u8]) -> Result<Self, ReplayError> {
+        Self::with_journal(table, bytes, None).map(|(replay, _)| replay)
+    }
+
+    /// Like [`new`](Self::new), and fills a journal on the way.
+    #[doc(hidden)]
+    pub fn with_journal(
+        table: Table<'t>,
+        bytes: &'t [u8],
+        journal: Option<Journal<'t>>,
+    ) -> Result<(Self, Option<Journal<'t>>), ReplayError> {
         let recording = Recording::from_bytes(bytes).map_err(ReplayError::Recording)?;
         let recorded = Table::from_bytes(recording.table).map_err(ReplayError::Table)?;
         // Checkpoints fit only the layout that was running, which a later compiler may not repeat.
@@ -78,11 +89,13 @@ impl<'t> Replay<'t> {
             }
         };
         let mut player = Player::new(table, &recording);
+        let wrapped_at = Some(recording.header.from).filter(|&from| from > Instant::ZERO);
+        player.collector.journal = journal.map(|journal| journal.begin(table, wrapped_at));
         for (index, entry) in recording.entries().enumerate() {
             let played = entry.and_then(|entry| player.play(entry).ok_or(RecordingError::Entry(index)));
             played.map_err(ReplayError::Recording)?;
         }
-        Ok(player.finish(&recording))
+        Ok((player.finish(&recording), player.collector.journal.map(|journal| *journal)))
     }
 }
 
@@ -160,7 +173,7 @@ impl<'t> Player<'t> {
         Some(())
     }
 
-    fn finish(mut self, recording: &Recording<'_>) -> Replay<'t> {
+    fn finish(&mut self, recording: &Recording<'_>) -> Replay<'t> {
         let (header, whole, last) = (recording.header, recording.entries().len() as u64, self.collector.now);
         let cut = (whole < recording.written).then_some((whole, recording.written));
         // Nothing is known of the time after a cut.

@@ -1,5 +1,6 @@
 //! `rtrv check`.
 
+mod files;
 mod input;
 mod notices;
 mod reading;
@@ -13,6 +14,7 @@ use clap::Args;
 use rtrv_core::{Duration, Instant, ParseDurationError};
 use rtrv_trace::Replay;
 
+use self::files::Files;
 use self::input::Input;
 use self::run::Run;
 use crate::console;
@@ -22,7 +24,7 @@ use crate::spec::{CompileOptions, Spec};
 const AFTER_HELP: &str = "\
 Examples:
   printf 'time_ns,event\\n0,request\\n12000000,accept\\n' | rtrv check contract.rtrv - --until 50ms
-  rtrv check contract.rtrv last-night.csv.gz --time-unit us --start-on request
+  rtrv check contract.rtrv last-night.csv.gz --time-unit us --start-on request --report night.html
 
 Exit status: 0 for no violation, 1 for a violation, 2 for bad input.";
 
@@ -62,6 +64,8 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     options: CompileOptions,
+    #[command(flatten)]
+    files: Files,
 }
 
 fn instant(text: &str) -> std::result::Result<Instant, ParseDurationError> {
@@ -70,9 +74,15 @@ fn instant(text: &str) -> std::result::Result<Instant, ParseDurationError> {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let spec = Spec::load(&arguments.spec, &arguments.options)?;
+    let mut inputs = vec![("spec", arguments.spec.as_path()), ("trace", &arguments.trace)];
+    if let Spec::Compiled(compiled) = &spec {
+        inputs.extend(compiled.files().iter().map(|file| ("spec", file.as_path())));
+    }
+    inputs.extend(arguments.reading.map.as_deref().map(|file| ("mapping", file)));
+    let files = arguments.files.prepare(&inputs)?;
     let Input { name, mut reader } = Input::open(&arguments.trace, arguments.follow)?;
     let is_recording = Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?);
-    let run = Run::new(arguments, spec.table()?, &name);
+    let run = Run::new(arguments, spec.table()?, &name, files);
     let violated = if is_recording { run.replay(reader) } else { run.check(reader) };
     console::end_progress();
     Ok(ExitCode::from(u8::from(violated?)))

@@ -2,9 +2,11 @@
 
 use std::io::{BufRead, Read};
 
-use rtrv_core::{MonitorTable, Recovery, Table, Verdict};
+use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
+use rtrv_trace::report::{Ending, Journal};
 use rtrv_trace::{CheckError, Checker, Finding, Held, Item, Options, ReadError, Reorder, Replay, Trace};
 
+use super::files::Pending;
 use super::{Arguments, notices};
 use crate::console::{self, counted};
 use crate::failure::{Failure, Result};
@@ -19,12 +21,13 @@ pub struct Run<'r> {
     /// The trace's name.
     name: &'r str,
     report: Report,
+    files: Pending<'r>,
     violated: bool,
 }
 
 impl<'r> Run<'r> {
-    pub fn new(arguments: &'r Arguments, table: Table<'r>, name: &'r str) -> Self {
-        Self { arguments, table, name, report: Report::new(arguments.json), violated: false }
+    pub fn new(arguments: &'r Arguments, table: Table<'r>, name: &'r str, files: Pending<'r>) -> Self {
+        Self { arguments, table, name, report: Report::new(arguments.json), files, violated: false }
     }
 
     /// Checks a trace. Returns whether it has a violation.
@@ -50,13 +53,13 @@ impl<'r> Run<'r> {
                 }
             }
             // With nobody reading, only the exit status is left to find out.
-            if self.violated && self.report.output.is_closed() {
+            if self.violated && self.report.output.is_closed() && !self.files.are_wanted() {
                 return Ok(true);
             }
         }
         reorder.iter_mut().try_for_each(|reorder| self.release(&mut checker, reorder, true))?;
 
-        let summary = checker.finish();
+        let (summary, journal) = checker.finish_with_journal();
         summary.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
         let mut notes = trace.notes();
         notes.extend(notices::of_trace(self.table, &summary));
@@ -64,7 +67,7 @@ impl<'r> Run<'r> {
         notes.extend(moved.map(|moved| format!("put {} in order", counted(moved, "event"))));
         notes.extend(self.report.doubts.losses());
         self.report.doubts.no_events = summary.seen == 0;
-        self.conclude(&summary.verdicts, &notes)
+        self.conclude(&summary.verdicts, &notes, journal, summary.span, summary.events)
     }
 
     /// Replays a flight recording. Returns whether it has a violation.
@@ -86,7 +89,8 @@ impl<'r> Run<'r> {
                 format_args!("over the limit of {MAX_RECORDING_BYTES} bytes for a recording"),
             ));
         }
-        let replay = Replay::new(self.table, &bytes).map_err(|error| Failure::at(name, error))?;
+        let (replay, journal) = Replay::with_journal(self.table, &bytes, self.files.journal()?)
+            .map_err(|error| Failure::at(name, error))?;
         replay.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
         let mut notes = notices::of_replay(&replay);
         if arguments.restart && replay.recovery != Recovery::Restart {
@@ -94,7 +98,7 @@ impl<'r> Run<'r> {
                 "--restart has no effect: a recording is replayed as it ran, and this one latched".to_owned(),
             );
         }
-        self.conclude(&replay.verdicts, &notes)
+        self.conclude(&replay.verdicts, &notes, journal, replay.span, replay.events)
     }
 
     fn checker(&self) -> Result<Checker<'r>> {
@@ -108,7 +112,7 @@ impl<'r> Run<'r> {
             .iter()
             .try_for_each(|event| checker.start_on(event))
             .map_err(|error| Failure::at("--start-on", error))?;
-        Ok(checker)
+        Ok(checker.with_journal(self.files.journal()?))
     }
 
     #[inline]
@@ -163,9 +167,18 @@ impl<'r> Run<'r> {
         }
     }
 
-    fn conclude(mut self, verdicts: &[(MonitorTable<'_>, Verdict)], notes: &[String]) -> Result<bool> {
+    fn conclude(
+        mut self,
+        verdicts: &[(MonitorTable<'_>, Verdict)],
+        notes: &[String],
+        journal: Option<Journal<'_>>,
+        span: (Instant, Instant),
+        events: u64,
+    ) -> Result<bool> {
         verdicts.iter().try_for_each(|&(monitor, verdict)| self.report.verdict(monitor.name(), verdict))?;
         notes.iter().for_each(|note| console::note(format_args!("{}: {note}", self.name)));
+        let spec = &self.arguments.spec.display().to_string();
+        self.files.write(journal, Ending { spec, trace: self.name, span, events, verdicts, notes })?;
         Ok(verdicts.iter().any(|&(_, verdict)| verdict == Verdict::Violated))
     }
 }

@@ -9,6 +9,7 @@ mod emit;
 mod graph;
 mod manual;
 mod recordings;
+mod reports;
 mod silence;
 mod simulate;
 mod streams;
