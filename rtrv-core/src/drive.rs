@@ -25,6 +25,8 @@ pub enum Phase {
 pub enum Command {
     /// Begin afresh, whatever the phase.
     Start,
+    /// Begin afresh and stay paused, if paused.
+    Reset,
     /// Freeze the clocks, if running.
     Pause,
     /// Go on, if paused.
@@ -114,7 +116,8 @@ where
         let (before, now) = (self.phase, host.now());
         for machine in self.machines.iter_mut() {
             match (command, before) {
-                (Command::Start, _) => machine.start(host),
+                (Command::Start, _) => machine.start(Input::Start, host),
+                (Command::Reset, Phase::Paused(_)) => machine.start(Input::StartPaused, host),
                 (Command::Tick, Phase::Running) => machine.tick(host),
                 (Command::Release(key), _) => _ = machine.release(key, host),
                 (Command::Stop, _) => _ = machine.broadcast(Input::Stop, host),
@@ -125,11 +128,16 @@ where
                 _ => {}
             }
         }
+        // An alarm overtook the pause, which now counts later. What it froze before must catch up.
+        if (command, before) == (Command::Pause, Phase::Running) && host.now() != now {
+            self.machines.iter_mut().for_each(|machine| _ = machine.broadcast(Input::Pause, host));
+        }
         self.phase = match (command, before) {
             (Command::Start, _) | (Command::Resume, Phase::Paused(_)) => Phase::Running,
             (Command::Stop, _) => Phase::Stopped,
-            // The latest instant at which an instance was frozen, so that none resumes with a clock below zero.
-            (Command::Pause, Phase::Running) => Phase::Paused(host.now()),
+            (Command::Pause, Phase::Running) | (Command::Reset, Phase::Paused(_)) => {
+                Phase::Paused(host.now())
+            }
             _ => before,
         };
     }

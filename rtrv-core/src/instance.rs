@@ -76,7 +76,9 @@ pub enum Input {
     Tick,
     /// Begin afresh.
     Start,
-    /// Freeze the clocks, and ignore events.
+    /// Begin afresh, with the clocks frozen at zero.
+    StartPaused,
+    /// Freeze the clocks, and ignore events. If they are frozen already, they run on to the present first.
     Pause,
     /// Go on after a pause of this length.
     Resume(Duration),
@@ -324,6 +326,9 @@ impl<'t> Program<'t> {
             Input::Event(event) | Input::Keyed(event, _) => Some(event).filter(|&e| self.route(e).is_some()),
             _ => None,
         };
+        if input == Input::Pause {
+            set(words, MODE, get(words, MODE) & !mode::PAUSED);
+        }
         let missed = self.advance(words, now, event, recovery, sink);
         let mut outcome = Outcome::Ignored;
         match input {
@@ -338,6 +343,7 @@ impl<'t> Program<'t> {
             }
             Input::Tick => {}
             Input::Start => self.restart(words, mode::RUNNING, now, sink),
+            Input::StartPaused => self.restart(words, mode::RUNNING | mode::PAUSED, now, sink),
             Input::Pause if self.is_stopped(words) => {}
             Input::Pause => set(words, MODE, get(words, MODE) | mode::PAUSED),
             Input::Resume(pause) => self.resume(words, pause),

@@ -162,9 +162,9 @@ impl<'t, B: DerefMut<Target = [u64]>> Machine<'t, B> {
     }
 
     /// Begins afresh. A keyed monitor has no instance until its first key.
-    pub(crate) fn start(&mut self, host: &mut impl Host<'t>) {
+    pub(crate) fn start(&mut self, input: Input, host: &mut impl Host<'t>) {
         match self.keyed {
-            None => self.apply(0, Input::Start, host),
+            None => self.apply(0, input, host),
             Some(_) => self.broadcast(Input::Stop, host),
         };
     }

@@ -86,6 +86,7 @@ impl Entry {
                     Input::Pause => (5, 0, 0),
                     Input::Resume(pause) => (6, 0, pause.as_nanos()),
                     Input::Stop => (7, 0, 0),
+                    Input::StartPaused => (10, 0, 0),
                 };
                 (tag, event, time.as_nanos(), argument)
             }
@@ -111,6 +112,7 @@ impl Entry {
             7 => step(Input::Stop),
             8 => Content::OverCapacity(number, second, time),
             9 => Content::Checkpoint(number, [first, second]),
+            10 => step(Input::StartPaused),
             _ => return None,
         };
         Some(Self { monitor: (head >> 8) as u8, slot: (head >> 32) as u32, content, marks: head as u8 >> 4 })

@@ -186,9 +186,9 @@ impl<E> Monitor<E> {
     }
 
     /// Freezes every clock, and ignores events until [`resume`](Self::resume).
-    /// A deadline that has passed is still reported.
+    /// A deadline that has passed is still reported, whatever the grace: deliver supplied stamps first.
     pub fn pause(&mut self) {
-        self.command(Command::Pause);
+        self.command_at(Command::Pause, Stamp::Clock);
     }
 
     /// Goes on after [`pause`](Self::pause), with the clocks where they were.
@@ -198,16 +198,13 @@ impl<E> Monitor<E> {
 
     /// Forgets any violation and every key, and begins afresh. If it was paused or stopped, it stays so.
     pub fn reset(&mut self) {
-        let phase = self.engine.phase();
-        if phase != Phase::Stopped {
-            self.start();
-        }
-        if matches!(phase, Phase::Paused(_)) {
-            self.command_at(Command::Pause, Stamp::Given(self.owner.now));
+        match self.engine.phase() {
+            Phase::Running => self.start(),
+            _ => self.command_at(Command::Reset, Stamp::Clock),
         }
     }
 
-    /// Ends monitoring. When it returns, every miss up to now has been queued, and none follows.
+    /// Ends monitoring. When it returns, every miss up to one grace period ago has been queued, and none follows.
     ///
     /// After a miss it may wait, with priority inheritance, for the alarm thread to finish reporting.
     pub fn stop(&mut self) {

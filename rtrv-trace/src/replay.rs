@@ -130,7 +130,7 @@ impl<'t> Player<'t> {
         let program =
             *self.programs.get(place.0).filter(|own| entry.slot < own.table.capacity().unwrap_or(1))?;
         if let Some(time) = entry.content.time() {
-            self.advance(entry, time)?;
+            self.advance(entry, time);
         }
         match entry.content {
             Content::Checkpoint(offset, words) => {
@@ -159,8 +159,8 @@ impl<'t> Player<'t> {
     }
 
     /// Moves on to an entry's time, and counts it if it begins an event.
-    fn advance(&mut self, entry: Entry, time: Instant) -> Option<()> {
-        self.collector.now = Some(time).filter(|&time| time >= self.collector.now)?;
+    fn advance(&mut self, entry: Entry, time: Instant) {
+        self.collector.now = time;
         let is_event = matches!(
             entry.content,
             Content::Step(Input::Event(_) | Input::Keyed(..), _) | Content::OverCapacity(..)
@@ -170,7 +170,6 @@ impl<'t> Player<'t> {
             self.events += u64::from(is_event && entry.marks & mark::SAME_EVENT == 0);
             self.collector.index = self.events.saturating_sub(1);
         }
-        Some(())
     }
 
     fn finish(&mut self, recording: &Recording<'_>) -> Replay<'t> {
@@ -184,7 +183,8 @@ impl<'t> Player<'t> {
             self.collector.apply(program, slot as usize, words, Input::Tick);
             verdicts[monitor].1 = verdicts[monitor].1.max(program.verdict(words));
         }
-        let end = self.collector.now.max(last);
+        // Steps that were recorded while the ring was being copied count, but say nothing of the silent instances.
+        let end = self.collector.now;
         let findings: Vec<_> =
             self.collector.drain().filter(|finding| finding.time() >= header.from).collect();
         for finding in &findings {
@@ -197,7 +197,7 @@ impl<'t> Player<'t> {
         Replay {
             findings,
             verdicts,
-            span: (start, end),
+            span: (start, end.max(start)),
             events: self.events,
             recovery: header.recovery,
             wrapped,

@@ -92,7 +92,7 @@ impl<'c, L: Link> Call<'c, L> {
         match self.stamp {
             Stamp::Clock | Stamp::Taken => self.owner.link.now(),
             Stamp::Settled => (self.owner.link.now() - self.owner.grace).max(self.owner.now),
-            Stamp::Given(instant) => instant.max(self.owner.now),
+            Stamp::Given(instant) => instant,
         }
     }
 
@@ -136,12 +136,15 @@ impl<L: Link> Host<'static> for Call<'_, L> {
 
     #[inline(always)]
     fn now(&self) -> Instant {
-        self.owner.now
+        if let Stamp::Given(instant) = self.stamp { instant } else { self.owner.now }
     }
 
     #[inline(always)]
     fn apply(&mut self, program: &Program<'static>, slot: usize, words: &mut [u64], input: Input) -> Outcome {
         let (step, deadline) = (Step { program, slot, input }, program.deadline(words));
+        // An alarm that overtakes a supplied stamp moves it for that instance alone.
+        let latest = self.owner.now;
+        self.owner.now = self.now();
         let marks = self.prepare(step, words);
         self.announce(step, marks);
         let outcome =
@@ -152,15 +155,19 @@ impl<L: Link> Host<'static> for Call<'_, L> {
         if outcome == Outcome::Accepted {
             self.extras.measure(self.owner, program.table.index(), [deadline, program.deadline(words)]);
         }
+        self.owner.now = self.owner.now.max(latest);
         outcome
     }
 
     fn over_capacity(&mut self, program: &Program<'static>, event: u16, key: u64) {
+        let (now, latest) = (self.now(), self.owner.now);
+        self.owner.now = now;
         if let Some(pen) = &mut self.extras.pen {
             let (content, marks) = (Content::OverCapacity(event, key, self.owner.now), self.repeated);
             pen.write(Entry { monitor: program.table.index() as u8, slot: 0, content, marks });
             self.repeated = mark::SAME_EVENT;
         }
         self.owner.over_capacity(program, event, key);
+        self.owner.now = latest;
     }
 }

@@ -47,32 +47,66 @@ impl Link for World {
     fn warning(&self, _: Warning<'static>) {}
 }
 
-/// A beat reads the clock at 90 ns and is held up until `resumes`. Returns its outcome, the reports up to
-/// 240 ns, and the times at which the recorder has it for each monitor.
+/// Two watchdogs that were started at time zero, with a recorder.
+struct App {
+    engine: Engine<'static, Vec<Machine<'static, Box<[u64]>>>>,
+    owner: Owner<World>,
+    extras: Extras,
+    ring: Ring,
+}
+
+impl App {
+    fn new(slow: &str) -> Self {
+        let text = format!(
+            "use std; event beat; monitor Slow = watchdog(beat, {slow}, {slow}); monitor Quick = watchdog(beat, 99ns, 99ns);"
+        );
+        let bytes = rtrv_compiler::Compiler::new().compile_str("s", &text).unwrap().into_bytes();
+        let table = Table::from_bytes(bytes.leak()).unwrap();
+        let region = Region::new(table, false, &mut Heap).unwrap();
+        let ring = Ring::with_records(1, &region, &mut Heap).unwrap().unwrap();
+        let watch = RefCell::new(Watch::new(table, region.clone()));
+        let world = World {
+            now: 0.into(),
+            stall: None.into(),
+            bell: Bell::new(),
+            watch,
+            reports: RefCell::default(),
+        };
+        let extras = Extras { margins: false, pen: Some(Pen::new(ring.clone(), &region)) };
+        let (mut owner, mut engine) =
+            (Owner::new(world, region, Recovery::Restart), Engine::new(table, touched_words));
+        Engine::<Vec<_>>::command(&mut engine, Command::Start, &mut owner);
+        Self { engine, owner, extras, ring }
+    }
+
+    /// The next call reads the clock at 90 ns, and is held up until `resumes`.
+    fn hold_up(&self, resumes: u64) {
+        self.owner.link.pass(90);
+        self.owner.link.stall.set(Some(resumes));
+    }
+
+    fn command(&mut self, command: Command) {
+        self.engine.command(command, &mut Call::new(&mut self.owner, &mut self.extras, Stamp::Clock));
+    }
+
+    fn steps(&self) -> Vec<u64> {
+        let steps = self
+            .ring
+            .copy(&self.owner.region)
+            .0
+            .into_iter()
+            .filter(|entry| matches!(entry.content, Content::Step(..)));
+        steps.filter_map(|entry| Some(entry.content.time()?.as_nanos())).collect()
+    }
+}
+
+/// A beat's outcome, the reports up to 240 ns, and the times at which the recorder has it for each monitor.
 fn beat(resumes: u64) -> (Outcome, Vec<(&'static str, u64)>, Vec<u64>) {
-    let text = "use std; event beat; monitor Slow = watchdog(beat, 500ns, 500ns); monitor Quick = watchdog(beat, 99ns, 99ns);";
-    let table =
-        Table::from_bytes(rtrv_compiler::Compiler::new().compile_str("s", text).unwrap().into_bytes().leak())
-            .unwrap();
-    let region = Region::new(table, false, &mut Heap).unwrap();
-    let ring = Ring::with_records(1, &region, &mut Heap).unwrap().unwrap();
-    let watch = RefCell::new(Watch::new(table, region.clone()));
-    let world =
-        World { now: 0.into(), stall: None.into(), bell: Bell::new(), watch, reports: RefCell::default() };
-    let mut extras = Extras { margins: false, pen: Some(Pen::new(ring.clone(), &region)) };
-    let mut owner = Owner::new(world, region.clone(), Recovery::Restart);
-    let mut engine: Engine<'_, Vec<Machine<'_, _>>> = Engine::new(table, touched_words);
-    engine.command(Command::Start, &mut owner);
-    owner.link.pass(90);
-    owner.link.stall.set(Some(resumes));
-    let outcome = engine.event(0, None, &mut Call::new(&mut owner, &mut extras, Stamp::Clock));
-    owner.link.pass(240);
-    let steps = ring.copy(&region).0.into_iter().filter(|entry| matches!(entry.content, Content::Step(..)));
-    (
-        outcome,
-        owner.link.reports.take(),
-        steps.filter_map(|entry| Some(entry.content.time()?.as_nanos())).collect(),
-    )
+    let mut app = App::new("500ns");
+    app.hold_up(resumes);
+    let outcome = app.engine.event(0, None, &mut Call::new(&mut app.owner, &mut app.extras, Stamp::Clock));
+    app.owner.link.pass(240);
+    (outcome, app.owner.link.reports.take(), app.steps())
 }
 
 #[test]
@@ -83,4 +117,26 @@ fn short_of_the_deadline_the_event_counts_when_it_read_the_clock() {
 #[test]
 fn past_the_alarm_it_reads_the_clock_again_so_no_second_miss_comes_of_the_old_time() {
     assert_eq!(beat(200), (Outcome::Violation, vec![("Quick", 100)], vec![90, 200]));
+}
+
+#[test]
+fn a_pause_that_is_overtaken_counts_at_one_instant_for_every_monitor() {
+    let mut app = App::new("149ns");
+    app.hold_up(120);
+    app.command(Command::Pause);
+    assert_eq!(app.steps(), [90, 120, 120, 120]);
+    app.owner.link.pass(1000);
+    app.command(Command::Resume);
+    app.owner.link.pass(2000);
+    assert_eq!(app.owner.link.reports.take(), [("Quick", 100), ("Slow", 1030)]);
+}
+
+#[test]
+fn a_reset_while_paused_is_one_step_and_has_no_deadline() {
+    let mut app = App::new("500ns");
+    app.command(Command::Pause);
+    app.hold_up(5000);
+    app.command(Command::Reset);
+    app.owner.link.pass(9000);
+    assert_eq!((app.owner.link.reports.take(), app.steps()), (vec![], vec![0, 0, 90, 90]));
 }

@@ -105,6 +105,11 @@ impl Inbox {
         !self.ledger.damaged.load(Relaxed)
     }
 
+    /// A letter about one generation must be read before the next is claimed, or it would pass for new.
+    pub(super) fn has_unread(&self) -> bool {
+        self.mailbox.words.first().is_some_and(|written| written.load(Acquire) != self.read)
+    }
+
     pub(super) fn count(&self, monitor: usize) {
         self.ledger.violations.get(monitor).map(|count| count.fetch_add(1, Relaxed));
     }

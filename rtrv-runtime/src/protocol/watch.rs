@@ -134,7 +134,7 @@ impl<R: FnMut(Violation<'static>)> Look<'_, R> {
             // What we read may not be committed yet; then the one in force is in the other half.
             return deadline.min(instance.deadline(state.next(), self.side));
         }
-        if self.now.as_nanos() < deadline {
+        if self.now.as_nanos() < deadline || self.inbox.as_ref().is_some_and(|inbox| inbox.has_unread()) {
             return deadline;
         }
         instance.read(state, words);

@@ -131,7 +131,11 @@ impl Store for Enrolment {
             .saturating_mul(8)
             .min(memory.bytes)
             .next_multiple_of(os::page_bytes());
-        let offset = header.get(wire::TAKEN).map_or(u64::MAX, |taken| taken.fetch_add(bytes, Relaxed));
+        // What does not fit must leave room for what would.
+        let grow = |taken: u64| taken.checked_add(bytes).filter(|&end| end <= memory.bytes);
+        let offset =
+            header.get(wire::TAKEN).and_then(|taken| taken.fetch_update(Relaxed, Relaxed, grow).ok());
+        let offset = offset.unwrap_or(u64::MAX);
         let refused = Error::system("find room in the supervisor's region (see `rtrv supervise --help`)");
         let guarded = memory.map(offset, count.saturating_add(2), true).map_err(&refused)?;
         guarded.first().into_iter().chain(guarded.last()).for_each(|guard| guard.store(GUARD, Relaxed));

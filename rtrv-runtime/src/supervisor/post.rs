@@ -5,16 +5,16 @@ use std::io::{self, ErrorKind};
 use std::net::Shutdown;
 use std::os::unix::net::UnixDatagram;
 use std::process::{Child, Command};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use rtrv_core::{Duration, Instant, Table};
 
 use super::wire::{self, Invitation, Message, Notice};
 use crate::observer::Observed;
-use crate::os::{self, SealedMemory, Words};
+use crate::os::{self, SealedMemory, Signal, Words};
 use crate::protocol::{Bell, GUARD, Inbox, MAX_ENTRIES, Mailbox, Region, Ring, Store, Watch};
-use crate::sync::Relaxed;
+use crate::sync::{Lock, Relaxed};
 use crate::{Builder, Error, Observer, Runtime};
 
 /// So many messages in a row earn a rest, or an application that floods the socket would have a CPU.
@@ -57,8 +57,9 @@ struct Desk {
     runtime: Runtime,
     socket: UnixDatagram,
     words: Words,
-    book: Mutex<Book>,
-    settled: Condvar,
+    /// It inherits priority: the admitting thread must not wait behind an ordinary one that is starved.
+    book: Lock<Book>,
+    settled: Signal,
 }
 
 #[derive(Default)]
@@ -101,7 +102,13 @@ impl Post {
         let (socket, theirs) = UnixDatagram::pair().map_err(&failed)?;
         theirs.set_nonblocking(true).map_err(&failed)?;
         let runtime = builder.build_supervising(words.part(0, wire::BELL_WORDS).map(Bell::at))?;
-        let desk = Arc::new(Desk { runtime, socket, words, book: Mutex::default(), settled: Condvar::new() });
+        let desk = Arc::new(Desk {
+            runtime,
+            socket,
+            words,
+            book: Lock::new(Book::default())?,
+            settled: Signal::default(),
+        });
         let own = Arc::clone(&desk);
         let thread = os::without_signals(|| {
             std::thread::Builder::new().name("rtrv-desk".into()).spawn(move || own.serve())
@@ -129,12 +136,15 @@ impl Post {
 
     /// One for each monitor that the application has made, oldest first.
     pub fn observers(&self) -> Vec<Observer> {
-        self.desk.book().guests.iter().map(|guest| guest.observer.clone()).collect()
+        self.desk.book.with(|book| book.guests.iter().map(|guest| guest.observer.clone()).collect())
     }
 
     /// What has gone wrong with the region or the socket since the last call.
     pub fn take_faults(&self) -> Vec<String> {
-        let mut book = self.desk.book();
+        self.desk.book.with(|book| self.faults_in(book))
+    }
+
+    fn faults_in(&self, book: &mut Book) -> Vec<String> {
         let mut faults = std::mem::take(&mut book.faults);
         let is_damaged =
             self.desk.words.get(wire::HEADER_GUARD).is_some_and(|guard| guard.load(Relaxed) != GUARD);
@@ -160,37 +170,32 @@ impl Post {
 
     /// The earliest alarm that silence would still lead to.
     pub fn next_deadline(&self) -> Option<Instant> {
-        let book = self.desk.book();
-        let watched =
-            book.guests.iter().filter(|guest| guest.ticket.is_some() && !guest.observer.is_damaged());
-        watched
-            .filter_map(|guest| guest.observer.0.region.next_alarm_of_supervisor())
-            .min()
+        let is_watched = |guest: &&Guest| guest.ticket.is_some() && !guest.observer.is_damaged();
+        let next = |guest: &Guest| guest.observer.0.region.next_alarm_of_supervisor();
+        self.desk
+            .book
+            .with(|book| book.guests.iter().filter(is_watched).filter_map(next).min())
             .map(Instant::from_nanos)
     }
 
     /// Reads every message so far, and reports every violation that is due.
     pub fn settle(&self) {
-        let (mark, until) = (self.desk.book().next_mark(), os::now() + PATIENCE);
+        let (mark, until) = (self.desk.book.with(Book::next_mark), os::now() + PATIENCE);
         while self.theirs.send(&Message::Close(MARKS + mark).encode()).is_err() && os::now() < until {
             std::thread::sleep(REST.into());
         }
-        let is_behind = |book: &mut Book| book.marks.1 < mark;
-        drop(self.desk.settled.wait_timeout_while(
-            self.desk.book(),
-            until.since(os::now()).into(),
-            is_behind,
-        ));
+        self.desk.settled.wait(until, || self.desk.book.with(|book| book.marks.1 >= mark).then_some(()));
         self.desk.runtime.hub.scan();
     }
 }
 
 impl Drop for Post {
     fn drop(&mut self) {
-        self.desk.book().marks.0 = u64::MAX;
+        self.desk.book.with(|book| book.marks.0 = u64::MAX);
         _ = self.desk.socket.shutdown(Shutdown::Read);
         _ = self.thread.take().map(JoinHandle::join);
-        let tickets: Vec<_> = self.desk.book().guests.iter().filter_map(|guest| guest.ticket).collect();
+        let tickets: Vec<_> =
+            self.desk.book.with(|book| book.guests.iter().filter_map(|guest| guest.ticket).collect());
         tickets.into_iter().for_each(|ticket| self.desk.runtime.hub.remove(ticket));
     }
 }
@@ -207,10 +212,6 @@ impl Book {
 }
 
 impl Desk {
-    fn book(&self) -> MutexGuard<'_, Book> {
-        self.book.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// It has the alarm thread's priority, since an application that spins must not keep a kick from that.
     fn serve(&self) {
         self.runtime.priority().map(os::set_priority);
@@ -218,14 +219,15 @@ impl Desk {
         let (mut count, mut since) = (0, os::now());
         loop {
             let length = self.socket.recv(&mut buffer).unwrap_or(0);
-            if length == 0 && self.book().is_closing() {
+            if length == 0 && self.book.with(|book| book.is_closing()) {
                 return;
             }
             if let Err(fault) = Message::decode(buffer.get(..length).unwrap_or_default())
                 .and_then(|message| self.handle(message))
             {
-                let faults = &mut self.book().faults;
-                faults.extend((faults.len() < FAULTS && !faults.contains(&fault)).then_some(fault));
+                self.book.with(|Book { faults, .. }| {
+                    faults.extend((faults.len() < FAULTS && !faults.contains(&fault)).then_some(fault));
+                });
             }
             self.runtime.hub.waiter().map(os::Waiter::kick);
             count += 1;
@@ -239,17 +241,19 @@ impl Desk {
     fn handle(&self, message: Message) -> Result<(), String> {
         match message {
             Message::Kick => {}
-            Message::Open(notice) => {
-                self.admit(&notice).map_err(|error| format!("a monitor cannot be watched: {error}"))?
-            }
+            Message::Open(notice) => self
+                .book
+                .with(|book| self.admit(book, &notice))
+                .map_err(|error| format!("a monitor cannot be watched: {error}"))?,
             Message::Close(mark @ MARKS..) => {
-                self.book().marks.1 = mark - MARKS;
-                self.settled.notify_all();
+                self.book.with(|book| book.marks.1 = mark - MARKS);
+                self.settled.notify();
             }
             Message::Close(first) => {
-                let mut book = self.book();
-                let guest = book.guests.iter_mut().rfind(|guest| guest.first_section == first);
-                if let Some(ticket) = guest.and_then(|guest| guest.ticket.take()) {
+                let close = |book: &mut Book| {
+                    book.guests.iter_mut().rfind(|guest| guest.first_section == first)?.ticket.take()
+                };
+                if let Some(ticket) = self.book.with(close) {
                     self.runtime.hub.scan();
                     self.runtime.hub.remove(ticket);
                 }
@@ -258,8 +262,8 @@ impl Desk {
         Ok(())
     }
 
-    fn admit(&self, notice: &Notice) -> Result<(), Error> {
-        let (mut book, hub) = (self.book(), &self.runtime.hub);
+    fn admit(&self, book: &mut Book, notice: &Notice) -> Result<(), Error> {
+        let hub = &self.runtime.hub;
         let room = self.words.len() - book.words;
         let mut sections =
             Sections { words: &self.words, offsets: notice.sections.iter(), guards: Vec::new(), room };

@@ -108,6 +108,31 @@ fn a_stamp_counts_at_its_own_time_within_the_grace() {
 }
 
 #[test]
+fn an_alarm_that_overtakes_a_stamp_moves_it_for_no_other_monitor() {
+    let spec = compile(
+        "use std; event e; monitor A = watchdog(e, 8ms, 8ms);
+         monitor B { clock x; initial state S { on e when x <= 5ms; } }",
+    );
+    let (runtime, clock, mut monitor) = manual(&spec, Options::default());
+    clock.advance_to(at(9));
+    monitor.event_at(spec.event("e").unwrap(), None, at(4));
+    assert_eq!(drain(&runtime), [(Kind::Deadline, 8)]);
+}
+
+#[test]
+fn pausing_under_a_grace_period_gains_no_time() {
+    let (runtime, clock, mut monitor) =
+        manual(&compile(&DOG.replace("1ms", "10ms")), Options::default().grace(ms(2)));
+    for _ in 0..11 {
+        clock.advance(ms(1));
+        monitor.pause();
+        clock.advance(ms(9));
+        monitor.resume();
+    }
+    assert_eq!(drain(&runtime), [(Kind::Deadline, 100)]);
+}
+
+#[test]
 fn stamps_from_the_past_or_the_future_get_their_own_results() {
     let spec = job("", "10ms");
     let [open, close] = events(&spec, ["open", "close"]);
