@@ -99,6 +99,26 @@ fn long_waits_are_not_walked_tick_by_tick() {
 }
 
 #[test]
+fn a_long_wait_may_stand_beside_several_rates() {
+    let beat =
+        format!("initial {} final state Off {{ }}", BEAT.replace("reset x;", "reset x; on stop -> Off;"));
+    let wait = "automaton wait() { clock t; initial state A { on stop when t >= ~ * 3_600_000_000 -> B; } final state B { } }";
+    stays_within(2048, &format!("{wait} {}", rates(4, &beat, ", stop").replace("M =", "M = wait() ||")));
+}
+
+#[test]
+fn durations_may_add_up_to_decades() {
+    let chain = "event a; monitor M { clock x; var n: 0..=20 = 0;
+        initial state S { at x == 24000h reset x set n = n + 1; on a set n = 0; } }";
+    let trace = Trace { events: vec![], until_ns: 1 << 62 };
+    let outcome = check(Table::from_bytes(&compile(chain)).unwrap(), &trace);
+    assert_eq!(outcome.violations[0].time_ns, 21 * 24_000 * 3_600_000 * MS);
+    let path = "event a; monitor M { clock x, y; var n: 0..=200 = 0; final state F { }
+        initial state S { on a when x >= 24000h && n < 200 reset x set n = n + 1; on a when n == 200 && y >= 1s -> F; } }";
+    assert_eq!(violation(path, &[(MS, "a")]), Some(MS));
+}
+
+#[test]
 fn a_long_wait_ends_where_its_last_chance_does() {
     for finality in ["final", ""] {
         let spec =
@@ -149,6 +169,12 @@ fn one_parts_deadline_bounds_anothers_timeouts() {
     assert_eq!(
         violation(&format!("{ticker} monitor M = ticker() || watchdog(b, 5ms, 5ms);"), &[]),
         Some(5 * MS + 1)
+    );
+    let others: String = (0..15).map(|n| format!(" || heartbeat(e{n}, 1s)")).collect();
+    let declared: String = (0..15).map(|n| format!("event e{n}; ")).collect();
+    stays_within(
+        2048,
+        &format!("{ticker} {declared} monitor M = ticker() || watchdog(b, 5ms, 5ms){others};"),
     );
     assert!(
         refusal(&format!("{ticker} monitor M = ticker() || heartbeat(b, 5ms);"))

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::context::Context;
 use super::graph::{Graph, Transition};
+use super::progress::Known;
 use crate::budget::{Budget, Limited};
 use crate::zone::{Constraint, Federation, Zone};
 
@@ -102,7 +103,7 @@ impl<'a, 'b> Search<'a, 'b> {
         self.budget.charge(8 * (count + self.allowed.len()))?;
         let mut frontier =
             Frontier { sets: self.nothing(), fresh: self.nothing(), queue: VecDeque::new(), zones: 0 };
-        self.add_all(&mut frontier, goal)?;
+        self.add_all(&mut frontier, goal.clone())?;
         let (mut visits, mut patience) = (vec![0; count], PATIENCE);
         while let Some(target) = frontier.queue.pop_front() {
             self.budget.location.set(target);
@@ -117,7 +118,11 @@ impl<'a, 'b> Search<'a, 'b> {
             visits[target] += 1;
             if self.may_leap && visits[target] >= patience {
                 patience *= 2;
-                for sets in self.leaps(target, &frontier.sets, self.budget.spent() - start)? {
+                for sets in self.leaps(
+                    target,
+                    Known { goal: &goal, reached: &frontier.sets },
+                    self.budget.spent() - start,
+                )? {
                     self.add_all(&mut frontier, sets)?;
                 }
             }

@@ -41,7 +41,7 @@ impl Entries {
         let mut changed = overdue && !std::mem::replace(&mut self.overdue, true);
         let entry = entry.future();
         let Some(bounds) = &mut self.bounds else {
-            self.bounds = Some(entry.constraints().collect());
+            self.bounds = Some(entry.constraints().filter_map(within_range).collect());
             return true;
         };
         let widen = self.rounds >= EXACT_ROUNDS;
@@ -53,7 +53,7 @@ impl Entries {
                 let order = if needed <= Bound::ZERO { Bound::ZERO } else { Bound::NONE };
                 constraint.bound = if widen { order } else { needed };
             }
-            constraint.bound != Bound::NONE
+            within_range(*constraint).map(|kept| *constraint = kept).is_some()
         });
         self.rounds += usize::from(changed);
         changed
@@ -63,6 +63,12 @@ impl Entries {
         let horizon: &[Constraint] = if self.overdue { &[] } else { &location.waiting };
         Zone::of(dim, self.bounds.as_ref()?)?.within(&location.invariant)?.within(horizon)
     }
+}
+
+/// Loosens a bound that has added up along a path to more than any constant, before a sum can overflow.
+fn within_range(constraint: Constraint) -> Option<Constraint> {
+    let bound = constraint.bound.max(Bound::below(-Bound::MAX_CONSTANT));
+    (bound <= Bound::at_most(Bound::MAX_CONSTANT)).then_some(Constraint { bound, ..constraint })
 }
 
 pub(super) fn compute(graph: &Graph, budget: &Budget<'_>) -> Limited<Context> {

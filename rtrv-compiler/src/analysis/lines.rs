@@ -13,8 +13,8 @@ use crate::zone::{Bound, Constraint, Federation, Zone, bit};
 /// Clocks and offsets. Clock 0 stands for the present, while a timeout is due.
 pub(crate) type Terms = Vec<(usize, i64)>;
 
-/// A deadline further off than this (36 years) is none. Only a chain of timeouts gets so far.
-const FURTHEST: i64 = 1 << 60;
+/// Terms further apart than this are not compared in a zone. Only a chain of timeouts gets so far.
+const FURTHEST: i64 = 4 * Bound::MAX_CONSTANT;
 /// How many earlier lines a line is tried against, to see if one list of terms serves both.
 const JOIN_WINDOW: usize = 16;
 
@@ -90,10 +90,12 @@ impl Builder<'_, '_, '_> {
             .iter()
             .map(|&(own, offset)| (if step.resets & bit(own) == 0 { own } else { 0 }, offset))
             .collect();
-        let earlier = when_due
-            .iter()
-            .map(|&(own, offset)| if own == 0 { (clock, after + offset) } else { (own, offset) });
-        let earlier: Terms = earlier.filter(|&(_, offset)| offset < FURTHEST).collect();
+        let earlier =
+            when_due.iter().map(
+                |&(own, offset)| if own == 0 { (clock, offset.saturating_add(after)) } else { (own, offset) },
+            );
+        // What lies beyond the last instant never comes.
+        let earlier: Terms = earlier.filter(|&(_, offset)| offset < i64::MAX).collect();
         search.budget.charge_zones(zones.len() * 3 * search.dim, search.dim)?;
         for due in zones
             .iter()
@@ -128,7 +130,7 @@ impl Builder<'_, '_, '_> {
     }
 }
 
-/// Whether, somewhere in `zones`, `term` is earlier than all of `others`.
+/// Whether, somewhere in `zones`, `term` may be earlier than all of `others`.
 fn can_win(
     term: (usize, i64),
     others: &[(usize, i64)],
@@ -138,9 +140,9 @@ fn can_win(
     let beats = |&(clock, offset): &(usize, i64)| Constraint {
         left: clock,
         right: term.0,
-        bound: Bound::at_most(offset - term.1 - 1),
+        bound: Bound::at_most((offset - term.1 - 1).max(-FURTHEST)),
     };
-    let constraints: Vec<_> = others.iter().map(beats).collect();
+    let constraints: Vec<_> = others.iter().filter(|other| other.1 - term.1 <= FURTHEST).map(beats).collect();
     budget.charge_zones(zones.len() * (1 + others.len()), zones.first().map_or(0, Zone::dim))?;
     Ok(zones.iter().any(|zone| zone.part_within(&constraints).is_some()))
 }

@@ -117,9 +117,21 @@ impl Analysis<'_, '_> {
         }
         // One part's deadline may be what ends another's timeouts.
         let unbounded = groups.iter().find_map(|group| self.chain_error(group));
-        if let Some(error) = unbounded.filter(|_| groups.len() > 1) {
+        if let Some(error) = unbounded {
+            // A part that can rest where it starts ends nothing. With final states it may still be entangled.
+            let can_rest = |group: &Solved| {
+                group.graph.locations[0].invariant.is_empty() && group.graph.locations[0].waiting.is_empty()
+            };
+            let is_unbounded = |group: &Solved| !matches!(group.chain, Chain::Bounded(_));
+            let marks: Vec<_> = groups.iter().map(|group| is_unbounded(group) || !can_rest(group)).collect();
             let everything = vec![true; groups.len()];
-            groups = self.merge(groups, &everything).map_err(|_| error)?;
+            if marks.iter().filter(|&&mark| mark).count() > 1 {
+                let merged = self.merge(groups, if model.has_final_state() { &everything } else { &marks });
+                groups =
+                    merged.map_err(|failure| Failure::Spec([vec![error], self.errors(failure)].concat()))?;
+            } else {
+                return Err(error.into());
+            }
         }
         self.all(groups, |group| self.finish(group))
     }

@@ -13,7 +13,14 @@ use crate::budget::Limited;
 use crate::zone::{Bound, Clocks, Constraint, Federation, Zone, bit};
 
 /// A shortcut may always take this many steps, however cheap the plain search has been so far.
-const LEAST_ALLOWANCE: u64 = 200_000;
+const LEAST_ALLOWANCE: u64 = 4_000_000;
+
+/// What a search was asked to reach, and what it has found to do so.
+#[derive(Clone, Copy)]
+pub(super) struct Known<'k> {
+    pub goal: &'k Sets,
+    pub reached: &'k Sets,
+}
 
 impl Search<'_, '_> {
     /// The part of `everywhere` from which time can pass without bound. It is known to from `known`.
@@ -132,19 +139,19 @@ impl Search<'_, '_> {
     }
 
     /// Tries a [`leap`](Self::leap) on each clock, together for about as long as the plain search has taken.
-    pub fn leaps(&self, location: usize, reached: &Sets, spent: u64) -> Limited<Vec<Sets>> {
+    pub fn leaps(&self, location: usize, known: Known<'_>, spent: u64) -> Limited<Vec<Sets>> {
         let attempt = |clock| {
             self.budget
-                .attempt(LEAST_ALLOWANCE.max(spent / self.dim as u64), || self.leap(location, clock, reached))
+                .attempt(LEAST_ALLOWANCE.max(spent / self.dim as u64), || self.leap(location, clock, known))
         };
         (1..self.dim).filter_map(|clock| attempt(clock).map(Option::flatten).transpose()).collect()
     }
 
-    /// Everything that can reach `reached` on the cycles through `location` that leave `clock` alone.
+    /// Everything that can reach the goal, or leave for what is known to, on the cycles through `location` that leave `clock` alone.
     ///
     /// Beyond the clock's largest bound its value no longer matters, so the plain search is quick there. Below,
     /// a run that keeps making progress must end, so the set can be computed from above.
-    fn leap(&self, location: usize, clock: usize, reached: &Sets) -> Limited<Option<Sets>> {
+    fn leap(&self, location: usize, clock: usize, known: Known<'_>) -> Limited<Option<Sets>> {
         let unreset = self.only(|step| step.resets & bit(clock) == 0);
         let component_of = unreset.components()?;
         let inside = |other: usize| component_of[other] == component_of[location];
@@ -154,13 +161,26 @@ impl Search<'_, '_> {
         if resets == 0 || self.band.is_some() {
             return Ok(None);
         }
-        let mut goal: Sets = (0..reached.len())
-            .map(|at| if inside(at) { reached[at].clone() } else { <_>::default() })
+        // Not what the plain search has made of them so far: that is the same, in ever more pieces.
+        let mut goal: Sets = known
+            .goal
+            .iter()
+            .enumerate()
+            .map(|(at, zones)| if inside(at) { zones.clone() } else { <_>::default() })
             .collect();
-        let known = goal.iter().flat_map(|zones| zones.iter()).flat_map(Zone::constraints);
+        for exit in self
+            .transitions()
+            .filter(|step| inside(step.source) && (!inside(step.target) || step.resets & bit(clock) != 0))
+        {
+            for zone in known.reached[exit.target].iter() {
+                self.before(exit, zone)?
+                    .try_for_each(|zone| goal[exit.source].add(zone, self.budget).map(drop))?;
+            }
+        }
+        let wanted = goal.iter().flat_map(|zones| zones.iter()).flat_map(Zone::constraints);
         let written = cycle.transitions().flat_map(|step| step.guard.iter().flatten().copied());
         let about_clock =
-            known.chain(written).filter(|constraint| constraint.left == clock || constraint.right == clock);
+            wanted.chain(written).filter(|constraint| constraint.left == clock || constraint.right == clock);
         let largest = about_clock.map(|constraint| constraint.bound.value().abs()).max().unwrap_or(0);
         let cap = Constraint::upper(clock, Bound::at_most(largest));
 

@@ -43,7 +43,7 @@ impl Bound {
         if self == Self::NONE || other == Self::NONE {
             return Self::NONE;
         }
-        Self(self.0.saturating_add(other.0 - ((self.0 | other.0) & 1)))
+        Self(self.0.saturating_add(other.0.saturating_sub((self.0 | other.0) & 1)))
     }
 }
 

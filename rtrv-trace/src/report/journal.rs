@@ -122,7 +122,7 @@ impl<'t> Journal<'t> {
         let cause = match input {
             Input::Event(event) | Input::Keyed(event, _) => Some(Cause::Event(event, outcome)),
             Input::Tick => None,
-            Input::Start => Some(Cause::Start),
+            Input::Start | Input::StartPaused => Some(Cause::Start),
             Input::Pause => Some(Cause::Pause),
             Input::Resume(_) => Some(Cause::Resume),
             Input::Stop => Some(Cause::Stop),
