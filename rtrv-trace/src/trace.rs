@@ -120,6 +120,7 @@ impl<R: BufRead> Trace<R> {
         notes
     }
 
+    #[inline(never)]
     fn next_of_any_shape(&mut self) -> Result<Option<Item<'_>>, ReadError> {
         while self.taken == self.batch.len() {
             self.batch.clear();

@@ -51,7 +51,7 @@ pub(crate) fn stated_delimiter(line: &str) -> Option<char> {
 
 pub(crate) fn is_comment(line: &str) -> bool {
     let line = trim(line);
-    line.starts_with('#') || line.starts_with("//")
+    ["#", "//", "```"].iter().any(|start| line.starts_with(start))
 }
 
 pub(crate) struct Csv {
@@ -81,6 +81,9 @@ impl Csv {
             if !is_timed && let Some(header) = Header::parse(lines.line(), Some(self.delimiter), false) {
                 self.delimiter = header.delimiter;
                 rows.set_names(&header.names).map_err(fault)?;
+                continue;
+            }
+            if !is_timed && rows.take_units().map_err(fault)? {
                 continue;
             }
             if let Some(extra) = rows.cells.iter().skip(rows.names.len()).find(|cell| !cell.is_empty()) {

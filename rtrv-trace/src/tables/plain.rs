@@ -63,7 +63,7 @@ impl Layout {
     }
 
     /// The row that `bytes` begin with.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, bytes: &[u8]) -> Option<PlainRow> {
         let (mut time, mut name, mut key, mut at) = (0, 0..0, None, 0);
         for (index, role) in self.roles.iter().enumerate() {
@@ -71,13 +71,19 @@ impl Layout {
                 (*bytes.get(at)? == self.delimiter).then_some(())?;
                 at += 1;
             }
+            let mut is_quoted = false;
+            if *bytes.get(at)? <= b'"' {
+                at += usize::from(index > 0 && bytes[at] == b' ');
+                is_quoted = *bytes.get(at)? == b'"';
+                at += usize::from(is_quoted);
+            }
             let start = at;
             match role {
                 Role::Time => time = self.time(bytes, &mut at)?,
                 Role::Key => key = Some(digits(bytes, &mut at)?).filter(|_| at > start),
                 Role::Event => {
                     self.pass_name(bytes, &mut at)?;
-                    (!bytes[start..].starts_with(b"//")).then_some(())?;
+                    (!matches!(bytes[start..], [b'/', b'/', ..] | [b'`', ..])).then_some(())?;
                     name = start..at;
                 }
                 Role::Other => {
@@ -85,13 +91,17 @@ impl Layout {
                     at += bytes.get(at..)?.iter().position(ends)?;
                 }
             }
+            if is_quoted {
+                (*bytes.get(at)? == b'"').then_some(())?;
+                at += 1;
+            }
         }
         at += usize::from(*bytes.get(at)? == b'\r');
         let is_plain = *bytes.get(at)? == b'\n' && at <= MAX_LINE_BYTES && !name.is_empty();
         is_plain.then_some(PlainRow { time: Instant::from_nanos(time), name, key, length: at + 1 })
     }
 
-    #[inline]
+    #[inline(always)]
     fn time(&self, bytes: &[u8], at: &mut usize) -> Option<u64> {
         let start = *at;
         let mut nanos = digits(bytes, at).filter(|_| *at > start)?.checked_mul(self.scale)?;
@@ -106,7 +116,7 @@ impl Layout {
     }
 
     /// Passes ASCII from `-` on, which leaves out spaces, quotes and comment marks.
-    #[inline]
+    #[inline(always)]
     fn pass_name(&self, bytes: &[u8], at: &mut usize) -> Option<()> {
         loop {
             let word = word(bytes, *at)?;
@@ -122,38 +132,45 @@ impl Layout {
 }
 
 /// Eight bytes. Near the end of the text, missing ones are zero, which no cell holds.
-#[inline]
+#[inline(always)]
 fn word(bytes: &[u8], at: usize) -> Option<u64> {
     let rest = bytes.get(at..)?;
-    Some(match rest.first_chunk() {
-        Some(&word) => u64::from_le_bytes(word),
-        None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    })
+    Some(rest.first_chunk().map_or_else(|| short_word(rest), |&word| u64::from_le_bytes(word)))
+}
+
+#[cold]
+fn short_word(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 /// How many bytes come before the first whose top bit is set. Carries spoil only those after it.
-#[inline]
+#[inline(always)]
 fn bytes_before(stops: u64) -> usize {
     (stops & (ONES * 0x80)).trailing_zeros() as usize / 8
 }
 
 /// Reads digits eight at a time. No digits give zero.
-#[inline]
+#[inline(always)]
 fn digits(bytes: &[u8], at: &mut usize) -> Option<u64> {
     let mut value = 0u64;
     loop {
         let word = word(bytes, *at)? ^ (ONES * u64::from(b'0'));
         let count = bytes_before(word | word.wrapping_add(ONES * (0x80 - 10)));
-        if count == 0 {
-            return Some(value);
+        // A branch of its own lets the processor fetch the next word without waiting for the count.
+        if count == 8 {
+            value = value.checked_mul(POWERS[8])?.checked_add(eight_digits(word))?;
+            *at += 8;
+            continue;
         }
-        let singles = word << (64 - 8 * count);
-        let pairs = (singles.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-        value = value.checked_mul(POWERS[count])?.checked_add(fours.wrapping_mul(10_000 << 32 | 1) >> 32)?;
         *at += count;
-        if count < 8 {
-            return Some(value);
-        }
+        return value.checked_mul(POWERS[count])?.checked_add(eight_digits(word << 8 << (56 - 8 * count)));
     }
+}
+
+/// The number whose digits are the word's bytes, from the lowest.
+#[inline(always)]
+fn eight_digits(word: u64) -> u64 {
+    let pairs = (word.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    fours.wrapping_mul(10_000 << 32 | 1) >> 32
 }

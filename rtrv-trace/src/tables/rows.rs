@@ -74,6 +74,20 @@ impl Rows {
         self.columns.doubt.take().map_or(Ok(()), Err)
     }
 
+    /// Takes the unit from a row of units under the header. Returns whether the row is one.
+    pub fn take_units(&mut self) -> Result<bool, String> {
+        let time = self.cell(self.columns.time).trim_matches(['(', ')', '[', ']']);
+        let unit = times::unit(time).filter(|_| self.kind.is_none() || self.columns.unit.is_some());
+        let Some(unit) = unit else { return Ok(time == "-" && matches!(self.name(), "" | "-")) };
+        if let Some(known) = self.unit().filter(|&known| known != unit) {
+            return Err(format!(
+                "this row says `{time}`, but the header or --time-unit says {known}: correct one"
+            ));
+        }
+        self.columns.unit = Some(unit);
+        Ok(true)
+    }
+
     /// A cell without the apostrophes that some tools quote with, or mark text with.
     pub fn cell(&self, column: Option<usize>) -> &str {
         let cell = column.map_or("", |column| self.cells.get(column));

@@ -118,8 +118,8 @@ pub(crate) fn read(text: &str, default_unit: Option<Duration>, mark: Mark) -> Re
 }
 
 fn unreadable(text: &str) -> &'static str {
-    if !text.contains(|c: char| c.is_ascii_digit()) {
-        "is not a number or a date: if the row is no event, delete it or begin it with `#`"
+    if text.starts_with('#') || !text.contains(|c: char| c.is_ascii_digit()) {
+        "is not a number or a date: correct it, or delete the row if it is no event"
     } else if text.contains([':', '/']) || text.matches(['-', '.']).count() == 2 {
         "is not a valid ISO 8601 time: write it year first, as in 2024-03-01T14:30:05.250Z"
     } else {

@@ -15,6 +15,8 @@ fn ordinary_ways_of_saving_make_no_difference() {
         "KEY\tTimestamp [µs]\tEvent Name\n007\t0\topen\n\t1'500\tflush\n",
         "| t/s | name | instance |\n|---|---|---|\n| 0 | open | 7.0 |\n| 1.5e-3 | flush | |\n",
         "Bench 3, Monday\n,,\n# by hand\ntimeMs,event,key\n,,\n0,open,'7\n# pause\n1.5,'flush',\n,,\n",
+        "```csv\ntime,event,key\n[ms],-,-\n0,open,7\n1.5,flush,\n```\n",
+        "time_ms,event,key\n-,-,-\n0,open,7\n1.5,flush,\n",
         "# time_ms,event,key\n0,open,=\"7\"\n1.5,flush,\n",
         ",note,time,event,key,\n0,\"a,\n\n\"\"b\"\"\",0 ms,open,7,\n#1,5\" disk,1500us,flush,,\n",
         "time_ms,event,key\n0,open,7\ntime_ms,event,key\n1.5,flush,\n",
@@ -74,6 +76,8 @@ fn a_faulty_row_has_its_line_and_cause() {
         ("1,a,1.23457E+15", "key `1.23457E+15`"),
         ("1,a,18446744073709551616", "key"),
         ("9223372036854775808,a,", "too large"),
+        ("us,,", "this row says `us`"),
+        ("#DIV/0!,a,", "`#DIV/0!` is not a number"),
         ("Total,2,", "`Total`"),
         ("#REF!,a,", "`#REF!`"),
         ("#####,a,", "`#####`"),
@@ -98,6 +102,7 @@ fn the_fast_way_agrees_with_the_general_one() {
     for round in 0..6000 {
         let mut cell = |usual: &str| match random.u8(..4) {
             0 => (0..random.u8(..4)).map(|_| pieces[random.usize(..pieces.len())]).collect(),
+            1 => format!("{}\"{usual}\"", &" "[random.usize(..2)..]),
             _ => usual.to_owned(),
         };
         let (time, event, key, note) = (cell("123456789.25"), cell("a_long_name"), cell("12"), cell("x y"));
