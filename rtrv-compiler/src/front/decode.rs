@@ -5,22 +5,26 @@ use crate::diagnostic::Diagnostic;
 
 /// The text of the file `name`, with `\n` for every line end and no byte-order mark.
 ///
-/// It is UTF-8, or UTF-16 with a byte-order mark. Bytes that are not UTF-8 are read as Windows-1252.
+/// It is UTF-8 or UTF-16. Bytes that are not UTF-8 are read as Windows-1252.
 pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
     check_size(name, bytes.len())?;
     let (text, guessed) = match bytes {
         [0xff, 0xfe, rest @ ..] => (from_utf16(rest, u16::from_le_bytes), false),
         [0xfe, 0xff, rest @ ..] => (from_utf16(rest, u16::from_be_bytes), false),
+        [1..=0xff, 0, ..] => (from_utf16(bytes, u16::from_le_bytes), true),
+        [0, 1..=0xff, ..] => (from_utf16(bytes, u16::from_be_bytes), true),
         _ => match str::from_utf8(bytes) {
             Ok(text) => (text.to_owned(), false),
             Err(_) => (from_mixed(bytes), true),
         },
     };
+    // DOS tools end a file with Ctrl-Z.
+    let text = text.trim_end_matches('\x1a');
     if text.contains(|c: char| c == '\0' || guessed && c.is_ascii_control() && !c.is_whitespace()) {
         return Err(Diagnostic::error(format!("`{name}` is a binary file, not the text of a spec"))
-            .note("a spec is UTF-8, or UTF-16 with a byte-order mark"));
+            .note("a spec is UTF-8 or UTF-16"));
     }
-    Ok(normalise(&text))
+    Ok(normalise(text))
 }
 
 pub(super) fn check_size(name: &str, bytes: usize) -> Result<(), Diagnostic> {

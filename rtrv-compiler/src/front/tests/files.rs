@@ -12,12 +12,15 @@ fn common_encodings_decode_alike() {
     for bytes in [saved.as_bytes(), &utf16(u16::to_le_bytes), &utf16(u16::to_be_bytes), windows] {
         assert_eq!(decode("a", bytes).as_deref(), Ok("// Größe – µ\nconst A = 5µs;\n"));
     }
+    for bytes in [&b"e\0v\0"[..], b"\0e\0v", b"ev\x1a"] {
+        assert_eq!(decode("a", bytes).as_deref(), Ok("ev"));
+    }
     accepted("\u{feff}event a; // é\rmonitor M {\r\n\tinitial state S { on a; /* /* */ } }\r\n// end");
 }
 
 #[test]
 fn binary_and_huge_files_are_refused() {
-    for bytes in [&b"\x7fELF\0\0"[..], b"\x89PNG\x1a\x01", b"e\0v\0"] {
+    for bytes in [&b"\x7fELF\0\0"[..], b"\x89PNG\x1a\x01", b"e\0\0\0"] {
         assert!(decode("a", bytes).unwrap_err().message.contains("binary"));
     }
     assert!(decode("a", &vec![b' '; MAX_FILE_BYTES]).is_ok());
