@@ -90,6 +90,14 @@ impl<'t> Table<'t> {
             && self.monitors().zip(other.monitors()).all(same)
     }
 
+    /// The position of the one monitor that sees `event`, and its column there, if that has one part and no keys.
+    #[doc(hidden)]
+    pub fn only_listener(self, event: u16) -> Option<(u16, u16)> {
+        let mut listeners = self.monitors().filter(|monitor| monitor.sees(event));
+        let only = listeners.next().filter(|_| listeners.next().is_none())?;
+        Some((only.index, only.program().plain_column(event)?))
+    }
+
     pub(crate) fn event_name(self, event: u16) -> &'t str {
         self.root.list(root::EVENTS).text(event.into())
     }

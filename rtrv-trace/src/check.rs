@@ -9,6 +9,7 @@ use crate::finding::{Collector, Finding};
 use crate::joining::NoNewKeys;
 use crate::names::{Meaning, Names, nearest_event};
 use crate::report::Journal;
+use crate::shortcuts::Shortcuts;
 use crate::skipped::Skipped;
 
 /// The span of a run, and what follows a violation.
@@ -91,6 +92,9 @@ pub struct Checker<'t> {
     collector: Collector<'t>,
     table: Table<'t>,
     names: Names<'t>,
+    shortcuts: Shortcuts,
+    /// Events before this instant may take a shortcut. It is zero until the run has started.
+    shortcuts_end: u64,
     /// If there are any, only these start the run or a key.
     start_events: Vec<u16>,
     options: Options,
@@ -113,6 +117,8 @@ impl<'t> Checker<'t> {
             collector: Collector::new(table.monitors().len(), options.recovery),
             table,
             names: Names::new(table),
+            shortcuts: Shortcuts::new(table),
+            shortcuts_end: 0,
             start_events: Vec::new(),
             options,
             started: None,
@@ -157,10 +163,35 @@ impl<'t> Checker<'t> {
 
     /// Takes the trace's next event, and returns what it and the silence before it led to.
     /// An event that is earlier than the last one is refused, and changes nothing.
+    #[inline]
     pub fn event(
         &mut self,
         event: Event<'_>,
     ) -> Result<impl Iterator<Item = Finding<'t>> + use<'_, 't>, CheckError> {
+        if self.take_shortcut(event).is_none() {
+            self.take_any(event)?;
+        }
+        Ok(self.collector.drain())
+    }
+
+    /// The commonest case: nothing is due, and the one monitor that sees the event accepts it.
+    #[inline(always)]
+    fn take_shortcut(&mut self, event: Event<'_>) -> Option<()> {
+        if event.time < self.latest || event.time.as_nanos() >= self.shortcuts_end.min(self.collector.due) {
+            return None;
+        }
+        let (monitor, column) = self.shortcuts.get(event.name)?;
+        let is_alone = self.engine.machines().len() == 1;
+        let (program, words) = self.engine.only_instance(monitor.into())?;
+        self.collector.cause = Some(self.events);
+        program.try_column(words, column, event.time, &mut self.collector)?;
+        self.collector.due = program.due(words).min(if is_alone { NEVER } else { self.collector.due });
+        (self.latest, self.events, self.seen) = (event.time, self.events + 1, self.seen + 1);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn take_any(&mut self, event: Event<'_>) -> Result<(), CheckError> {
         if event.time < self.latest {
             return Err(CheckError::Backwards { previous: self.latest, time: event.time });
         }
@@ -176,7 +207,7 @@ impl<'t> Checker<'t> {
         } else {
             self.step(event)?;
         }
-        Ok(self.collector.drain())
+        Ok(())
     }
 
     /// Fills a journal, if there is one. Call it before the first event.
@@ -262,6 +293,9 @@ impl<'t> Checker<'t> {
                 .started
                 .insert(self.options.start.filter(|_| self.start_events.is_empty()).unwrap_or(now));
             self.engine.command(Command::Start, &mut self.collector);
+            if self.collector.journal.is_none() {
+                self.shortcuts_end = self.options.until.map_or(NEVER, |until| until.as_nanos() + 1);
+            }
         }
         self.collector.now = now;
     }

@@ -58,7 +58,7 @@ pub(crate) struct Collector<'t> {
     recovery: Recovery,
     findings: Vec<Finding<'t>>,
     /// What the step in progress blames its findings on.
-    cause: Option<u64>,
+    pub cause: Option<u64>,
 }
 
 impl<'t> Collector<'t> {
@@ -78,9 +78,17 @@ impl<'t> Collector<'t> {
     }
 
     /// Hands over the findings since the last call, in order.
+    #[inline(always)]
     pub fn drain(&mut self) -> impl Iterator<Item = Finding<'t>> {
-        self.findings.sort_by_key(Finding::order);
+        if self.findings.len() > 1 {
+            self.sort();
+        }
         self.findings.drain(..)
+    }
+
+    #[inline(never)]
+    fn sort(&mut self) {
+        self.findings.sort_by_key(Finding::order);
     }
 
     fn record(&mut self, violation: Violation<'t>, index: Option<u64>) {

@@ -17,6 +17,7 @@ mod reorder;
 mod replay;
 #[doc(hidden)]
 pub mod report;
+mod shortcuts;
 mod simulate;
 mod skipped;
 mod tables;

@@ -98,7 +98,7 @@ fn bad_traces_name_file_line_and_cause() {
 #[test]
 fn a_trace_cannot_steer_the_terminal() {
     let folder = Folder::new();
-    for rows in ["0,a\x1b[2J\u{9b}\u{202e}\rb\n", "a\x1b[2J\u{9b}\u{202e}\rb,request\n"] {
-        folder.check(rows, "").notes(&[r"a\u{1b}[2J\u{9b}\u{202e}\rb"]);
+    for rows in ["0,\"a\x1b[2J\u{9b}\u{202e}\rb\"\n", "\"a\x1b[2J\u{9b}\u{202e}\rb\",request\n"] {
+        folder.check(rows, "").notes(&[r"a\u{1b}[2J\u{9b}\u{202e}\nb"]);
     }
 }

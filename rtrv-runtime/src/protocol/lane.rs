@@ -3,8 +3,8 @@
 //! An event has a lane if one monitor sees it, and that has one part, no keys and lazy arming. The step and
 //! the commit are the same as on any other path.
 
+use rtrv_core::Table;
 use rtrv_core::engine::{Input, Program, off_the_fast_path};
-use rtrv_core::{MonitorTable, Table};
 
 use super::instance::State;
 use super::owner::{Found, Link, Owner, Step};
@@ -22,11 +22,9 @@ impl Lane {
     /// The lane of each event.
     pub fn all(table: Table<'_>, region: &Region) -> Box<[Option<Self>]> {
         let of_event = |event: u16| {
-            let mut listeners = table.monitors().filter(|monitor| monitor.sees(event));
-            let only: MonitorTable<'_> = listeners.next().filter(|_| listeners.next().is_none())?;
-            let column = only.program().plain_column(event)?.try_into().ok()?;
-            let offset = region.scanned_offset(only.index())?.try_into().ok()?;
-            Some(Self { monitor: only.index() as u16, column, offset })
+            let (monitor, column) = table.only_listener(event)?;
+            let offset = region.scanned_offset(monitor.into())?.try_into().ok()?;
+            Some(Self { monitor, column: column.try_into().ok()?, offset })
         };
         (0..table.events().len() as u16).map(of_event).collect()
     }
