@@ -163,13 +163,13 @@ impl<'t> Checker<'t> {
 
     /// Takes the trace's next event, and returns what it and the silence before it led to.
     /// An event that is earlier than the last one is refused, and changes nothing.
-    #[inline]
+    #[inline(always)]
     pub fn event(
         &mut self,
         event: Event<'_>,
     ) -> Result<impl Iterator<Item = Finding<'t>> + use<'_, 't>, CheckError> {
         if self.take_shortcut(event).is_none() {
-            self.take_any(event)?;
+            self.take_any(event.time, event.name, event.key)?;
         }
         Ok(self.collector.drain())
     }
@@ -181,17 +181,29 @@ impl<'t> Checker<'t> {
             return None;
         }
         let (monitor, column) = self.shortcuts.get(event.name)?;
-        let is_alone = self.engine.machines().len() == 1;
-        let (program, words) = self.engine.only_instance(monitor.into())?;
-        self.collector.cause = Some(self.events);
-        program.try_column(words, column, event.time, &mut self.collector)?;
-        self.collector.due = program.due(words).min(if is_alone { NEVER } else { self.collector.due });
+        // With one monitor, the processor can fetch its state while the name is still being looked up.
+        self.collector.due = if self.engine.machines().len() == 1 {
+            self.take_column(0, column, event.time)?
+        } else {
+            self.take_column(monitor.into(), column, event.time)?.min(self.collector.due)
+        };
         (self.latest, self.events, self.seen) = (event.time, self.events + 1, self.seen + 1);
         Some(())
     }
 
+    /// Returns when that monitor is next due.
+    #[inline(always)]
+    fn take_column(&mut self, monitor: usize, column: u16, time: Instant) -> Option<u64> {
+        let (program, words) = self.engine.only_instance(monitor)?;
+        self.collector.cause = Some(self.events);
+        program.try_column(words, column, time, &mut self.collector)?;
+        Some(program.due(words))
+    }
+
+    /// It takes the event in pieces, so that the shortcut never has to put one in memory.
     #[inline(never)]
-    fn take_any(&mut self, event: Event<'_>) -> Result<(), CheckError> {
+    fn take_any(&mut self, time: Instant, name: &str, key: Option<u64>) -> Result<(), CheckError> {
+        let event = Event::new(time, name, key);
         if event.time < self.latest {
             return Err(CheckError::Backwards { previous: self.latest, time: event.time });
         }

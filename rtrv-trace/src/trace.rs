@@ -87,10 +87,19 @@ impl<R: BufRead> Trace<R> {
     }
 
     /// The next item, or `None` at the end.
-    #[inline]
+    #[inline(always)]
     pub fn next_item(&mut self) -> Result<Option<Item<'_>>, ReadError> {
         let plain = self.layout.as_ref().and_then(|layout| layout.row(self.lines.unread().as_bytes()));
-        let Some(row) = plain else { return self.next_of_any_shape() };
+        let Some(row) = plain else {
+            // Made anew from its fields: passed on whole, it would force every plain row through memory too.
+            return Ok(match self.next_of_any_shape()? {
+                Some(Item::Event(Event { time, name, key })) => {
+                    Some(Item::Event(Event::new(time, name, key)))
+                }
+                Some(Item::Lost(count)) => Some(Item::Lost(count)),
+                None => None,
+            });
+        };
         self.line = self.lines.number() + 1;
         Ok(Some(Item::Event(Event::new(row.time, self.lines.take(row.length, row.name), row.key))))
     }
