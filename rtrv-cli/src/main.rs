@@ -1,6 +1,8 @@
 //! The `rtrv` command: arguments and printing.
 
+mod aging;
 mod bench;
+mod campaign;
 mod check;
 mod compile;
 mod console;
@@ -10,10 +12,13 @@ mod doctor;
 mod failure;
 mod graph;
 mod info;
+mod leaks;
 mod manual;
 mod report;
 mod save;
+mod search;
 mod simulate;
+mod soak;
 mod spec;
 mod supervise;
 
@@ -45,8 +50,13 @@ enum Command {
     Simulate(simulate::Arguments),
     Info(info::Arguments),
     Graph(graph::Arguments),
+    Search(search::Arguments),
     Demo(demo::Arguments),
     Supervise(supervise::Arguments),
+    Soak(soak::Arguments),
+    Aging(aging::Arguments),
+    Campaign(campaign::Arguments),
+    Leaks(leaks::Arguments),
     Doctor(doctor::Arguments),
     Bench(bench::Arguments),
 }
@@ -59,8 +69,13 @@ fn main() -> ExitCode {
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
+        Command::Search(arguments) => search::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Supervise(arguments) => supervise::run(&arguments),
+        Command::Soak(arguments) => soak::run(&arguments),
+        Command::Aging(arguments) => aging::run(&arguments),
+        Command::Campaign(arguments) => campaign::run(&arguments),
+        Command::Leaks(arguments) => leaks::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
     };

@@ -1,17 +1,22 @@
 //! The `rtrv` binary, run as a user runs it.
 
+mod aging;
 mod bench;
+mod campaign;
 mod check;
 mod compile;
 mod demo;
 mod doctor;
 mod emit;
 mod graph;
+mod leaks;
 mod manual;
 mod recordings;
 mod reports;
+mod search;
 mod silence;
 mod simulate;
+mod soak;
 mod streams;
 mod support;
 mod tables;

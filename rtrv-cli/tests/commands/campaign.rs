@@ -1,0 +1,1 @@
+//! `rtrv campaign`.

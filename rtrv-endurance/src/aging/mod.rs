@@ -1,0 +1,1 @@
+//! Trends in a long run, and forecasts from them.

@@ -1,0 +1,1 @@
+//! Which workload factors make an application age.

@@ -1,0 +1,1 @@
+//! What leaks, from Valgrind logs and V8 heap snapshots.

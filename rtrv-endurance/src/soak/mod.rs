@@ -1,0 +1,1 @@
+//! A timetable of loads around a supervised application.

@@ -1,0 +1,1 @@
+//! Guided search for error trails, behind `rtrv search`.
