@@ -1,1 +1,3 @@
 //! A timetable of loads around a supervised application.
+
+pub mod log;

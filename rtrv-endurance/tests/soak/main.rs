@@ -1,0 +1,3 @@
+//! The soak harness's library.
+
+mod log;
