@@ -1,13 +1,103 @@
 //! `rtrv leaks`.
 
+mod heap;
+mod valgrind;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::{Args, ValueEnum};
+use rtrv_endurance::leaks::{self, Format, Input};
+use serde::Serialize;
+
+use crate::console::Output;
 use crate::failure::{Failure, Result};
 
-#[derive(clap::Args)]
-#[command(hide = true)]
-pub struct Arguments {}
+/// Find what leaks, in Valgrind's XML or in a series of V8 heap snapshots
+#[derive(Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Arguments {
+    /// Valgrind XML files, or three or more heap snapshots of one process. They are told by content
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// Print JSON lines
+    #[arg(long)]
+    json: bool,
+    /// Also print dismissed candidates, or the detailed report
+    #[arg(long, short)]
+    verbose: bool,
+    /// How many leak roots to print
+    #[arg(long, value_name = "N", default_value_t = 10, help_heading = "Heap snapshots")]
+    top: usize,
+    /// The least growth that counts as a leak
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Heap snapshots")]
+    min_bytes: u64,
+    /// The reports to print [default: base,source]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Valgrind")]
+    report: Vec<Report>,
+}
 
-pub fn run(_: &Arguments) -> Result<ExitCode> {
-    Err(Failure::new("this build has no `rtrv leaks`"))
+const AFTER_HELP: &str = "\
+Examples:
+  valgrind --xml=yes --xml-file=app.xml ./app
+  rtrv leaks app.xml
+  rtrv leaks 1.heapsnapshot 2.heapsnapshot 3.heapsnapshot
+
+Exit status: 0 for no leak, 1 for a leak, 2 for bad input.";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Report {
+    /// The process, its totals and a line for each error
+    Base,
+    /// The same, with each error's description, cause and stack
+    Detailed,
+    /// Definite leaks by library
+    Source,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let inputs = arguments.files.iter().map(|path| Ok(Input::open(path)?)).collect::<Result<Vec<_>>>()?;
+    let has = |format| inputs.iter().any(|input| input.format == format);
+    let format = if has(Format::Valgrind) { Format::Valgrind } else { Format::Snapshot };
+    if let Some(odd) = inputs.iter().find(|input| input.format != format) {
+        return Err(Failure::at(&odd.name, format_args!("this is {}", odd.format)));
+    }
+    let mut output = Output::new();
+    let leaks = match format {
+        Format::Snapshot => heap::run(inputs, arguments, &mut output)?,
+        _ => valgrind::run(inputs, arguments, &mut output)?,
+    };
+    Ok(ExitCode::from(u8::from(leaks)))
+}
+
+impl From<leaks::Error> for Failure {
+    fn from(error: leaks::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+/// A JSON line: `kind`, and then the fields of `body`.
+#[derive(Serialize)]
+struct Line<T> {
+    kind: &'static str,
+    #[serde(flatten)]
+    body: T,
+}
+
+/// Such as `-1,234,567`.
+fn grouped(number: impl Into<i128>) -> String {
+    let mut text = number.into().to_string();
+    let first_digit = usize::from(text.starts_with('-'));
+    for position in (first_digit + 1..text.len().saturating_sub(2)).rev().step_by(3) {
+        text.insert(position, ',');
+    }
+    text
+}
+
+/// Such as `1 byte` or `1,024 bytes`.
+fn amount(number: impl Into<i128>, noun: &str) -> String {
+    match number.into() {
+        1 => format!("1 {noun}"),
+        number => format!("{} {noun}s", grouped(number)),
+    }
 }

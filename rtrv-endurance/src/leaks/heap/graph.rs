@@ -1,0 +1,197 @@
+//! The objects and references of one snapshot.
+
+use std::ops::Range;
+
+/// Stands for no node, edge or candidate in a table of indices.
+pub const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NodeKind {
+    Object,
+    Function,
+    String,
+    Number,
+    Native,
+    /// A regular expression, symbol or big integer, or a type of a later V8.
+    Other,
+    Store,
+    Hidden,
+    /// Code and object shapes.
+    Compiled,
+    Synthetic,
+}
+
+impl NodeKind {
+    pub fn named(name: &str) -> Self {
+        match name {
+            "object" => Self::Object,
+            "closure" => Self::Function,
+            "string" | "concatenated string" | "sliced string" => Self::String,
+            "number" => Self::Number,
+            "native" => Self::Native,
+            "array" => Self::Store,
+            "hidden" => Self::Hidden,
+            "code" | "object shape" => Self::Compiled,
+            "synthetic" => Self::Synthetic,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The filter of internals (INN): only the first role counts as an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A value that the program can name.
+    Value,
+    /// Variables that closures or modules share. Each variable can be a leak root.
+    Scope,
+    /// A backing store or the like, charged to its owner.
+    Part,
+    /// The engine's own, which grows as it compiles. Never charged.
+    Runtime,
+}
+
+impl Role {
+    pub fn of(kind: NodeKind, name: &str) -> Self {
+        // A string's name is its content.
+        if kind == NodeKind::String {
+            return Self::Value;
+        }
+        let system = name.strip_prefix("system / ").map(|rest| rest.split(' ').next().unwrap_or(rest));
+        match (kind, system) {
+            (_, Some("Context" | "Cell")) => Self::Scope,
+            (_, Some("NativeContext" | "Map" | "Oddball")) => Self::Runtime,
+            (NodeKind::Compiled | NodeKind::Synthetic, _) => Self::Runtime,
+            (NodeKind::Native, _) if name.starts_with("Node / ") => Self::Runtime,
+            (NodeKind::Native, _) if name == "InternalNode" => Self::Part,
+            (NodeKind::Store | NodeKind::Hidden, _) | (_, Some(_)) => Self::Part,
+            _ => Self::Value,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EdgeKind {
+    Variable,
+    Property,
+    Element,
+    Internal,
+    Hidden,
+    Shortcut,
+    /// From a key to its value in a `WeakMap`. The table's own edge to the value is weak.
+    WeakMapValue,
+    Weak,
+}
+
+impl EdgeKind {
+    pub fn named(name: &str) -> Self {
+        match name {
+            "context" => Self::Variable,
+            "property" => Self::Property,
+            "element" => Self::Element,
+            "hidden" => Self::Hidden,
+            "shortcut" => Self::Shortcut,
+            "weak" => Self::Weak,
+            _ => Self::Internal,
+        }
+    }
+
+    /// Whether such an edge has a number where the others have a string.
+    pub fn is_numbered(self) -> bool {
+        matches!(self, Self::Element | Self::Hidden)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Node {
+    pub id: u64,
+    pub size: u64,
+    pub name: u32,
+    /// Where its edges end, and the next node's begin.
+    pub edges_end: u32,
+    pub kind: NodeKind,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Edge {
+    pub to: u32,
+    pub name: u32,
+    pub kind: EdgeKind,
+}
+
+/// All strings in one allocation.
+#[derive(Default)]
+pub struct Strings {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Strings {
+    pub fn push(&mut self, text: &str) {
+        self.text.push_str(text);
+        self.ends.push(self.text.len());
+    }
+
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn get(&self, index: u32) -> &str {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.text[start..self.ends[index as usize]]
+    }
+}
+
+/// Every index in it is in range, and node 0 is the root.
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    pub strings: Strings,
+}
+
+impl Graph {
+    pub fn indices(&self) -> Range<u32> {
+        0..self.nodes.len() as u32
+    }
+
+    pub fn node(&self, node: u32) -> &Node {
+        &self.nodes[node as usize]
+    }
+
+    pub fn name(&self, node: u32) -> &str {
+        self.strings.get(self.node(node).name)
+    }
+
+    /// What a programmer would call its type.
+    pub fn type_name(&self, node: u32) -> &str {
+        match self.node(node).kind {
+            NodeKind::Function => "function",
+            NodeKind::String => "string",
+            NodeKind::Number => "number",
+            NodeKind::Other => "value",
+            _ => self.name(node),
+        }
+    }
+
+    /// Empty for a numbered edge.
+    pub fn edge_name(&self, edge: &Edge) -> &str {
+        if edge.kind.is_numbered() { "" } else { self.strings.get(edge.name) }
+    }
+
+    pub fn edge_range(&self, node: u32) -> Range<u32> {
+        node.checked_sub(1).map_or(0, |before| self.node(before).edges_end)..self.node(node).edges_end
+    }
+
+    pub fn strong_edges(&self, node: u32) -> impl Iterator<Item = &Edge> {
+        let range = self.edge_range(node);
+        self.edges[range.start as usize..range.end as usize].iter().filter(|edge| edge.kind != EdgeKind::Weak)
+    }
+
+    /// Where the edge of that kind and name leads.
+    pub fn follow(&self, node: u32, kind: EdgeKind, name: &str) -> Option<u32> {
+        self.strong_edges(node)
+            .find(|edge| edge.kind == kind && self.edge_name(edge) == name)
+            .map(|edge| edge.to)
+    }
+}

@@ -1,0 +1,89 @@
+//! A shortest strong path to each node, from the most telling root that has one.
+
+use std::mem;
+
+use super::graph::{EdgeKind, Graph, NONE, NodeKind, Role};
+
+/// What keeps a node alive, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    Global,
+    OtherRoot,
+    /// The variables of a running function that closures share, such as a script's top level.
+    RunningScope,
+    /// Compiled code and caches, which make misleading paths.
+    Runtime,
+    /// Nothing but the stack (OSR).
+    Stack,
+    Unreachable,
+}
+
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub parent: u32,
+    pub edge: u32,
+    pub depth: u32,
+    pub origin: Origin,
+}
+
+pub struct Tree {
+    links: Vec<Link>,
+    /// The reachable nodes, each after its parent.
+    pub order: Vec<u32>,
+}
+
+impl Tree {
+    pub fn new(graph: &Graph) -> Self {
+        let unreached = Link { parent: NONE, edge: NONE, depth: 0, origin: Origin::Unreachable };
+        let mut tree = Self { links: vec![unreached; graph.nodes.len()], order: vec![0] };
+        tree.links[0].origin = Origin::Global;
+        let mut waiting: [Vec<(u32, u32)>; Origin::Unreachable as usize] = Default::default();
+        let mut next = 0;
+        for origin in
+            [Origin::Global, Origin::OtherRoot, Origin::RunningScope, Origin::Runtime, Origin::Stack]
+        {
+            for (parent, edge) in mem::take(&mut waiting[origin as usize]) {
+                tree.reach(graph, parent, edge, origin);
+            }
+            while let Some(&parent) = tree.order.get(next) {
+                next += 1;
+                let is_stack = graph.node(parent).kind == NodeKind::Synthetic
+                    && matches!(graph.name(parent), "(Stack roots)" | "(Handle scope)");
+                for index in graph.edge_range(parent) {
+                    let edge = graph.edges[index as usize];
+                    if edge.kind == EdgeKind::Weak || tree.link(edge.to).origin != Origin::Unreachable {
+                        continue;
+                    }
+                    match earliest_origin(graph, edge.to, is_stack) {
+                        later if later > origin => waiting[later as usize].push((parent, index)),
+                        _ => tree.reach(graph, parent, index, origin),
+                    }
+                }
+            }
+        }
+        tree
+    }
+
+    pub fn link(&self, node: u32) -> &Link {
+        &self.links[node as usize]
+    }
+
+    fn reach(&mut self, graph: &Graph, parent: u32, edge: u32, origin: Origin) {
+        let node = graph.edges[edge as usize].to;
+        if self.link(node).origin == Origin::Unreachable {
+            self.links[node as usize] = Link { parent, edge, depth: self.link(parent).depth + 1, origin };
+            self.order.push(node);
+        }
+    }
+}
+
+fn earliest_origin(graph: &Graph, node: u32, is_on_stack: bool) -> Origin {
+    let node = graph.node(node);
+    match (node.role, node.kind) {
+        (Role::Scope, _) | (_, NodeKind::Function) if is_on_stack => Origin::RunningScope,
+        _ if is_on_stack => Origin::Stack,
+        (Role::Runtime, NodeKind::Synthetic | NodeKind::Native) => Origin::OtherRoot,
+        (Role::Runtime, _) => Origin::Runtime,
+        _ => Origin::Global,
+    }
+}
