@@ -67,6 +67,13 @@ impl Observer {
         })
     }
 
+    /// Each monitor's least slack, which then begins anew for every observer. It serves `rtrv soak`.
+    #[doc(hidden)]
+    pub fn take_least_slacks(&self) -> impl Iterator<Item = Option<Duration>> {
+        let take = |monitor: MonitorTable<'_>| self.0.region.tally.take_least_slack(monitor.index());
+        self.0.table.monitors().map(move |monitor| take(monitor).map(Duration::from_nanos))
+    }
+
     pub(crate) fn is_damaged(&self) -> bool {
         self.0.ledger.as_ref().is_some_and(|ledger| ledger.damaged.load(Ordering::Relaxed))
     }

@@ -1,6 +1,6 @@
 //! Each monitor's counts and slack histogram, in words that any thread may read.
 //!
-//! Every word has one writer, so counting takes no locked instruction.
+//! Every word has one writer, so counting takes no locked instruction. Only the least slack may also be cleared.
 
 use super::Store;
 use crate::Error;
@@ -64,7 +64,17 @@ impl Tally {
         let bucket = (u64::BITS - (slack.saturating_sub(1) >> FIRST_BUCKET_BITS).leading_zeros()) as usize;
         change(words, Count::Histogram as usize + bucket.min(BUCKETS - 1), |count| count.wrapping_add(1));
         change(words, Count::TotalSlack as usize, |total| total.wrapping_add(slack));
-        change(words, Count::LeastSlack as usize, |least| least.max(!slack));
+        // Storing the old value again could undo `take_least_slack`.
+        let least = &words[Count::LeastSlack as usize];
+        if least.load(Relaxed) < !slack {
+            least.store(!slack, Relaxed);
+        }
+    }
+
+    /// The least slack since this was last called.
+    pub fn take_least_slack(&self, monitor: usize) -> Option<u64> {
+        let word = self.of(monitor).get(Count::LeastSlack as usize)?.swap(0, Relaxed);
+        (word != 0).then_some(!word)
     }
 
     pub fn get(&self, monitor: usize, count: Count) -> u64 {
