@@ -2,12 +2,12 @@
 //!
 //! Every `time` counts from the start of the run, on CLOCK_MONOTONIC.
 
-mod nanos;
+pub(super) mod nanos;
 mod read;
 mod records;
 mod write;
 
-pub use read::{Log, ReadError, is_soak_log};
+pub use read::{Log, ReadError, is_being_written, is_soak_log};
 pub use records::{Cause, End, Header, Heartbeat, LoadEnd, Monitor, Process, Record, Violation};
 pub use write::Writer;
 

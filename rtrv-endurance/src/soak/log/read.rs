@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
+use nix::errno::Errno;
+use nix::fcntl::{Flock, FlockArg};
 use serde::Deserialize;
 
 use super::{End, Header, Heartbeat, Record, VERSION, Violation};
@@ -14,6 +16,12 @@ const LONGEST_LINE: u64 = 16 << 20;
 /// Whether a file that begins with these bytes is a soak log, of any version. 32 bytes are enough.
 pub fn is_soak_log(start: &[u8]) -> bool {
     start.starts_with(MAGIC)
+}
+
+/// Whether a run still has this log open. That tells a run under way from one that crashed.
+pub fn is_being_written(path: &Path) -> bool {
+    let locked = File::open(path).map(|file| Flock::lock(file, FlockArg::LockSharedNonblock));
+    matches!(locked, Ok(Err((_, Errno::EWOULDBLOCK))))
 }
 
 /// Why a log cannot be read. The caller adds the file's name.

@@ -107,7 +107,7 @@ impl Heartbeat {
 /// One process's memory.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
-    /// [`APP`](super::APP), or the name of the load that started it.
+    /// [`APP`](super::APP), or the name of the load that started it. It is empty if that is unknown.
     pub owner: String,
     /// Its process ID.
     pub pid: u32,

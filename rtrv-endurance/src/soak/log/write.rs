@@ -4,12 +4,17 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use nix::fcntl::{Flock, FlockArg};
 use serde::Serialize;
 
 use super::{Header, Record, VERSION};
 
 /// A log that is being written.
-pub struct Writer(File);
+pub struct Writer {
+    file: File,
+    /// Says that the run is alive, where the file system has locks.
+    _lock: Option<Flock<File>>,
+}
 
 #[derive(Serialize)]
 struct FirstLine<'h> {
@@ -21,9 +26,10 @@ struct FirstLine<'h> {
 impl Writer {
     /// Begins a new log. A file that is already there is an error, and is left as it is.
     pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
-        let mut writer = Self(File::options().append(true).create_new(true).open(path)?);
+        let file = File::options().append(true).create_new(true).open(path)?;
+        let mut writer = Self { _lock: Flock::lock(file.try_clone()?, FlockArg::LockExclusive).ok(), file };
         writer.line(&FirstLine { rtrv_soak_log: VERSION, header })?;
-        writer.0.sync_all()?;
+        writer.file.sync_all()?;
         // The file's name must survive a power cut too. Not every file system can sync a folder.
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         _ = File::open(folder).and_then(|folder| folder.sync_all());
@@ -37,12 +43,12 @@ impl Writer {
 
     /// The same file, for a thread that waits for the disk.
     pub fn file(&self) -> io::Result<File> {
-        self.0.try_clone()
+        self.file.try_clone()
     }
 
     fn line(&mut self, value: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(value)?;
         line.push(b'\n');
-        self.0.write_all(&line)
+        self.file.write_all(&line)
     }
 }
