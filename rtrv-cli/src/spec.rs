@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use rtrv_compiler::picture::Subject;
+use rtrv_compiler::system::System;
 use rtrv_compiler::{Compiled, Compiler, Limit};
 use rtrv_core::Table;
 
@@ -104,6 +105,16 @@ fn is_table(bytes: &[u8]) -> bool {
     Table::is_table(bytes) || bytes.get(4..8).is_some_and(|version| matches!(version, [1..=255, 0, 0, 0]))
 }
 
+/// The contents of `path`, for a `purpose` that a table cannot serve.
+fn read_source(path: &Path, purpose: &str) -> Result<Vec<u8>> {
+    let bytes = read(path).map_err(|error| Failure::at(path.display(), error))?;
+    if is_table(&bytes) {
+        let why = format_args!("{purpose} needs the spec: a table keeps no edges or zones");
+        return Err(Failure::at(path.display(), why));
+    }
+    Ok(bytes)
+}
+
 fn read(path: &Path) -> io::Result<Vec<u8>> {
     let (mut input, mut bytes) = (File::open(path)?.take(MAX_TEXT_BYTES), Vec::new());
     input.read_to_end(&mut bytes)?;
@@ -138,16 +149,16 @@ impl CompileOptions {
 
     /// Compiles `path` as far as it can for a picture, and prints the errors and warnings.
     pub fn subject(&self, path: &Path) -> Result<Subject> {
-        let bytes = read(path).map_err(|error| Failure::at(path.display(), error))?;
-        if is_table(&bytes) {
-            return Err(Failure::at(
-                path.display(),
-                "a picture needs the spec: a table keeps no edges or zones",
-            ));
-        }
+        let bytes = read_source(path, "a picture")?;
         let result = self.compiler().subject(&path.to_string_lossy(), &bytes);
         console::end_progress();
         result.inspect(|subject| console::diagnostics(subject.diagnostics())).map_err(Failure::Spec)
+    }
+
+    /// One monitor of `path`, for stepping without a table.
+    pub fn system(&self, path: &Path, monitor: Option<&str>) -> Result<System> {
+        let bytes = read_source(path, "a search")?;
+        self.compiler().system(&path.to_string_lossy(), &bytes, monitor).map_err(Failure::Spec)
     }
 
     fn compiler(&self) -> Compiler {

@@ -15,6 +15,7 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::diagnostics::Diagnostics;
 use crate::model::Spec;
 use crate::source::Sources;
+use crate::system::System;
 use crate::{emit, fingerprint, front};
 
 /// More than this many warnings from the analysis are only counted.
@@ -101,7 +102,28 @@ impl Compiler {
         Ok(crate::picture::Subject { spec, analyses: built.map(|(_, parts)| parts), diagnostics, files })
     }
 
-    fn run(&self, name: &str, text: &str) -> Passes {
+    /// One monitor of a file's contents, for stepping without a table. A file's only monitor needs no name.
+    #[doc(hidden)]
+    pub fn system(&self, name: &str, bytes: &[u8], monitor: Option<&str>) -> Result<System, Diagnostics> {
+        let text = front::decode(name, bytes).map_err(sourceless)?;
+        let Lowered { sources, spec, items, .. } = self.lower(name, &text);
+        let sources = Arc::new(sources);
+        let Some(Spec { events, mut monitors }) = spec else { return Err(Diagnostics { sources, items }) };
+        let names: Vec<_> = monitors.iter().map(|model| model.name.clone()).collect();
+        monitors.retain(|model| monitor.is_none_or(|name| name == model.name));
+        let problem = match (monitors.pop(), monitor) {
+            (Some(model), _) if monitors.is_empty() => return Ok(System::new(sources, &events, model)),
+            _ if names.is_empty() => {
+                return Err(sourceless(Diagnostic::error(format!("{name} has no monitor"))));
+            }
+            (_, Some(monitor)) => format!("{name} has no monitor `{monitor}`"),
+            (_, None) => format!("{name} has several monitors"),
+        };
+        let choices = front::wording::quoted_choices(&names);
+        Err(sourceless(Diagnostic::error(problem).help(format!("choose {choices} with `--monitor`"))))
+    }
+
+    fn lower(&self, name: &str, text: &str) -> Lowered {
         let (mut sources, mut files) = (Sources::default(), Vec::new());
         let mut read_used = |path: &Path| {
             files.push(path.to_owned());
@@ -112,7 +134,12 @@ impl Compiler {
                 Err(io::Error::other("not a regular file"))
             }
         };
-        let (spec, mut items) = front::lower(&mut sources, name, text, &self.overrides, &mut read_used);
+        let (spec, items) = front::lower(&mut sources, name, text, &self.overrides, &mut read_used);
+        Lowered { sources, spec, items, files }
+    }
+
+    fn run(&self, name: &str, text: &str) -> Passes {
+        let Lowered { sources, spec, mut items, files } = self.lower(name, text);
         let built = spec.as_ref().and_then(|spec| self.build_table(&sources, spec, &mut items));
         if self.deny_warnings {
             for item in items.iter_mut().filter(|item| !item.is_error()) {
@@ -159,6 +186,14 @@ impl Compiler {
         });
         written.map_err(|error| items.push(error)).ok().map(|bytes| (bytes, analyses))
     }
+}
+
+/// What the front end made of a file.
+struct Lowered {
+    sources: Sources,
+    spec: Option<Spec>,
+    items: Vec<Diagnostic>,
+    files: Vec<PathBuf>,
 }
 
 /// What the passes made of a spec.

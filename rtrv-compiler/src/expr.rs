@@ -1,5 +1,6 @@
-//! Clock-free expressions over a model's variables, and their evaluation.
+//! Clock-free expressions over a model's variables.
 
+use crate::code::{Code, Machine, Stop};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
@@ -17,6 +18,8 @@ pub(crate) enum ExprKind {
     Variable(usize),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// Only in imported models.
+    Code(Box<Code>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +44,7 @@ pub(crate) enum BinaryOp {
     ShiftRight,
     BitAnd,
     BitOr,
+    BitXor,
     Min,
     Max,
     Compare(Comparison),
@@ -110,36 +114,12 @@ impl Comparison {
 impl Expr {
     /// The value under `variables`, or an error for overflow or division by zero.
     pub fn evaluate(&self, variables: &[i64]) -> Result<i64, Diagnostic> {
-        let fault = |message: &str, label: String| Diagnostic::error(message).label(self.span, label);
-        match &self.kind {
-            ExprKind::Constant(value) => Ok(*value),
-            ExprKind::Variable(index) => Ok(variables[*index]),
-            ExprKind::Unary(op, operand) => {
-                let value = operand.evaluate(variables)?;
-                op.apply(value).ok_or_else(|| fault("arithmetic overflow", format!("the operand is {value}")))
-            }
-            ExprKind::Binary(op, left, right) => {
-                let left = left.evaluate(variables)?;
-                if matches!((op, left != 0), (BinaryOp::And, false) | (BinaryOp::Or, true)) {
-                    return Ok(left);
-                }
-                let right = right.evaluate(variables)?;
-                op.apply(left, right).ok_or_else(|| match op {
-                    BinaryOp::Divide | BinaryOp::DivideDown | BinaryOp::Remainder if right == 0 => {
-                        fault("division by zero", "the divisor is 0".to_owned())
-                    }
-                    _ => fault(
-                        "arithmetic overflow",
-                        format!("with {left} and {right} this does not fit 64 bits"),
-                    ),
-                })
-            }
-        }
+        Machine::new(variables).value(self).map_err(Stop::into_diagnostic)
     }
 }
 
 impl UnaryOp {
-    fn apply(self, value: i64) -> Option<i64> {
+    pub fn apply(self, value: i64) -> Option<i64> {
         match self {
             Self::Negate => value.checked_neg(),
             Self::Not => Some(i64::from(value == 0)),
@@ -150,7 +130,7 @@ impl UnaryOp {
 }
 
 impl BinaryOp {
-    fn apply(self, left: i64, right: i64) -> Option<i64> {
+    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
         let shift = || u32::try_from(right).ok().filter(|&bits| bits < i64::BITS);
         match self {
             Self::Add => left.checked_add(right),
@@ -166,6 +146,7 @@ impl BinaryOp {
             Self::ShiftRight => Some(left >> shift()?),
             Self::BitAnd => Some(left & right),
             Self::BitOr => Some(left | right),
+            Self::BitXor => Some(left ^ right),
             Self::Min => Some(left.min(right)),
             Self::Max => Some(left.max(right)),
             Self::Compare(comparison) => Some(i64::from(comparison.holds(left, right))),

@@ -13,6 +13,7 @@
 mod analysis;
 mod budget;
 mod build;
+mod code;
 mod compiler;
 mod diagnostic;
 mod diagnostics;
@@ -26,6 +27,8 @@ mod model;
 pub mod picture;
 mod render;
 mod source;
+#[doc(hidden)]
+pub mod system;
 mod zone;
 
 pub use budget::{Limit, Progress};

@@ -31,9 +31,77 @@ pub(crate) struct Model {
     /// Named like the clocks.
     pub variables: Vec<Variable>,
     pub processes: Vec<Process>,
+    /// Only in an imported model, whose processes also share clocks and variables.
+    pub network: Option<Network>,
+    /// Whether final states must come again and again as time goes on, as in a Büchi automaton.
+    pub recurs: bool,
+    /// Whether it is an imported network written out as one process, which its author has never seen.
+    pub is_flattened: bool,
+}
+
+/// How imported processes move together. An event is then a label on edges, such as `go!`, and traces name links.
+#[derive(Clone, Debug)]
+pub(crate) struct Network {
+    pub links: Vec<Link>,
+    /// Whether a value out of range is an error in the model. Otherwise it disables its edge.
+    pub overflow_is_fault: bool,
+}
+
+/// Processes that take one edge each, together.
+#[derive(Clone, Debug)]
+pub(crate) struct Link {
+    pub name: String,
+    pub span: Span,
+    /// In the order of their updates.
+    pub parties: Vec<Party>,
+    /// Time does not pass while it can be taken.
+    pub is_urgent: bool,
+    /// A process outside the model takes part too.
+    pub is_open: bool,
+    /// Whether an edge's tag comes after its process's name, because several parties have tags.
+    pub qualifies_tags: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Party {
+    pub process: usize,
+    pub event: usize,
+    /// It takes part if it has an enabled edge, and otherwise stays out.
+    pub is_optional: bool,
+}
+
+impl Party {
+    pub fn new(process: usize, event: usize) -> Self {
+        Self { process, event, is_optional: false }
+    }
+}
+
+impl Link {
+    pub fn new(name: &str, span: Span, parties: Vec<Party>) -> Self {
+        Self { name: name.to_owned(), span, parties, is_urgent: false, is_open: false, qualifies_tags: false }
+    }
+
+    /// What a trace calls it, given the moving processes with the tags of their edges.
+    pub fn event<'t>(
+        &self,
+        model: &Model,
+        tags: impl IntoIterator<Item = (usize, Option<&'t str>)>,
+    ) -> String {
+        tags.into_iter().fold(self.name.clone(), |name, (process, tag)| match tag {
+            None => name,
+            Some(tag) if self.qualifies_tags => format!("{name}.{}.{tag}", model.processes[process].name),
+            Some(tag) => format!("{name}.{tag}"),
+        })
+    }
 }
 
 impl Model {
+    pub fn new(name: String, span: Span) -> Self {
+        let (clocks, variables, processes) = (vec![], vec![], vec![]);
+        let (capacity, network, recurs, is_flattened) = (None, None, false, false);
+        Self { name, span, capacity, clocks, variables, processes, network, recurs, is_flattened }
+    }
+
     pub fn has_final_state(&self) -> bool {
         self.processes.iter().any(|process| process.has_final_state)
     }
@@ -73,10 +141,29 @@ pub(crate) struct State {
     /// The span of the name.
     pub span: Span,
     pub is_final: bool,
-    /// Upper bounds on single clocks and conditions on variables, joined by `All` alone.
+    pub pace: Pace,
+    /// Names for a search to look for.
+    pub labels: Vec<String>,
+    /// Outside a network: upper bounds on single clocks and conditions on variables, joined by `All` alone.
     pub invariant: Option<Condition>,
     /// Its own edges, then those that it gets from outside any state.
     pub edges: Vec<Edge>,
+}
+
+impl State {
+    pub fn new(name: String, span: Span) -> Self {
+        Self { name, span, is_final: false, pace: Pace::Free, labels: vec![], invariant: None, edges: vec![] }
+    }
+}
+
+/// Outside a network it is always `Free`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Pace {
+    Free,
+    /// Time does not pass.
+    Urgent,
+    /// Time does not pass, and the next step leaves a committed state.
+    Committed,
 }
 
 #[derive(Clone, Debug)]
@@ -92,6 +179,26 @@ pub(crate) struct Edge {
     /// Variables and their new values, run in order.
     pub updates: Vec<(usize, Expr)>,
     pub remark: Option<Remark>,
+    /// Only in a network: what it does to variables and clocks.
+    pub program: Option<Expr>,
+    /// Only in a network: what it adds to its link's name, where that alone would not tell it from another.
+    pub tag: Option<String>,
+}
+
+impl Edge {
+    /// An edge on one event that does nothing but move.
+    pub fn new(span: Span, event: usize, target: usize) -> Self {
+        let (trigger, resets, updates) = (Trigger::Events(vec![event]), vec![], vec![]);
+        Self { span, trigger, guard: None, target, resets, updates, remark: None, program: None, tag: None }
+    }
+
+    /// A timeout has none.
+    pub fn events(&self) -> &[usize] {
+        match &self.trigger {
+            Trigger::Events(events) => events,
+            Trigger::Timeout { .. } => &[],
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -99,6 +99,41 @@ impl Formula {
         }
     }
 
+    pub fn negated(self) -> Self {
+        let each = |operands: Vec<Self>| operands.into_iter().map(Self::negated).collect();
+        match self {
+            Self::Atom(constraint, span) => Self::Atom(constraint.negated(), span),
+            Self::All(operands) => Self::Any(each(operands)),
+            Self::Any(operands) => Self::All(each(operands)),
+        }
+    }
+
+    /// Whether it holds exactly where all its [`atoms`](Self::atoms) do.
+    pub fn is_convex(&self) -> bool {
+        match self {
+            Self::Atom(..) => true,
+            Self::Any(operands) if operands.len() != 1 => false,
+            Self::All(operands) | Self::Any(operands) => operands.iter().all(Self::is_convex),
+        }
+    }
+
+    /// Conjunctions of which any may hold, unless it takes more than `most`.
+    pub fn alternatives(&self, most: usize) -> Option<Vec<Vec<Constraint>>> {
+        match self {
+            Self::Atom(constraint, _) => Some(vec![vec![*constraint]]),
+            Self::Any(operands) => operands.iter().try_fold(vec![], |mut all, operand| {
+                all.extend(operand.alternatives(most - all.len())?);
+                (all.len() <= most).then_some(all)
+            }),
+            Self::All(operands) => operands.iter().try_fold(vec![vec![]], |all: Vec<Vec<_>>, operand| {
+                let own = operand.alternatives(most)?;
+                let pairs =
+                    all.iter().flat_map(|left| own.iter().map(move |right| [&left[..], right].concat()));
+                (all.len() * own.len() <= most).then(|| pairs.collect())
+            }),
+        }
+    }
+
     pub fn atoms(&self) -> Vec<(Constraint, Span)> {
         match self {
             Self::Atom(constraint, span) => vec![(*constraint, *span)],

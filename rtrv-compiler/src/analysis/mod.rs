@@ -9,7 +9,7 @@ mod clash;
 mod context;
 mod explore;
 pub(crate) mod graph;
-mod guard;
+pub(crate) mod guard;
 pub(crate) mod lines;
 pub(crate) mod lint;
 mod local;

@@ -10,7 +10,7 @@ mod report;
 mod syntax;
 #[cfg(test)]
 mod tests;
-mod wording;
+pub(crate) mod wording;
 
 use std::io;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! Suggestions and other pieces that messages share.
 
 /// The candidate that `word` most likely misspells.
-pub(super) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Comparing is quadratic in the length.
     const LONGEST: usize = 48;
     if word.len() > LONGEST {
@@ -17,12 +17,12 @@ pub(super) fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
         .map(|(_, candidate)| candidate)
 }
 
-pub(super) fn did_you_mean(name: &str) -> String {
+pub(crate) fn did_you_mean(name: &str) -> String {
     format!("did you mean `{name}`?")
 }
 
 /// Suggests the closest candidate, or else lists them all if they are few.
-pub(super) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+pub(crate) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     const FEW: usize = 6;
     let mut candidates: Vec<_> = candidates.into_iter().collect();
     if let Some(name) = closest(word, candidates.iter().copied()) {
@@ -34,7 +34,7 @@ pub(super) fn suggest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a s
 }
 
 /// "a, b or c".
-pub(super) fn choices(items: &[String]) -> String {
+pub(crate) fn choices(items: &[String]) -> String {
     match items {
         [] => String::new(),
         [only] => only.clone(),
@@ -43,17 +43,17 @@ pub(super) fn choices(items: &[String]) -> String {
 }
 
 /// "`a`, `b` or `c`".
-pub(super) fn quoted_choices(items: &[impl AsRef<str>]) -> String {
+pub(crate) fn quoted_choices(items: &[impl AsRef<str>]) -> String {
     choices(&items.iter().map(|item| format!("`{}`", item.as_ref())).collect::<Vec<_>>())
 }
 
 /// "1 argument" or "2 arguments".
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Source text, on one line and short enough for a message.
-pub(super) fn excerpt(text: &str) -> String {
+pub(crate) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 400;
     let (shown, more) = text.char_indices().nth(LONGEST).map_or((text, ""), |(cut, _)| (&text[..cut], "..."));
     shown.lines().map(str::trim).collect::<Vec<_>>().join(" ") + more

@@ -1,10 +1,11 @@
 //! Bounds on the difference of two clocks.
+#![allow(missing_docs, reason = "public only through a hidden module")]
 
 use super::{Clocks, bit};
 
 /// `< c`, `<= c` or no bound, encoded so that a tighter bound is a smaller number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Bound(i64);
+pub struct Bound(i64);
 
 impl Bound {
     pub const NONE: Self = Self(i64::MAX);
@@ -49,7 +50,7 @@ impl Bound {
 
 /// Clock `left` minus clock `right` is within `bound`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Constraint {
+pub struct Constraint {
     pub left: usize,
     pub right: usize,
     pub bound: Bound,

@@ -8,7 +8,7 @@ mod matrix;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use bound::{Bound, Constraint};
+pub use bound::{Bound, Constraint};
 pub(crate) use federation::Federation;
 pub(crate) use matrix::Zone;
 

@@ -137,11 +137,10 @@ impl<'a> Lowering<'a> {
         let edges = self.each(&state.edges, |this, edge| this.edge(edge, index));
         let Name { text, span } = &state.name;
         Some(State {
-            name: text.clone(),
-            span: *span,
             is_final: state.is_final,
             invariant: invariant?.pop(),
             edges: edges?,
+            ..State::new(text.clone(), *span)
         })
     }
 

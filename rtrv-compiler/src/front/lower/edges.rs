@@ -31,6 +31,8 @@ impl Lowering<'_> {
             resets: ascending(resets?),
             updates: updates?,
             remark: edge.remark.clone(),
+            program: None,
+            tag: None,
         })
     }
 
@@ -85,11 +87,11 @@ impl Lowering<'_> {
             if state.is_final && state.edges.is_empty() {
                 continue;
             }
-            let own: HashSet<_> = state.edges.iter().flat_map(events).copied().collect();
+            let own: HashSet<_> = state.edges.iter().flat_map(Edge::events).copied().collect();
             for (edge, written) in shared.iter().zip(&body.edges) {
-                self.spend(written.size + events(edge).len(), edge.span)?;
+                self.spend(written.size + edge.events().len(), edge.span)?;
                 let rest: Vec<_> =
-                    events(edge).iter().copied().filter(|event| !own.contains(event)).collect();
+                    edge.events().iter().copied().filter(|event| !own.contains(event)).collect();
                 if !rest.is_empty() {
                     let target = if written.target.is_some() { edge.target } else { index };
                     state.edges.push(Edge { trigger: Trigger::Events(rest), target, ..edge.clone() });
@@ -101,12 +103,7 @@ impl Lowering<'_> {
 }
 
 pub(super) fn alphabet(states: &[State], shared: &[Edge]) -> Vec<usize> {
-    ascending(states.iter().flat_map(|state| &state.edges).chain(shared).flat_map(events).copied().collect())
-}
-
-fn events(edge: &Edge) -> &[usize] {
-    match &edge.trigger {
-        Trigger::Events(events) => events,
-        Trigger::Timeout { .. } => &[],
-    }
+    ascending(
+        states.iter().flat_map(|state| &state.edges).chain(shared).flat_map(Edge::events).copied().collect(),
+    )
 }

@@ -142,8 +142,7 @@ impl<'a> Lowering<'a> {
 }
 
 fn empty_model(name: &Name) -> Model {
-    let (name, span) = (name.text.clone(), name.span);
-    Model { name, span, capacity: None, clocks: vec![], variables: vec![], processes: vec![] }
+    Model::new(name.text.clone(), name.span)
 }
 
 fn value_type(kind: ParameterKind) -> Option<Type> {

@@ -19,7 +19,7 @@ fn signatures(op: BinaryOp) -> &'static [(Type, Type, Type)] {
         Multiply => &[(Int, Int, Int), (Time, Int, Time), (Int, Time, Time)],
         Divide | DivideDown => &[(Int, Int, Int), (Time, Int, Time), (Time, Time, Int)],
         ShiftLeft | ShiftRight => &[(Int, Int, Int), (Time, Int, Time)],
-        BitAnd | BitOr => &[(Int, Int, Int), (Bool, Bool, Bool)],
+        BitAnd | BitOr | BitXor => &[(Int, Int, Int), (Bool, Bool, Bool)],
         Compare(Comparison::Equal | Comparison::NotEqual) => {
             &[(Int, Int, Bool), (Time, Time, Bool), (Bool, Bool, Bool)]
         }

@@ -1,0 +1,271 @@
+//! What imported models compute beyond plain expressions: arrays, assignments, loops and calls.
+//!
+//! Functions are written out where they are called, so there is no stack: each local has a scratch cell.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::diagnostic::Diagnostic;
+use crate::expr::{BinaryOp, Expr, ExprKind};
+use crate::source::Span;
+
+/// The rounds of all loops in one guard or update.
+pub(crate) const MAX_ROUNDS: usize = 100_000;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Code {
+    Load(Cell),
+    /// Yields the value, which must be within `min..=max`.
+    Assign {
+        cell: Cell,
+        value: Expr,
+        min: i64,
+        max: i64,
+    },
+    /// The position of `index` among the `count` values from `low`.
+    Index {
+        index: Expr,
+        low: i64,
+        count: usize,
+    },
+    Choice {
+        condition: Expr,
+        then: Expr,
+        otherwise: Expr,
+    },
+    /// Yields the last value.
+    Block(Vec<Expr>),
+    Loop {
+        condition: Expr,
+        body: Expr,
+    },
+    /// Yields what a `Return` inside it does.
+    Call(Expr),
+    Return(Expr),
+    /// `clock = from + nanos`, or `clock = nanos`.
+    SetClock {
+        clock: Cell,
+        from: Option<Cell>,
+        nanos: Expr,
+    },
+}
+
+/// One element of a store.
+#[derive(Clone, Debug)]
+pub(crate) struct Cell {
+    pub store: Store,
+    pub address: Expr,
+    /// Every address that it can have.
+    pub extent: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Store {
+    Variables,
+    Scratch,
+    Constants(Arc<[i64]>),
+    Clocks,
+    Channels,
+}
+
+/// A clock gets the value of another, or of none, plus `nanos`. Clocks count from 1, as in zones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClockUpdate {
+    /// The clock that is set.
+    pub clock: usize,
+    /// The clock that is copied, or 0.
+    pub from: usize,
+    /// What is added.
+    pub nanos: i64,
+}
+
+/// Why an evaluation did not yield a value in the usual way.
+pub(crate) enum Stop {
+    Return(i64),
+    Range { span: Span, variable: Option<usize>, value: i64, min: i64, max: i64 },
+    Fault(Box<Diagnostic>),
+}
+
+impl Stop {
+    fn fault(message: impl Into<String>, span: Span, label: impl Into<String>) -> Self {
+        Self::Fault(Box::new(Diagnostic::error(message).label(span, label)))
+    }
+
+    pub fn into_diagnostic(self) -> Diagnostic {
+        match self {
+            Self::Return(_) => Diagnostic::error("`return` is outside any function"),
+            Self::Range { span, value, min, max, .. } => {
+                Diagnostic::error(format!("{value} is outside the range {min} to {max}"))
+                    .label(span, "assigned here")
+            }
+            Self::Fault(error) => *error,
+        }
+    }
+}
+
+/// Runs expressions over a model's variables.
+pub(crate) struct Machine<'v> {
+    pub variables: Cow<'v, [i64]>,
+    pub clocks: Vec<ClockUpdate>,
+    pub rounds: usize,
+    scratch: Vec<i64>,
+}
+
+impl<'v> Machine<'v> {
+    pub fn new(variables: &'v [i64]) -> Self {
+        Self { variables: variables.into(), clocks: vec![], rounds: 0, scratch: vec![] }
+    }
+
+    pub fn value(&mut self, expr: &Expr) -> Result<i64, Stop> {
+        let span = expr.span;
+        match &expr.kind {
+            ExprKind::Constant(value) => Ok(*value),
+            ExprKind::Variable(index) => Ok(self.variables[*index]),
+            ExprKind::Unary(op, operand) => {
+                let value = self.value(operand)?;
+                let overflow = || Stop::fault("arithmetic overflow", span, format!("the operand is {value}"));
+                op.apply(value).ok_or_else(overflow)
+            }
+            ExprKind::Binary(op, left, right) => {
+                let left = self.value(left)?;
+                if matches!((op, left != 0), (BinaryOp::And, false) | (BinaryOp::Or, true)) {
+                    return Ok(left);
+                }
+                let right = self.value(right)?;
+                op.apply(left, right).ok_or_else(|| match op {
+                    BinaryOp::Divide | BinaryOp::DivideDown | BinaryOp::Remainder if right == 0 => {
+                        Stop::fault("division by zero", span, "the divisor is 0")
+                    }
+                    _ => {
+                        let label = format!("with {left} and {right} this does not fit 64 bits");
+                        Stop::fault("arithmetic overflow", span, label)
+                    }
+                })
+            }
+            ExprKind::Code(code) => self.run(code, span),
+        }
+    }
+
+    fn address(&mut self, cell: &Cell) -> Result<usize, Stop> {
+        Ok(self.value(&cell.address)? as usize)
+    }
+
+    fn run(&mut self, code: &Code, span: Span) -> Result<i64, Stop> {
+        match code {
+            Code::Load(cell) => {
+                let address = self.address(cell)?;
+                Ok(match &cell.store {
+                    Store::Variables => self.variables[address],
+                    Store::Constants(values) => values[address],
+                    _ => self.scratch.get(address).copied().unwrap_or(0),
+                })
+            }
+            Code::Assign { cell, value, min, max } => {
+                let (address, value) = (self.address(cell)?, self.value(value)?);
+                let variable = (cell.store == Store::Variables).then_some(address);
+                if !(*min..=*max).contains(&value) {
+                    return Err(Stop::Range { span, variable, value, min: *min, max: *max });
+                }
+                if variable.is_some() {
+                    self.variables.to_mut()[address] = value;
+                } else {
+                    self.scratch.resize(self.scratch.len().max(address + 1), 0);
+                    self.scratch[address] = value;
+                }
+                Ok(value)
+            }
+            Code::Index { index, low, count } => {
+                let (index, high) = (self.value(index)?, low + *count as i64 - 1);
+                if !(*low..=high).contains(&index) {
+                    let message = format!("the index {index} is outside the range {low} to {high}");
+                    return Err(Stop::fault(message, span, ""));
+                }
+                Ok(index - low)
+            }
+            Code::Choice { condition, then, otherwise } => {
+                let holds = self.value(condition)? != 0;
+                self.value(if holds { then } else { otherwise })
+            }
+            Code::Block(steps) => steps.iter().try_fold(0, |_, step| self.value(step)),
+            Code::Loop { condition, body } => {
+                while self.value(condition)? != 0 {
+                    self.rounds += 1;
+                    if self.rounds > MAX_ROUNDS {
+                        let message = format!("over the limit of {MAX_ROUNDS} rounds of loops in one step");
+                        return Err(Stop::fault(message, span, "in this loop"));
+                    }
+                    self.value(body)?;
+                }
+                Ok(0)
+            }
+            Code::Call(body) => match self.value(body) {
+                Err(Stop::Return(value)) => Ok(value),
+                other => other,
+            },
+            Code::Return(value) => Err(Stop::Return(self.value(value)?)),
+            Code::SetClock { clock, from, nanos } => {
+                let clock = self.address(clock)? + 1;
+                let from = from.as_ref().map_or(Ok(0), |from| self.address(from).map(|from| from + 1))?;
+                let nanos = self.value(nanos)?;
+                if !(0..=crate::zone::Bound::MAX_CONSTANT).contains(&nanos) {
+                    return Err(Stop::fault(
+                        "a clock can only be set or advanced by 0 to 1,000 days",
+                        span,
+                        "",
+                    ));
+                }
+                self.clocks.push(ClockUpdate { clock, from, nanos });
+                Ok(0)
+            }
+        }
+    }
+}
+
+/// A use of some of a store's cells.
+pub(crate) struct Access {
+    pub is_clock: bool,
+    pub is_write: bool,
+    pub cells: Range<usize>,
+    pub span: Span,
+}
+
+impl Expr {
+    /// Calls `visit` for every variable and clock that it may read or write.
+    pub fn accesses(&self, visit: &mut impl FnMut(Access)) {
+        let span = self.span;
+        let (cells, operands): (Vec<(&Cell, bool)>, Vec<&Expr>) = match &self.kind {
+            ExprKind::Constant(_) => return,
+            ExprKind::Variable(index) => {
+                return visit(Access { is_clock: false, is_write: false, cells: *index..index + 1, span });
+            }
+            ExprKind::Unary(_, operand) => (vec![], vec![operand]),
+            ExprKind::Binary(_, left, right) => (vec![], vec![left, right]),
+            ExprKind::Code(code) => match &**code {
+                Code::Load(cell) => (vec![(cell, false)], vec![]),
+                Code::Assign { cell, value, .. } => (vec![(cell, true)], vec![value]),
+                Code::Index { index: inner, .. } | Code::Call(inner) | Code::Return(inner) => {
+                    (vec![], vec![inner])
+                }
+                Code::Choice { condition, then, otherwise } => (vec![], vec![condition, then, otherwise]),
+                Code::Block(steps) => (vec![], steps.iter().collect()),
+                Code::Loop { condition, body } => (vec![], vec![condition, body]),
+                Code::SetClock { clock, from, nanos } => {
+                    (from.iter().map(|from| (from, false)).chain([(clock, true)]).collect(), vec![nanos])
+                }
+            },
+        };
+        for (cell, is_write) in cells {
+            cell.address.accesses(visit);
+            if matches!(cell.store, Store::Variables | Store::Clocks) {
+                visit(Access {
+                    is_clock: cell.store == Store::Clocks,
+                    is_write,
+                    cells: cell.extent.clone(),
+                    span,
+                });
+            }
+        }
+        operands.into_iter().for_each(|operand| operand.accesses(visit));
+    }
+}

@@ -1,0 +1,303 @@
+//! One monitor or imported network, stepped on the fly: which steps a state has, and where they lead.
+//!
+//! It knows states and variables. What it says of clocks is left to the caller, as constraints and updates.
+
+mod steps;
+
+use std::sync::Arc;
+
+use crate::analysis::guard::Scope;
+use crate::code::{Machine, Stop};
+use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostics;
+use crate::model::{Edge, Link, Model, Named, Pace, Party, Remark};
+use crate::source::{Sources, Span};
+
+pub use crate::code::ClockUpdate;
+pub use crate::zone::{Bound, Constraint};
+
+/// The location of each process, and then the value of each variable.
+pub type State = Box<[i64]>;
+
+/// The discrete meaning of one model.
+pub struct System {
+    pub(crate) model: Model,
+    pub(crate) links: Vec<Link>,
+    /// For each process and event, the links of which it is the first party that must take part.
+    leads: Vec<Vec<Vec<usize>>>,
+    /// The links in which no party must take part.
+    leaderless: Vec<usize>,
+    urgent: Vec<usize>,
+    has_timeouts: bool,
+    clock_numbers: Vec<usize>,
+    sources: Arc<Sources>,
+    pub(crate) nominal_unit: Option<i64>,
+}
+
+/// An error in the model that a run brought out, such as a division by zero.
+#[derive(Debug)]
+pub struct Fault(pub(crate) Box<Diagnostic>);
+
+impl From<Diagnostic> for Fault {
+    fn from(error: Diagnostic) -> Self {
+        Self(Box::new(error))
+    }
+}
+
+/// What limits a stay in a state.
+#[derive(Clone, Debug, Default)]
+pub struct Stay {
+    /// Holds from entry to exit.
+    pub invariant: Vec<Constraint>,
+    /// Time passes only from and to values within this. Beyond it a timeout is overdue.
+    pub horizon: Vec<Constraint>,
+    /// Time does not pass at all.
+    pub is_urgent: bool,
+}
+
+/// Edges that are taken together. A guard with alternatives makes a step for each.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// None for a timeout.
+    pub link: Option<usize>,
+    /// Each moving process with the index of an edge of its location, in the order of their updates.
+    pub edges: Vec<(usize, usize)>,
+    /// What the clocks must meet.
+    pub guard: Vec<Constraint>,
+}
+
+/// Where a step leads, if the target's [`System::stay`] allows it.
+#[derive(Clone, Debug)]
+pub struct Arrival {
+    /// The target.
+    pub state: State,
+    /// In their order.
+    pub clocks: Vec<ClockUpdate>,
+    /// The rounds of loops that it took.
+    pub rounds: usize,
+}
+
+/// Why a step whose guard holds is not taken.
+pub(crate) enum Refusal {
+    /// The edge has a `fail`.
+    Fails,
+    Stopped(Stop),
+}
+
+impl System {
+    pub(crate) fn new(sources: Arc<Sources>, events: &[Named], model: Model) -> Self {
+        let links =
+            model.network.as_ref().map_or_else(|| shared_events(events, &model), |own| own.links.clone());
+        let (mut leads, mut leaderless) = (vec![Vec::new(); model.processes.len()], Vec::new());
+        for (index, link) in links.iter().enumerate() {
+            let Some(party) = link.parties.iter().find(|party| !party.is_optional) else {
+                leaderless.push(index);
+                continue;
+            };
+            let own: &mut Vec<Vec<usize>> = &mut leads[party.process];
+            own.resize(own.len().max(party.event + 1), vec![]);
+            own[party.event].push(index);
+        }
+        let edges =
+            || model.processes.iter().flat_map(|process| &process.states).flat_map(|state| &state.edges);
+        Self {
+            urgent: (0..links.len()).filter(|&link| links[link].is_urgent).collect(),
+            has_timeouts: edges().any(|edge| edge.events().is_empty()),
+            clock_numbers: (1..=model.clocks.len()).collect(),
+            nominal_unit: None,
+            model,
+            links,
+            leads,
+            leaderless,
+            sources,
+        }
+    }
+
+    /// The monitor's or the model's name.
+    pub fn name(&self) -> &str {
+        &self.model.name
+    }
+
+    /// The names of clocks 1 and up.
+    pub fn clocks(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.model.clocks.iter().map(|clock| clock.name.as_str())
+    }
+
+    /// The names of the processes.
+    pub fn processes(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.model.processes.iter().map(|process| process.name.as_str())
+    }
+
+    /// The name and the labels of each location of a process.
+    pub fn locations(&self, process: usize) -> impl ExactSizeIterator<Item = (&str, &[String])> {
+        self.model.processes[process].states.iter().map(|state| (state.name.as_str(), &state.labels[..]))
+    }
+
+    /// The nanoseconds that stand for the model's unit of time, if it needs one and none was given.
+    pub fn nominal_unit(&self) -> Option<i64> {
+        self.nominal_unit
+    }
+
+    /// Where every run starts, with all clocks at zero.
+    pub fn initial(&self) -> State {
+        let locations = self.model.processes.iter().map(|process| process.initial as i64);
+        locations.chain(self.model.variables.iter().map(|variable| variable.initial)).collect()
+    }
+
+    /// Whether the model has final states, and every process that has some is in one.
+    pub fn is_final(&self, state: &[i64]) -> bool {
+        let is_done = |(process, own): (usize, &crate::model::Process)| {
+            !own.has_final_state || self.location(state, process).is_final
+        };
+        self.model.has_final_state() && self.model.processes.iter().enumerate().all(is_done)
+    }
+
+    /// Such as `P1.wait, P2.cs`.
+    pub fn describe_locations(&self, state: &[i64]) -> String {
+        let name = |(process, own): (usize, &str)| match self.model.processes.len() {
+            1 => self.location(state, process).name.clone(),
+            _ => format!("{own}.{}", self.location(state, process).name),
+        };
+        self.processes().enumerate().map(name).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Each variable's name and value.
+    pub fn variables<'s>(&'s self, state: &'s [i64]) -> impl Iterator<Item = (&'s str, i64)> {
+        self.model.variables.iter().zip(self.values(state)).map(|(variable, &value)| (&*variable.name, value))
+    }
+
+    /// The event that a trace shows for a step out of `state`. A timeout has none.
+    pub fn event(&self, state: &[i64], step: &Step) -> Option<String> {
+        let tags = step
+            .edges
+            .iter()
+            .map(|&(process, edge)| (process, self.edge(state, process, edge).tag.as_deref()));
+        Some(self.links[step.link?].event(&self.model, tags))
+    }
+
+    /// A fault with its source, for printing.
+    pub fn explain(&self, fault: Fault) -> Diagnostics {
+        Diagnostics { sources: self.sources.clone(), items: vec![*fault.0] }
+    }
+
+    /// None if the variables make an invariant false, so that the state cannot be entered.
+    pub fn stay(&self, state: &[i64]) -> Result<Option<Stay>, Fault> {
+        let Ok(invariant) = self.invariant(state)? else { return Ok(None) };
+        let horizon = self.timeouts(state)?.into_iter().map(|timeout| timeout.horizon()).collect();
+        let invariant = invariant.into_iter().map(|(constraint, _)| constraint).collect();
+        Ok(Some(Stay { invariant, horizon, is_urgent: self.urgency(state)?.is_some() }))
+    }
+
+    /// The invariants' bounds with their places, or the location whose invariant is false.
+    pub(crate) fn invariant(
+        &self,
+        state: &[i64],
+    ) -> Result<Result<Vec<(Constraint, Span)>, usize>, Diagnostic> {
+        let mut bounds = Vec::new();
+        for process in 0..self.model.processes.len() {
+            let location = self.location(state, process);
+            let Some(invariant) = &location.invariant else { continue };
+            let formula = self.scope(state).formula(Some(invariant))?;
+            if formula.value() == Some(false) {
+                return Ok(Err(process));
+            }
+            if !formula.is_convex() {
+                return Err(Diagnostic::error("an invariant cannot have alternatives about clocks")
+                    .label(location.span, "in this location"));
+            }
+            bounds.extend(formula.atoms());
+        }
+        Ok(Ok(bounds))
+    }
+
+    /// What stops time in `state`, if anything does.
+    pub(crate) fn urgency(&self, state: &[i64]) -> Result<Option<Span>, Diagnostic> {
+        let mut locations = (0..self.model.processes.len()).map(|process| self.location(state, process));
+        if let Some(location) = locations.find(|location| location.pace != Pace::Free) {
+            return Ok(Some(location.span));
+        }
+        let mut steps = Vec::new();
+        self.urgent.iter().try_for_each(|&link| self.add_steps(state, link, &[], &mut steps))?;
+        let mut edges = steps.iter().flat_map(|step| &step.edges);
+        Ok(edges.next().map(|&(process, edge)| self.edge(state, process, edge).span))
+    }
+
+    /// None if an edge has a `fail`, or puts a variable out of range where that only disables it.
+    pub fn take(&self, state: &[i64], step: &Step) -> Result<Option<Arrival>, Fault> {
+        let overflow_is_fault = self.model.network.as_ref().is_some_and(|network| network.overflow_is_fault);
+        match self.attempt(state, step) {
+            Ok(arrival) => Ok(Some(arrival)),
+            Err(Refusal::Fails) => Ok(None),
+            Err(Refusal::Stopped(Stop::Range { .. })) if !overflow_is_fault => Ok(None),
+            Err(Refusal::Stopped(stop)) => Err(self.situate(stop.into_diagnostic(), state).into()),
+        }
+    }
+
+    pub(crate) fn attempt(&self, state: &[i64], step: &Step) -> Result<Arrival, Refusal> {
+        let (mut machine, mut target) = (Machine::new(self.values(state)), State::from(state));
+        for &(process, edge) in &step.edges {
+            let edge = self.edge(state, process, edge);
+            if matches!(edge.remark, Some(Remark::Fail(_))) {
+                return Err(Refusal::Fails);
+            }
+            target[process] = edge.target as i64;
+            self.update(edge, &mut machine).map_err(Refusal::Stopped)?;
+        }
+        target[self.model.processes.len()..].copy_from_slice(&machine.variables);
+        Ok(Arrival { state: target, clocks: machine.clocks, rounds: machine.rounds })
+    }
+
+    fn update(&self, edge: &Edge, machine: &mut Machine<'_>) -> Result<(), Stop> {
+        machine.clocks.extend(edge.resets.iter().map(|clock| ClockUpdate {
+            clock: clock + 1,
+            from: 0,
+            nanos: 0,
+        }));
+        for (index, expr) in &edge.updates {
+            let (value, variable) = (machine.value(expr)?, &self.model.variables[*index]);
+            let (min, max) = (variable.min, variable.max);
+            if !(min..=max).contains(&value) {
+                return Err(Stop::Range { span: expr.span, variable: Some(*index), value, min, max });
+            }
+            machine.variables.to_mut()[*index] = value;
+        }
+        edge.program.iter().try_for_each(|program| machine.value(program).map(drop))
+    }
+
+    /// Says in which state a fault arose.
+    pub(crate) fn situate(&self, error: Diagnostic, state: &[i64]) -> Diagnostic {
+        error.note(format!("in {}", crate::front::wording::excerpt(&self.describe(state))))
+    }
+
+    /// The locations, and the variables' values.
+    pub fn describe(&self, state: &[i64]) -> String {
+        let values = self.variables(state).map(|(name, value)| format!(", {name} = {value}"));
+        self.describe_locations(state) + &values.collect::<String>()
+    }
+
+    pub(crate) fn location(&self, state: &[i64], process: usize) -> &crate::model::State {
+        &self.model.processes[process].states[state[process] as usize]
+    }
+
+    pub(crate) fn edge(&self, state: &[i64], process: usize, edge: usize) -> &Edge {
+        &self.location(state, process).edges[edge]
+    }
+
+    fn values<'s>(&self, state: &'s [i64]) -> &'s [i64] {
+        &state[self.model.processes.len()..]
+    }
+
+    fn scope<'s>(&'s self, state: &'s [i64]) -> Scope<'s> {
+        Scope { variables: self.values(state), clocks: &self.clock_numbers }
+    }
+}
+
+/// In a spec, an event links all the processes that name it.
+fn shared_events(events: &[Named], model: &Model) -> Vec<Link> {
+    let mut links: Vec<_> = events.iter().map(|event| Link::new(&event.name, event.span, vec![])).collect();
+    for (process, own) in model.processes.iter().enumerate() {
+        own.alphabet.iter().for_each(|&event| links[event].parties.push(Party::new(process, event)));
+    }
+    links.retain(|link| !link.parties.is_empty());
+    links
+}

@@ -1,0 +1,144 @@
+//! The steps out of a state.
+
+use super::{Bound, Constraint, Fault, Step, System};
+use crate::analysis::guard::Formula;
+use crate::diagnostic::Diagnostic;
+use crate::model::{Pace, Party, Trigger};
+use crate::source::Span;
+
+/// The ways in which one link can be taken in one state.
+const MAX_WAYS: usize = 65_536;
+
+pub(super) struct Timeout {
+    process: usize,
+    edge: usize,
+    clock: usize,
+    after: i64,
+}
+
+impl Timeout {
+    pub fn horizon(&self) -> Constraint {
+        Constraint::upper(self.clock, Bound::at_most(self.after))
+    }
+}
+
+impl System {
+    /// The steps that the variables allow, in a fixed order.
+    pub fn steps(&self, state: &[i64]) -> Result<Vec<Step>, Fault> {
+        self.all_steps(state).map_err(|error| self.situate(error, state).into())
+    }
+
+    fn all_steps(&self, state: &[i64]) -> Result<Vec<Step>, Diagnostic> {
+        // Of timeouts that are due the first goes ahead of the others, and of every event.
+        let (mut steps, mut stable) = (Vec::new(), Vec::new());
+        for Timeout { process, edge, clock, after } in self.timeouts(state)? {
+            let due = Constraint::at_least(clock, after);
+            steps.push(Step {
+                link: None,
+                edges: vec![(process, edge)],
+                guard: [&stable[..], &[due]].concat(),
+            });
+            stable.push(due.negated());
+        }
+        let mut links = self.leaderless.clone();
+        for (process, leads) in self.leads.iter().enumerate() {
+            let events = self.location(state, process).edges.iter().flat_map(|edge| edge.events());
+            links.extend(events.filter_map(|&event| leads.get(event)).flatten());
+        }
+        links.sort_unstable();
+        links.dedup();
+        let is_committed = |process: usize| self.location(state, process).pace == Pace::Committed;
+        let any_committed = (0..self.leads.len()).any(is_committed);
+        let is_free = |link: usize| !any_committed || self.links[link].is_open;
+        for link in links {
+            if is_free(link) || self.links[link].parties.iter().any(|party| is_committed(party.process)) {
+                self.add_steps(state, link, &stable, &mut steps)?;
+            }
+        }
+        steps.retain(|step| {
+            step.link.is_none_or(is_free) || step.edges.iter().any(|&(own, _)| is_committed(own))
+        });
+        Ok(steps)
+    }
+
+    pub(super) fn timeouts(&self, state: &[i64]) -> Result<Vec<Timeout>, Diagnostic> {
+        let (mut timeouts, scope) = (Vec::new(), self.scope(state));
+        for process in (0..self.leads.len()).take_while(|_| self.has_timeouts) {
+            for (edge, own) in self.location(state, process).edges.iter().enumerate() {
+                if let Trigger::Timeout { clock, bound } = &own.trigger
+                    && scope.formula(own.guard.as_ref())?.value() != Some(false)
+                {
+                    timeouts.push(Timeout { process, edge, clock: clock + 1, after: scope.duration(bound)? });
+                    break;
+                }
+            }
+        }
+        Ok(timeouts)
+    }
+
+    pub(super) fn add_steps(
+        &self,
+        state: &[i64],
+        index: usize,
+        stable: &[Constraint],
+        steps: &mut Vec<Step>,
+    ) -> Result<(), Diagnostic> {
+        let link = &self.links[index];
+        if link.parties.iter().any(|party| !party.is_optional && self.offers(state, party).next().is_none()) {
+            return Ok(());
+        }
+        let mut drafts = vec![Step { link: Some(index), edges: vec![], guard: stable.to_vec() }];
+        for party in &link.parties {
+            let ways = self.ways(state, party, link.span)?;
+            if ways.is_empty() {
+                return Ok(());
+            } else if drafts.len() * ways.len() > MAX_WAYS {
+                return Err(too_many_ways(link.span));
+            }
+            let count = drafts.len();
+            drafts.extend((1..ways.len()).flat_map(|_| drafts.clone()).collect::<Vec<_>>());
+            for (drafts, (edge, guard)) in drafts.chunks_mut(count).zip(ways) {
+                for draft in drafts {
+                    draft.edges.extend(edge.map(|edge| (party.process, edge)));
+                    draft.guard.extend(&guard);
+                }
+            }
+        }
+        steps.extend(drafts.into_iter().filter(|draft| link.is_open || !draft.edges.is_empty()));
+        Ok(())
+    }
+
+    /// The edges with which a party could take part, whatever their guards.
+    fn offers(&self, state: &[i64], party: &Party) -> impl Iterator<Item = usize> {
+        let edges = self.location(state, party.process).edges.iter().enumerate();
+        edges.filter(|(_, edge)| edge.events().binary_search(&party.event).is_ok()).map(|(index, _)| index)
+    }
+
+    /// Each edge that a party can take with each alternative of its guard, and no edge where it may stay out.
+    fn ways(&self, state: &[i64], party: &Party, span: Span) -> Result<Vec<Way>, Diagnostic> {
+        let (mut ways, mut guards) = (Vec::new(), Vec::new());
+        let alternatives =
+            |formula: &Formula| formula.alternatives(MAX_WAYS).ok_or_else(|| too_many_ways(span));
+        for edge in self.offers(state, party) {
+            let guard = self.scope(state).formula(self.edge(state, party.process, edge).guard.as_ref())?;
+            match guard.value() {
+                Some(false) => continue,
+                Some(true) => ways.push((Some(edge), vec![])),
+                None => ways.extend(alternatives(&guard)?.into_iter().map(|guard| (Some(edge), guard))),
+            }
+            guards.extend(party.is_optional.then_some(guard));
+        }
+        if party.is_optional {
+            ways.extend(
+                alternatives(&Formula::Any(guards).negated())?.into_iter().map(|guard| (None, guard)),
+            );
+        }
+        Ok(ways)
+    }
+}
+
+type Way = (Option<usize>, Vec<Constraint>);
+
+fn too_many_ways(span: Span) -> Diagnostic {
+    Diagnostic::error(format!("over the limit of {MAX_WAYS} ways to take one step")).label(span, "this step")
+}
