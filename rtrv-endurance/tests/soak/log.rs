@@ -1,7 +1,7 @@
 use std::fs;
 
 use rtrv_core::Duration;
-use rtrv_endurance::soak::log::{Cause, Log, ReadError, Record, Writer, is_soak_log};
+use rtrv_endurance::soak::log::{Cause, Log, ReadError, Record, Writer, is_being_written, is_soak_log};
 
 const SAMPLE: &str = include_str!("samples/v1.jsonl");
 
@@ -18,6 +18,9 @@ fn version_1_is_read_and_written_back_byte_for_byte() {
     log.records.iter().for_each(|record| writer.append(record).unwrap());
     assert!(Writer::create(&path, &log.header).is_err());
     assert_eq!(fs::read_to_string(&path).unwrap(), SAMPLE);
+    assert!(is_being_written(&path));
+    drop(writer);
+    assert!(!is_being_written(&path));
 }
 
 #[test]

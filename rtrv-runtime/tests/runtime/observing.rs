@@ -48,6 +48,22 @@ fn slack_is_how_much_later_an_event_could_have_come() {
 }
 
 #[test]
+fn taking_the_least_slack_begins_it_anew() {
+    let spec = job("", "10ms");
+    let [open, close] = events(&spec, ["open", "close"]);
+    let (_runtime, clock, mut monitor) = manual(&spec, Options::default().margins(true));
+    let observer = monitor.observer();
+    for (slacks, least) in [(&[5, 0, 9][..], Some(0)), (&[], None), (&[8, 7], Some(7))] {
+        for slack in slacks {
+            monitor.event(open);
+            clock.advance(Duration::from_nanos(9_999_999 - slack));
+            monitor.event(close);
+        }
+        assert_eq!(observer.take_least_slacks().collect::<Vec<_>>(), [least.map(Duration::from_nanos)]);
+    }
+}
+
+#[test]
 fn the_first_violation_is_saved_and_later_ones_do_not_replace_it() {
     let (folder, spec) = (tempfile::tempdir().unwrap(), job("", "10ms"));
     let (first, [open]) = (folder.path().join("job.rtr"), events(&spec, ["open"]));

@@ -100,9 +100,7 @@ impl<'s> Session<'s> {
             }
             self.tend(now, false);
             for index in 0..self.keepers.len() {
-                let load = self.keepers[index].slot.load;
-                // A load does not overlap its own last turn.
-                if !self.keepers.iter().any(|other| other.slot.load == load && other.is_stopping()) {
+                if !self.keepers.iter().any(|other| self.keepers[index].waits_for(other)) {
                     self.keepers[index].start(now, &mut self.crew);
                 }
             }

@@ -40,7 +40,7 @@ enum State {
 
 pub struct Keeper<'p> {
     owner: Owner,
-    pub slot: Slot,
+    slot: Slot,
     pub program: &'p Program,
     turn: Turn,
     state: State,
@@ -61,6 +61,12 @@ impl<'p> Keeper<'p> {
 
     pub fn is_stopping(&self) -> bool {
         matches!(self.state, State::Stopping { .. })
+    }
+
+    /// A turn begins only once its own load's last turn is gone, and any that ends at the same instant.
+    pub fn waits_for(&self, other: &Self) -> bool {
+        let follows = other.slot.load == self.slot.load || other.turn.end == Some(self.turn.start);
+        matches!(self.state, State::Waiting) && other.is_stopping() && follows
     }
 
     /// Notices what has ended, and stops what is due to. `is_closing` says that the run is over.
@@ -98,8 +104,11 @@ impl<'p> Keeper<'p> {
     /// Starts the program if it is due.
     pub fn start(&mut self, now: Duration, crew: &mut Crew<'_>) {
         if matches!(self.state, State::Waiting) {
-            // A harness that was held up skips the turns that it has missed.
-            self.turn = self.slot.turn(crew.launcher.plan.timetable.cycle, now.max(self.turn.start));
+            if self.turn.end.is_some_and(|end| end <= now) {
+                let text = format!("`{}` missed a turn, as the harness was held up", self.program.name);
+                crew.records.push(Record::Note { time: now, text });
+                self.turn = self.slot.turn(crew.launcher.plan.timetable.cycle, now);
+            }
             if self.turn.start <= now {
                 crew.records.push(Record::LoadStarted { time: now, load: self.program.name.clone() });
                 (self.state, self.has_told) = (State::Between(now), false);
