@@ -1,1 +1,101 @@
 //! `rtrv leaks`.
+
+#[path = "../../../rtrv-endurance/tests/leaks/builder.rs"]
+mod builder;
+
+use serde_json::json;
+
+use self::builder::{leak_and_queue, series};
+use crate::support::{Folder, assert_fields};
+
+const XML: &str = include_str!("../../../rtrv-endurance/tests/leaks/samples/controller.xml");
+
+/// The names say nothing of the contents: `1`, `2`, `3` and `run`.
+fn folder() -> Folder {
+    let folder = Folder::new().with("run", XML);
+    (1..).zip(series(3, leak_and_queue)).for_each(|(number, text)| folder.write(&format!("{number}"), text));
+    folder
+}
+
+#[test]
+fn a_leak_is_named_and_a_queue_only_under_verbose() {
+    let folder = folder();
+    let answer = folder.run("leaks 1 2 3").exits(1);
+    let expected = "\
+leak 1: global.history grew by 2,160 bytes in 20 objects
+  bytes   0 → 1,080 → 2,160
+  newest  10 × Record
+1 leak root in 3 snapshots
+1 candidate dismissed; --verbose says why
+";
+    assert_eq!((answer.stdout.as_str(), answer.stderr.as_str()), (expected, ""));
+    assert!(folder.run("leaks 1 2 3 --verbose").stdout.contains("dismissed: global.queue, since it let go"));
+    let lines = folder.run("leaks 1 2 3 --json").exits(1).json();
+    assert_fields(&lines[0], json!({"kind": "leak", "path": "global.history", "bytes": 2160, "objects": 20}));
+    assert_fields(&lines[1], json!({"kind": "summary", "leaks": 1, "dismissed": 1}));
+    assert_fields(
+        &folder.run("leaks 1 2 3 --json -v").json()[1],
+        json!({"kind": "dismissed", "name": "global.queue"}),
+    );
+}
+
+#[test]
+fn the_status_follows_the_leaks_and_not_how_many_are_shown() {
+    let folder = folder();
+    assert!(
+        folder.run("leaks 1 2 3 --top 0").exits(1).stdout.starts_with("1 leak root in 3 snapshots, of which")
+    );
+    assert!(folder.run("leaks 1 2 3 --min-bytes 2161").exits(0).stdout.starts_with("no leak"));
+    folder.run("leaks 3 1").exits(1).notes(&["in the order 1, 3", "three or more, after warm-up"]);
+}
+
+#[test]
+fn a_name_cannot_steer_the_terminal() {
+    let folder = Folder::new().with("run", XML.replace("lose_buffer", "&#27;[2J"));
+    let stdout = folder.run("leaks run -v").exits(1).stdout;
+    assert!(stdout.contains("\\u{1b}[2J") && !stdout.contains('\x1b'));
+}
+
+#[test]
+fn valgrinds_reports_are_chosen_by_name() {
+    let folder = folder();
+    let has = |flags: &str| {
+        let stdout = folder.run(&format!("leaks run {flags}")).exits(1).stdout;
+        assert!(
+            stdout.starts_with("run: 7,500 bytes (5,580 direct, 1,920 indirect) definitely lost\n"),
+            "{stdout}"
+        );
+        ["3,000 bytes in 30 blocks, in lose_buffer (controller.c:", "cause: strdup", "100% from main"]
+            .map(|words| stdout.contains(words))
+    };
+    assert_eq!(has(""), [true, false, true]);
+    assert_eq!(has("--report detailed"), [true, true, false]);
+    assert_eq!(has("--report source"), [false, false, true]);
+    let lines = folder.run("leaks run --json --report detailed").json();
+    assert_fields(
+        &lines[0],
+        json!({"kind": "process", "lost_bytes": 7500, "listed_bytes": 9564, "cut": false}),
+    );
+    let stack = lines[1]["stack"].as_array().unwrap().iter().map(|frame| &frame["function"]);
+    assert_eq!(Vec::from_iter(stack), ["main", "lose_buffer", "malloc"]);
+}
+
+#[test]
+fn a_cut_file_gives_what_it_holds_and_says_so() {
+    let cut_at = |words| Folder::new().with("run", &XML[..XML.find(words).unwrap()]).run("leaks run");
+    let answer = cut_at("cycles 30").exits(1).notes(&["run:", "cut short", "not of the exit"]);
+    assert!(answer.stdout.starts_with("run: 5,000 bytes"));
+    let answer = cut_at("cycles 10").exits(0).notes(&["holds no leak check"]);
+    assert!(answer.stdout.starts_with("run: no leak check before the file is cut short"));
+}
+
+#[test]
+fn other_files_are_refused() {
+    let folder = folder().with("empty", "").with("text", "==7== Memcheck, a memory error detector\n");
+    folder.run("leaks 1").refuses(&["one snapshot"]);
+    folder.run("leaks 1 2 run").refuses(&["1: this is a heap snapshot"]);
+    folder.run("leaks spec.rtrv").refuses(&["spec.rtrv: this is neither"]);
+    folder.run("leaks empty").refuses(&["empty: the file is empty"]);
+    folder.run("leaks text").refuses(&["--xml=yes"]);
+    folder.run("leaks missing").refuses(&["missing: No such file"]);
+}

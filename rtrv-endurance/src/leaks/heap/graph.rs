@@ -61,6 +61,8 @@ impl Role {
         match (kind, system) {
             (_, Some("Context" | "Cell")) => Self::Scope,
             (_, Some("NativeContext" | "Map" | "Oddball")) => Self::Runtime,
+            // These list the code that depends on an object.
+            (_, Some("WeakArrayList" | "WeakFixedArray" | "DependentCode")) => Self::Runtime,
             (NodeKind::Compiled | NodeKind::Synthetic, _) => Self::Runtime,
             (NodeKind::Native, _) if name.starts_with("Node / ") => Self::Runtime,
             (NodeKind::Native, _) if name == "InternalNode" => Self::Part,

@@ -138,7 +138,8 @@ impl<'a> Pair<'a, '_> {
             for edge in this.graph.strong_edges(node).filter(|edge| self.is_new(edge.to)) {
                 let mut parent = self.parent(node, owner, edge);
                 // A linked list gains at one end and loses at the other, so both must count in one place.
-                if let Some(head) = this.chain_head(edge.to).filter(|_| parent.slot.is_some()) {
+                let is_link = |&head: &u32| parent.slot.is_some() || this.chain_head(owner) == Some(head);
+                if let Some(head) = this.chain_head(edge.to).filter(is_link) {
                     parent = entrances.entry(head).or_insert_with(|| self.entrance(head)).unwrap_or(parent);
                 }
                 let before = self.other.extent(self.twins[owner as usize]);

@@ -5,6 +5,8 @@ use std::ops::AddAssign;
 
 /// A rise must exceed this share of what was let go in the same step, since entries differ in size.
 const TURNOVER_DIVISOR: i64 = 10;
+/// Capacity alone is weak evidence, since a small queue may keep its used slots for a while.
+const LEAST_STORE_GROWTH: i64 = 4096;
 
 /// What happened to a candidate between two snapshots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,6 +98,7 @@ fn store_grows(changes: &[Change]) -> bool {
         |change: &Change| *change == Change { store_bytes: change.store_bytes.max(0), ..Change::default() };
     let jumps = |changes: &[Change]| changes.iter().filter(|change| change.store_bytes > 0).count();
     changes.iter().all(only_store)
+        && Change::total(changes).store_bytes >= LEAST_STORE_GROWTH
         && jumps(changes) >= (changes.len() / 2).min(2)
         && jumps(&changes[changes.len() / 2..]) > 0
 }

@@ -58,11 +58,7 @@ impl<'a> Ledger<'a> {
                     continue;
                 }
                 let (before, after) = (earlier.extent(twin), later.extent(node));
-                // A weak table grows only as long as something else holds its keys.
-                if before != after
-                    && !later.graph.type_name(node).ends_with("WeakMap")
-                    && later.graph.type_name(node) != "WeakSet"
-                {
+                if before != after && !is_weak(later.graph.type_name(node)) {
                     let change = Change {
                         store_bytes: after.bytes as i64 - before.bytes as i64,
                         references: after.references as i64 - before.references as i64,
@@ -110,4 +106,9 @@ impl<'a> Ledger<'a> {
         }
         None
     }
+}
+
+/// A weak table grows only as long as something else holds its keys. Node has subclasses of its own.
+fn is_weak(type_name: &str) -> bool {
+    type_name.ends_with("WeakMap") || type_name.ends_with("WeakSet")
 }

@@ -16,7 +16,7 @@ const MAX_SNAPSHOTS: usize = 100;
 const MAX_FILE_BYTES: u64 = 4 << 30;
 /// Each holds a whole file in memory.
 const MAX_THREADS: usize = 4;
-/// Two runs of one program differ in about a third of their function names, and two snapshots of a run in none.
+/// Two runs of one program differ in hundreds of their function names, and two snapshots of a run in none.
 const MOST_RENAMED_PERCENT: usize = 5;
 
 /// Two or more snapshots of one process, oldest first.

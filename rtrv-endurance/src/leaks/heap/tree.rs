@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::graph::{EdgeKind, Graph, NONE, NodeKind, Role};
+use super::graph::{Edge, EdgeKind, Graph, NONE, NodeKind, Role};
 
 /// What keeps a node alive, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -11,7 +11,7 @@ pub enum Origin {
     OtherRoot,
     /// The variables of a running function that closures share, such as a script's top level.
     RunningScope,
-    /// Compiled code and caches, which make misleading paths.
+    /// Compiled code, caches and prototypes, which make misleading paths.
     Runtime,
     /// Nothing but the stack (OSR).
     Stack,
@@ -54,7 +54,7 @@ impl Tree {
                     if edge.kind == EdgeKind::Weak || tree.link(edge.to).origin != Origin::Unreachable {
                         continue;
                     }
-                    match earliest_origin(graph, edge.to, is_stack) {
+                    match earliest_origin(graph, &edge, is_stack) {
                         later if later > origin => waiting[later as usize].push((parent, index)),
                         _ => tree.reach(graph, parent, index, origin),
                     }
@@ -77,13 +77,14 @@ impl Tree {
     }
 }
 
-fn earliest_origin(graph: &Graph, node: u32, is_on_stack: bool) -> Origin {
-    let node = graph.node(node);
+fn earliest_origin(graph: &Graph, edge: &Edge, is_on_stack: bool) -> Origin {
+    let node = graph.node(edge.to);
     match (node.role, node.kind) {
         (Role::Scope, _) | (_, NodeKind::Function) if is_on_stack => Origin::RunningScope,
         _ if is_on_stack => Origin::Stack,
         (Role::Runtime, NodeKind::Synthetic | NodeKind::Native) => Origin::OtherRoot,
         (Role::Runtime, _) => Origin::Runtime,
+        _ if edge.kind == EdgeKind::Property && graph.edge_name(edge) == "__proto__" => Origin::Runtime,
         _ => Origin::Global,
     }
 }

@@ -1,0 +1,1143 @@
+<?xml version="1.0"?>
+
+<valgrindoutput>
+
+<protocolversion>4</protocolversion>
+<protocoltool>memcheck</protocoltool>
+
+<preamble>
+  <line>Memcheck, a memory error detector</line>
+  <line>Copyright (C) 2002-2022, and GNU GPL'd, by Julian Seward et al.</line>
+  <line>Using Valgrind-3.19.0 and LibVEX; rerun with -h for copyright info</line>
+  <line>Command: ./controller terminate</line>
+</preamble>
+
+<pid>26169</pid>
+<ppid>26082</ppid>
+<tool>memcheck</tool>
+
+<args>
+  <vargv>
+    <exe>/usr/bin/valgrind.bin</exe>
+    <arg>--xml=yes</arg>
+    <arg>--xml-file=run.xml</arg>
+    <arg>--show-leak-kinds=all</arg>
+  </vargv>
+  <argv>
+    <exe>./controller</exe>
+    <arg>terminate</arg>
+  </argv>
+</args>
+
+<status>
+  <state>RUNNING</state>
+  <time>00:00:00:00.093 </time>
+</status>
+
+<error>
+  <unique>0x0</unique>
+  <tid>1</tid>
+  <kind>SyscallParam</kind>
+  <what>Syscall param write(buf) points to uninitialised byte(s)</what>
+  <stack>
+    <frame>
+      <ip>0x4958350</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>write</fn>
+      <dir>./io/../sysdeps/unix/sysv/linux</dir>
+      <file>write.c</file>
+      <line>26</line>
+    </frame>
+    <frame>
+      <ip>0x1094F9</ip>
+      <obj>/app/controller</obj>
+      <fn>send_unset</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>54</line>
+    </frame>
+    <frame>
+      <ip>0x109577</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>70</line>
+    </frame>
+  </stack>
+  <auxwhat>Address 0x4a45da0 is 0 bytes inside a block of size 4 alloc'd</auxwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094DF</ip>
+      <obj>/app/controller</obj>
+      <fn>send_unset</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>53</line>
+    </frame>
+    <frame>
+      <ip>0x109577</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>70</line>
+    </frame>
+  </stack>
+</error>
+
+<clientmsg>
+  <tid>1</tid>
+  <text>cycles 10
+  </text>
+</clientmsg>
+<error>
+  <unique>0xa</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>60 bytes in 10 blocks are definitely lost in loss record 1 of 7</text>
+    <leakedbytes>60</leakedbytes>
+    <leakedblocks>10</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x48FE9A9</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>strdup</fn>
+      <dir>./string/./string</dir>
+      <file>strdup.c</file>
+      <line>42</line>
+    </frame>
+    <frame>
+      <ip>0x10945A</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_name</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>35</line>
+    </frame>
+    <frame>
+      <ip>0x109563</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>67</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0xb</unique>
+  <tid>1</tid>
+  <kind>Leak_PossiblyLost</kind>
+  <xwhat>
+    <text>64 bytes in 1 blocks are possibly lost in loss record 2 of 7</text>
+    <leakedbytes>64</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094BC</ip>
+      <obj>/app/controller</obj>
+      <fn>point_inside</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>49</line>
+    </frame>
+    <frame>
+      <ip>0x109548</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>63</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0xc</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>480 bytes in 10 blocks are definitely lost in loss record 3 of 7</text>
+    <leakedbytes>480</leakedbytes>
+    <leakedblocks>10</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x4853116</ip>
+      <obj>/app/libdriver.so</obj>
+      <fn>driver_poll</fn>
+      <dir>/app</dir>
+      <file>driver.c</file>
+      <line>7</line>
+    </frame>
+    <frame>
+      <ip>0x109568</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>68</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0xd</unique>
+  <tid>1</tid>
+  <kind>Leak_IndirectlyLost</kind>
+  <xwhat>
+    <text>640 bytes in 20 blocks are indirectly lost in loss record 4 of 7</text>
+    <leakedbytes>640</leakedbytes>
+    <leakedblocks>20</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0xe</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>960 (320 direct, 640 indirect) bytes in 10 blocks are definitely lost in loss record 5 of 7</text>
+    <leakedbytes>960</leakedbytes>
+    <leakedblocks>10</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0xf</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>1,000 bytes in 10 blocks are definitely lost in loss record 6 of 7</text>
+    <leakedbytes>1000</leakedbytes>
+    <leakedblocks>10</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1093E6</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_buffer</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>21</line>
+    </frame>
+    <frame>
+      <ip>0x109559</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>65</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x10</unique>
+  <tid>1</tid>
+  <kind>Leak_StillReachable</kind>
+  <xwhat>
+    <text>2,000 bytes in 1 blocks are still reachable in loss record 7 of 7</text>
+    <leakedbytes>2000</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094A4</ip>
+      <obj>/app/controller</obj>
+      <fn>keep_table</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>45</line>
+    </frame>
+    <frame>
+      <ip>0x109543</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>62</line>
+    </frame>
+  </stack>
+</error>
+
+<clientmsg>
+  <tid>1</tid>
+  <text>cycles 20
+  </text>
+</clientmsg>
+<error>
+  <unique>0x1b</unique>
+  <tid>1</tid>
+  <kind>Leak_PossiblyLost</kind>
+  <xwhat>
+    <text>64 bytes in 1 blocks are possibly lost in loss record 1 of 7</text>
+    <leakedbytes>64</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094BC</ip>
+      <obj>/app/controller</obj>
+      <fn>point_inside</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>49</line>
+    </frame>
+    <frame>
+      <ip>0x109548</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>63</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x1c</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>120 bytes in 20 blocks are definitely lost in loss record 2 of 7</text>
+    <leakedbytes>120</leakedbytes>
+    <leakedblocks>20</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x48FE9A9</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>strdup</fn>
+      <dir>./string/./string</dir>
+      <file>strdup.c</file>
+      <line>42</line>
+    </frame>
+    <frame>
+      <ip>0x10945A</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_name</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>35</line>
+    </frame>
+    <frame>
+      <ip>0x109563</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>67</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x1d</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>960 bytes in 20 blocks are definitely lost in loss record 3 of 7</text>
+    <leakedbytes>960</leakedbytes>
+    <leakedblocks>20</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x4853116</ip>
+      <obj>/app/libdriver.so</obj>
+      <fn>driver_poll</fn>
+      <dir>/app</dir>
+      <file>driver.c</file>
+      <line>7</line>
+    </frame>
+    <frame>
+      <ip>0x109568</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>68</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x1e</unique>
+  <tid>1</tid>
+  <kind>Leak_IndirectlyLost</kind>
+  <xwhat>
+    <text>1,280 bytes in 40 blocks are indirectly lost in loss record 4 of 7</text>
+    <leakedbytes>1280</leakedbytes>
+    <leakedblocks>40</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x1f</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>1,920 (640 direct, 1,280 indirect) bytes in 20 blocks are definitely lost in loss record 5 of 7</text>
+    <leakedbytes>1920</leakedbytes>
+    <leakedblocks>20</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x20</unique>
+  <tid>1</tid>
+  <kind>Leak_StillReachable</kind>
+  <xwhat>
+    <text>2,000 bytes in 1 blocks are still reachable in loss record 6 of 7</text>
+    <leakedbytes>2000</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094A4</ip>
+      <obj>/app/controller</obj>
+      <fn>keep_table</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>45</line>
+    </frame>
+    <frame>
+      <ip>0x109543</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>62</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x21</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>2,000 bytes in 20 blocks are definitely lost in loss record 7 of 7</text>
+    <leakedbytes>2000</leakedbytes>
+    <leakedblocks>20</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1093E6</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_buffer</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>21</line>
+    </frame>
+    <frame>
+      <ip>0x109559</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>65</line>
+    </frame>
+  </stack>
+</error>
+
+<clientmsg>
+  <tid>1</tid>
+  <text>cycles 30
+  </text>
+</clientmsg>
+<error>
+  <unique>0x2c</unique>
+  <tid>1</tid>
+  <kind>Leak_PossiblyLost</kind>
+  <xwhat>
+    <text>64 bytes in 1 blocks are possibly lost in loss record 1 of 7</text>
+    <leakedbytes>64</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094BC</ip>
+      <obj>/app/controller</obj>
+      <fn>point_inside</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>49</line>
+    </frame>
+    <frame>
+      <ip>0x109548</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>63</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x2d</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>180 bytes in 30 blocks are definitely lost in loss record 2 of 7</text>
+    <leakedbytes>180</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x48FE9A9</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>strdup</fn>
+      <dir>./string/./string</dir>
+      <file>strdup.c</file>
+      <line>42</line>
+    </frame>
+    <frame>
+      <ip>0x10945A</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_name</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>35</line>
+    </frame>
+    <frame>
+      <ip>0x109563</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>67</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x2e</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>1,440 bytes in 30 blocks are definitely lost in loss record 3 of 7</text>
+    <leakedbytes>1440</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x4853116</ip>
+      <obj>/app/libdriver.so</obj>
+      <fn>driver_poll</fn>
+      <dir>/app</dir>
+      <file>driver.c</file>
+      <line>7</line>
+    </frame>
+    <frame>
+      <ip>0x109568</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>68</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x2f</unique>
+  <tid>1</tid>
+  <kind>Leak_IndirectlyLost</kind>
+  <xwhat>
+    <text>1,920 bytes in 60 blocks are indirectly lost in loss record 4 of 7</text>
+    <leakedbytes>1920</leakedbytes>
+    <leakedblocks>60</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x30</unique>
+  <tid>1</tid>
+  <kind>Leak_StillReachable</kind>
+  <xwhat>
+    <text>2,000 bytes in 1 blocks are still reachable in loss record 5 of 7</text>
+    <leakedbytes>2000</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094A4</ip>
+      <obj>/app/controller</obj>
+      <fn>keep_table</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>45</line>
+    </frame>
+    <frame>
+      <ip>0x109543</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>62</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x31</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>2,880 (960 direct, 1,920 indirect) bytes in 30 blocks are definitely lost in loss record 6 of 7</text>
+    <leakedbytes>2880</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x32</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>3,000 bytes in 30 blocks are definitely lost in loss record 7 of 7</text>
+    <leakedbytes>3000</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1093E6</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_buffer</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>21</line>
+    </frame>
+    <frame>
+      <ip>0x109559</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>65</line>
+    </frame>
+  </stack>
+</error>
+
+<fatal_signal>
+  <tid>1</tid>
+  <signo>15</signo>
+  <signame>SIGTERM</signame>
+  <sicode>-6</sicode>
+  <stack>
+    <frame>
+      <ip>0x48EAEEC</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>__pthread_kill_implementation</fn>
+      <dir>./nptl/./nptl</dir>
+      <file>pthread_kill.c</file>
+      <line>44</line>
+    </frame>
+    <frame>
+      <ip>0x489BFB1</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>raise</fn>
+      <dir>./signal/../sysdeps/posix</dir>
+      <file>raise.c</file>
+      <line>26</line>
+    </frame>
+    <frame>
+      <ip>0x109635</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>76</line>
+    </frame>
+  </stack>
+</fatal_signal>
+
+
+<status>
+  <state>FINISHED</state>
+  <time>00:00:00:00.713 </time>
+</status>
+
+<error>
+  <unique>0x33</unique>
+  <tid>1</tid>
+  <kind>Leak_PossiblyLost</kind>
+  <xwhat>
+    <text>64 bytes in 1 blocks are possibly lost in loss record 1 of 7</text>
+    <leakedbytes>64</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094BC</ip>
+      <obj>/app/controller</obj>
+      <fn>point_inside</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>49</line>
+    </frame>
+    <frame>
+      <ip>0x109548</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>63</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x34</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>180 bytes in 30 blocks are definitely lost in loss record 2 of 7</text>
+    <leakedbytes>180</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x48FE9A9</ip>
+      <obj>/usr/lib/x86_64-linux-gnu/libc.so.6</obj>
+      <fn>strdup</fn>
+      <dir>./string/./string</dir>
+      <file>strdup.c</file>
+      <line>42</line>
+    </frame>
+    <frame>
+      <ip>0x10945A</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_name</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>35</line>
+    </frame>
+    <frame>
+      <ip>0x109563</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>67</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x35</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>1,440 bytes in 30 blocks are definitely lost in loss record 3 of 7</text>
+    <leakedbytes>1440</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x4853116</ip>
+      <obj>/app/libdriver.so</obj>
+      <fn>driver_poll</fn>
+      <dir>/app</dir>
+      <file>driver.c</file>
+      <line>7</line>
+    </frame>
+    <frame>
+      <ip>0x109568</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>68</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x36</unique>
+  <tid>1</tid>
+  <kind>Leak_IndirectlyLost</kind>
+  <xwhat>
+    <text>1,920 bytes in 60 blocks are indirectly lost in loss record 4 of 7</text>
+    <leakedbytes>1920</leakedbytes>
+    <leakedblocks>60</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x37</unique>
+  <tid>1</tid>
+  <kind>Leak_StillReachable</kind>
+  <xwhat>
+    <text>2,000 bytes in 1 blocks are still reachable in loss record 5 of 7</text>
+    <leakedbytes>2000</leakedbytes>
+    <leakedblocks>1</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1094A4</ip>
+      <obj>/app/controller</obj>
+      <fn>keep_table</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>45</line>
+    </frame>
+    <frame>
+      <ip>0x109543</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>62</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x38</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>2,880 (960 direct, 1,920 indirect) bytes in 30 blocks are definitely lost in loss record 6 of 7</text>
+    <leakedbytes>2880</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48465EF</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>calloc</fn>
+    </frame>
+    <frame>
+      <ip>0x109418</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_list</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>27</line>
+    </frame>
+    <frame>
+      <ip>0x10955E</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>66</line>
+    </frame>
+  </stack>
+</error>
+
+<error>
+  <unique>0x39</unique>
+  <tid>1</tid>
+  <kind>Leak_DefinitelyLost</kind>
+  <xwhat>
+    <text>3,000 bytes in 30 blocks are definitely lost in loss record 7 of 7</text>
+    <leakedbytes>3000</leakedbytes>
+    <leakedblocks>30</leakedblocks>
+  </xwhat>
+  <stack>
+    <frame>
+      <ip>0x48417B4</ip>
+      <obj>/usr/libexec/valgrind/vgpreload_memcheck-amd64-linux.so</obj>
+      <fn>malloc</fn>
+    </frame>
+    <frame>
+      <ip>0x1093E6</ip>
+      <obj>/app/controller</obj>
+      <fn>lose_buffer</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>21</line>
+    </frame>
+    <frame>
+      <ip>0x109559</ip>
+      <obj>/app/controller</obj>
+      <fn>main</fn>
+      <dir>/app</dir>
+      <file>controller.c</file>
+      <line>65</line>
+    </frame>
+  </stack>
+</error>
+
+<errorcounts>
+  <pair>
+    <count>30</count>
+    <unique>0x0</unique>
+  </pair>
+</errorcounts>
+
+<suppcounts>
+</suppcounts>
+
+</valgrindoutput>
+
