@@ -11,13 +11,17 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Args;
+use clap::{ArgAction, Args};
 use rtrv_core::Duration;
 use rtrv_endurance::soak::plan::{Scale, Work};
 use rtrv_endurance::soak::scaling::{self, StressFactor};
 use rtrv_endurance::soak::{self, Options, Plan};
 
 use crate::failure::{Failure, Result};
+
+const USAGE: &str = "\
+rtrv soak [OPTIONS] <PLAN> [-- <COMMAND>...]
+       rtrv soak [OPTIONS] --judge <LOG>...";
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -35,7 +39,7 @@ Exit status: 0 for a pass, 1 for a failure or a goal not reached, 2 for bad inpu
 
 /// Run a program for hours under a timetable of loads, and count how long it lasts
 #[derive(Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(after_help = AFTER_HELP, override_usage = USAGE)]
 pub struct Arguments {
     /// The plan: the program, the loads and their timetable, in TOML
     #[arg(required_unless_present_any = ["judge", "part", "ticks"])]
@@ -70,7 +74,7 @@ pub struct Arguments {
     json: bool,
     #[arg(long, hide = true, exclusive = true)]
     part: Option<String>,
-    #[arg(long = "loop", hide = true, exclusive = true, num_args = 2)]
+    #[arg(long = "loop", hide = true, exclusive = true, num_args = 2, action = ArgAction::Set)]
     ticks: Vec<Duration>,
 }
 

@@ -155,6 +155,7 @@ fn the_goal_passes_and_a_log_is_never_replaced() {
     }
     folder.run("soak plan.toml --log spec.rtrv").refuses(&["spec.rtrv", "already there"]);
     folder.run("soak plan.toml --log absent/log").refuses(&["absent/log"]);
+    folder.run("soak plan.toml --log new/").refuses(&["new/: is a directory"]);
 }
 
 #[test]

@@ -26,6 +26,9 @@ impl<'p> Launcher<'p> {
         let group_cpus = groups::divide(&plan.groups, &cpus)
             .map_err(|cause| Error::File(plan.path.clone(), io::Error::other(cause)))?;
         let in_log = |cause| Error::File(options.log.clone(), cause);
+        if options.log.as_os_str().as_encoded_bytes().ends_with(b"/") {
+            return Err(in_log(io::ErrorKind::IsADirectory.into()));
+        }
         let log = std::path::absolute(&options.log).map_err(in_log)?;
         let log_folder = log.parent().unwrap_or(&log).to_owned();
         tempfile::tempfile_in(&log_folder).map_err(|cause| in_log(cause.kind().into()))?;
@@ -49,7 +52,7 @@ impl<'p> Launcher<'p> {
     pub fn locate(&self, name: impl AsRef<OsStr>) -> PathBuf {
         let name = Path::new(&name);
         if name.as_os_str().as_encoded_bytes().contains(&b'/') {
-            self.plan.folder.join(name)
+            self.plan.folder.join(name).components().collect()
         } else {
             name.into()
         }

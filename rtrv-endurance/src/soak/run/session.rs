@@ -53,12 +53,17 @@ impl<'s> Session<'s> {
         };
         let path = output_path(&options.log);
         let output = File::options().append(true).create(true).open(&path);
-        let output = output.map_err(|cause| Error::File(path, cause))?;
+        let output = output.map_err(|cause| Error::File(path.clone(), cause))?;
         let journal = Journal::create(&options.log, &header)
             .map_err(|cause| Error::File(options.log.clone(), cause))?;
         let (mut crew, pulse) = (Crew { launcher, family, output, records: Vec::new() }, Pulse::new());
-        // A log with only a header would be taken for a crash.
-        let app = App::start(&mut crew, system::now()).inspect_err(|_| _ = fs::remove_file(&options.log))?;
+        let app = App::start(&mut crew, system::now()).inspect_err(|_| {
+            // A log with only a header would be taken for a crash.
+            _ = fs::remove_file(&options.log);
+            if crew.output.metadata().is_ok_and(|output| output.len() == 0) {
+                _ = fs::remove_file(&path);
+            }
+        })?;
         let keepers = (0..plan.timetable.slots.len()).map(|index| Keeper::new(index, launcher)).collect();
         Ok(Self { crew, app, keepers, pulse, journal, log_error: None, listener, goal, is_stopped: false })
     }
@@ -118,13 +123,15 @@ impl<'s> Session<'s> {
     fn end(&self, now: Duration) -> Option<End> {
         let Launcher { plan, options, .. } = self.crew.launcher;
         let end = |time, cause, detail: &str| Some(End { time, cause, detail: detail.to_owned() });
-        if let Some((ending, time)) = self.app.ended {
+        // A service manager signals the application and the harness together, which is no failure.
+        let is_signalled = options.stop.load(Relaxed);
+        if let Some((ending, time)) = self.app.ended.filter(|_| !is_signalled) {
             end(time, Cause::AppEnded, &format!("the application {ending}"))
         } else if let Some((monitor, _)) = self.app.first_violation.filter(|_| plan.stop_at_violation) {
             end(now, Cause::Violation, &format!("{monitor} was violated"))
         } else if self.goal.is_some_and(|goal| now >= goal) {
             end(now, Cause::Goal, "the goal was reached")
-        } else if self.is_stopped || options.stop.load(Relaxed) || self.log_error.is_some() {
+        } else if self.is_stopped || is_signalled || self.log_error.is_some() {
             end(now, Cause::Stopped, "the run was stopped")
         } else {
             None
