@@ -65,8 +65,9 @@ impl Tally {
         change(words, Count::Histogram as usize + bucket.min(BUCKETS - 1), |count| count.wrapping_add(1));
         change(words, Count::TotalSlack as usize, |total| total.wrapping_add(slack));
         // Storing the old value again could undo `take_least_slack`.
-        let least = &words[Count::LeastSlack as usize];
-        if least.load(Relaxed) < !slack {
+        if let Some(least) = words.get(Count::LeastSlack as usize)
+            && least.load(Relaxed) < !slack
+        {
             least.store(!slack, Relaxed);
         }
     }
