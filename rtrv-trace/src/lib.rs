@@ -38,6 +38,8 @@ pub use reorder::{Held, Reorder};
 pub use replay::{Replay, ReplayError};
 pub use simulate::{Scenario, Simulation};
 pub use skipped::Skipped;
+#[doc(hidden)]
+pub use tables::series;
 pub use text::decompressed;
 pub use trace::{ReadOptions, Trace};
 

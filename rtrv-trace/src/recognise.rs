@@ -9,7 +9,7 @@ use crate::tables::json;
 use crate::{Format, ReadOptions, foreign};
 
 /// How many lines that are no comments may stand above the first that tells the format.
-const MAX_TITLE_LINES: u64 = 100;
+pub(crate) const MAX_TITLE_LINES: u64 = 100;
 
 pub(crate) enum Start {
     /// The lines go on after the header.

@@ -102,7 +102,7 @@ impl Columns {
 }
 
 /// The words of `Time (ms)`, `time_ms` or `timeMs`, in lower case.
-fn words(name: &str) -> Vec<String> {
+pub(super) fn words(name: &str) -> Vec<String> {
     let mut words = Vec::new();
     for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
         let (mut start, mut after_lower) = (0, false);

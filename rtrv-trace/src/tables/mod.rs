@@ -4,5 +4,7 @@ mod cells;
 pub(crate) mod csv;
 mod header;
 pub(crate) mod json;
+mod numbers;
 pub(crate) mod plain;
 pub(crate) mod rows;
+pub mod series;

@@ -12,7 +12,7 @@ use crate::times::decimal::{Decimal, Evidence, Mark};
 use crate::times::{self, Kind};
 
 /// What tools write for a missing value.
-const NO_KEY: [&str; 8] = ["", "-", "null", "none", "na", "n/a", "nan", "\\n"];
+pub(super) const NO_KEY: [&str; 8] = ["", "-", "null", "none", "na", "n/a", "nan", "\\n"];
 
 /// How often something happened, and where first.
 #[derive(Default)]
@@ -53,9 +53,9 @@ impl Rows {
         self.columns.unit.or(self.given_unit)
     }
 
-    pub fn set_names(&mut self, names: &Cells) -> Result<(), String> {
+    pub fn set_columns(&mut self, names: &Cells, columns: Columns) -> Result<(), String> {
         self.names.clone_from(names);
-        self.columns = Columns::find(names);
+        self.columns = columns;
         if let (Some(named), Some(given)) = (self.columns.unit, self.given_unit)
             && named != given
         {
@@ -64,6 +64,11 @@ impl Rows {
                 "`{name}` counts in {named}, but --time-unit says {given}: leave out the option, or correct the name"
             ));
         }
+        Ok(())
+    }
+
+    pub fn set_names(&mut self, names: &Cells) -> Result<(), String> {
+        self.set_columns(names, Columns::find(names))?;
         if self.mapping.is_some() {
             // A mapping names its own fields, so it can do without a column that is in doubt.
             return Ok(());
@@ -130,7 +135,7 @@ impl Rows {
         .flatten()
     }
 
-    fn time(&mut self, line: u64) -> Result<Instant, String> {
+    pub fn time(&mut self, line: u64) -> Result<Instant, String> {
         let (mut text, date) = (self.cell(self.columns.time).to_owned(), self.cell(self.columns.date));
         if text.is_empty() {
             return Err("the row has no time: give it one, or delete the row".to_owned());

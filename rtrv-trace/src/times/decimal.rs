@@ -89,6 +89,14 @@ impl<'a> Decimal<'a> {
         (is_whole && !fraction.contains(['.', ','])).then_some((whole, fraction))
     }
 
+    /// The nearest float, for a value that is not a time.
+    pub fn float(&self, mark: Mark) -> Option<f64> {
+        let (whole, fraction) = self.parts(mark)?;
+        let digits: String = whole.chars().chain(fraction.chars()).filter(char::is_ascii_digit).collect();
+        let decimals = fraction.bytes().filter(u8::is_ascii_digit).count() as i32;
+        format!("{digits}e{}", self.exponent.unwrap_or(0) - decimals).parse().ok()
+    }
+
     pub fn scaled(&self, mark: Mark, scale: u64) -> Option<Scaled> {
         let (whole, fraction) = self.parts(mark)?;
         let digits =
