@@ -31,7 +31,7 @@ pub struct Pending<'a> {
     spool: Option<File>,
 }
 
-fn unwritable(path: &Path) -> impl Fn(io::Error) -> Failure {
+pub fn unwritable(path: &Path) -> impl Fn(io::Error) -> Failure {
     move |error| Failure::at(format_args!("cannot write {}", path.display()), error)
 }
 
@@ -45,24 +45,32 @@ impl Files {
     pub fn prepare(&self, inputs: &[(&str, &Path)]) -> Result<Pending<'_>> {
         let mut spool = None;
         for (place, (flag, path)) in self.wanted().enumerate() {
-            let refuse = |cause: String| Err(Failure::at(path.display(), format_args!("{flag} {cause}")));
-            if path == Path::new("-") || (path.is_file() && save::is_stdout(path)) {
-                return refuse("needs a file of its own: standard output has the verdicts".to_owned());
-            }
-            if let Some((what, _)) = inputs.iter().find(|(_, input)| overwrites(path, input)) {
-                return refuse(format!("would overwrite the {what}"));
-            }
+            let scratch = scratch(flag, path, inputs)?;
             if let Some((other, _)) = self.wanted().take(place).find(|(_, other)| save::collide(path, other))
             {
-                return refuse(format!("and {other} name the same file"));
+                return Err(Failure::at(
+                    path.display(),
+                    format_args!("{flag} and {other} name the same file"),
+                ));
             }
-            let scratch = save::scratch_for(path).map_err(unwritable(path))?;
             if self.perfetto.as_deref() == Some(path) {
                 spool = Some(scratch);
             }
         }
         Ok(Pending { files: self, spool })
     }
+}
+
+/// A nameless file beside the one that `flag` names, unless that cannot be written or is one of `inputs`.
+pub fn scratch(flag: &str, path: &Path, inputs: &[(&str, &Path)]) -> Result<File> {
+    let refuse = |cause: &str| Err(Failure::at(path.display(), format_args!("{flag} {cause}")));
+    if path == Path::new("-") || (path.is_file() && save::is_stdout(path)) {
+        return refuse("needs a file of its own: standard output has the verdicts");
+    }
+    if let Some((what, _)) = inputs.iter().find(|(_, input)| overwrites(path, input)) {
+        return refuse(&format!("would overwrite the {what}"));
+    }
+    save::scratch_for(path).map_err(unwritable(path))
 }
 
 fn overwrites(output: &Path, input: &Path) -> bool {

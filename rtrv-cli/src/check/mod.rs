@@ -1,9 +1,9 @@
 //! `rtrv check`.
 
-mod files;
-mod input;
+pub mod files;
+pub mod input;
 mod notices;
-mod reading;
+pub mod reading;
 mod run;
 
 use std::io::BufRead;

@@ -25,7 +25,7 @@ pub struct Reading {
     format: Option<Format>,
 }
 
-fn unit(text: &str) -> std::result::Result<Duration, String> {
+pub fn unit(text: &str) -> std::result::Result<Duration, String> {
     let count = if text.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
     let unit =
         format!("{count}{text}").parse().map_err(|error: rtrv_core::ParseDurationError| error.to_string())?;

@@ -89,6 +89,9 @@ pub struct Heartbeat {
     pub loads: Vec<String>,
     /// The machine's `MemAvailable`.
     pub available_bytes: Option<u64>,
+    /// The machine's `SwapFree`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub free_swap_bytes: Option<u64>,
     /// The room under the tightest cgroup memory limit, if there is one. File cache counts as room.
     pub cgroup_headroom_bytes: Option<u64>,
     /// The application's processes, and then the loads'.
@@ -98,9 +101,11 @@ pub struct Heartbeat {
 }
 
 impl Heartbeat {
-    /// The memory that can still be had: the lesser of the machine's and the cgroup's.
+    /// The memory that can still be had: the lesser of the machine's, with its swap, and the cgroup's.
     pub fn free_bytes(&self) -> Option<u64> {
-        self.available_bytes.into_iter().chain(self.cgroup_headroom_bytes).min()
+        let machine =
+            self.available_bytes.map(|bytes| bytes.saturating_add(self.free_swap_bytes.unwrap_or(0)));
+        machine.into_iter().chain(self.cgroup_headroom_bytes).min()
     }
 }
 

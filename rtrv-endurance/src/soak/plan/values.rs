@@ -24,7 +24,7 @@ fn billionths(number: &str) -> Option<u64> {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct Time(pub Duration);
+pub(crate) struct Time(pub Duration);
 
 impl TryFrom<Value> for Time {
     type Error = String;
@@ -36,7 +36,7 @@ impl TryFrom<Value> for Time {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct Size(pub u64);
+pub(crate) struct Size(pub u64);
 
 impl TryFrom<Value> for Size {
     type Error = &'static str;
@@ -92,7 +92,7 @@ impl TryFrom<Value> for Scale {
 /// A program and its arguments.
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
-pub(super) struct Words(pub Vec<String>);
+pub(crate) struct Words(pub Vec<String>);
 
 impl TryFrom<Value> for Words {
     type Error = &'static str;

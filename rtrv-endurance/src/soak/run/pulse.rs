@@ -88,6 +88,7 @@ impl Pulse {
             busy_cpus: (interval > 0).then(|| (used as f64 / interval as f64 * 1000.0).round() / 1000.0),
             users: users.map(|(_, process)| process.threads.saturating_sub(1)).sum(),
             available_bytes: self.memory.available(),
+            free_swap_bytes: self.memory.free_swap(),
             cgroup_headroom_bytes: self.memory.headroom(),
             processes: processes(plan, members),
             ..Heartbeat::default()

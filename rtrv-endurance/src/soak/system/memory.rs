@@ -35,8 +35,13 @@ pub struct Memory {
 impl Memory {
     /// `root` stands for `/`.
     pub fn find(root: &Path) -> Self {
-        let [memberships, mounts] =
-            ["cgroup", "mountinfo"].map(|name| text_of(root.join("proc/self").join(name)));
+        Self::of_process(root, "self")
+    }
+
+    /// Under the limits of the process with this name in /proc.
+    pub(crate) fn of_process(root: &Path, process: &str) -> Self {
+        let memberships = text_of(root.join("proc").join(process).join("cgroup"));
+        let mounts = text_of(root.join("proc/self/mountinfo"));
         let cgroups = mounts.lines().filter_map(|mount| cgroups_under(root, mount, &memberships)).flatten();
         Self { meminfo: root.join("proc/meminfo"), cgroups: cgroups.collect() }
     }
@@ -44,6 +49,11 @@ impl Memory {
     /// The machine's `MemAvailable`.
     pub fn available(&self) -> Option<u64> {
         bytes_after(&text_of(&self.meminfo), "MemAvailable:")
+    }
+
+    /// The machine's `SwapFree`.
+    pub(crate) fn free_swap(&self) -> Option<u64> {
+        bytes_after(&text_of(&self.meminfo), "SwapFree:")
     }
 
     /// The room under the tightest cgroup limit, if there is one. File cache counts as room.
@@ -61,7 +71,7 @@ impl Memory {
 
     /// Free virtual memory: what is available and the free swap, or the cgroup's room if that is less.
     pub fn free(&self) -> Option<u64> {
-        let swap = bytes_after(&text_of(&self.meminfo), "SwapFree:").unwrap_or(0);
+        let swap = self.free_swap().unwrap_or(0);
         self.available().map(|available| available + swap).into_iter().chain(self.headroom()).min()
     }
 }

@@ -1,7 +1,7 @@
 //! What Linux says of the machine and its processes.
 
 mod memory;
-pub(super) mod processes;
+pub(crate) mod processes;
 
 use std::path::Path;
 use std::{fs, io};
@@ -17,7 +17,7 @@ pub use memory::Memory;
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
 /// Empty if the file cannot be read, as when its process has gone.
-pub(super) fn text_of(path: impl AsRef<Path>) -> String {
+pub(crate) fn text_of(path: impl AsRef<Path>) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
 }
 
@@ -33,7 +33,7 @@ fn number_after(text: &str, label: &str) -> Option<u64> {
 }
 
 /// From a line such as `VmRSS: 12 kB`.
-fn bytes_after(text: &str, label: &str) -> Option<u64> {
+pub(crate) fn bytes_after(text: &str, label: &str) -> Option<u64> {
     number_after(text, label)?.checked_mul(1024)
 }
 

@@ -1,0 +1,137 @@
+//! Where the samples come from: a file, or a process that is watched.
+
+use std::io::{BufRead, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time;
+
+use clap::Args;
+use rtrv_core::Duration;
+use rtrv_endurance::aging::{Recording, Watch, rounded_time};
+use rtrv_endurance::soak::log::{Log, is_soak_log};
+use rtrv_trace::series::{MAX_VALUES, Options, Table};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use crate::check::input::Input;
+use crate::check::reading::unit;
+use crate::console;
+use crate::failure::{Failure, Result};
+
+const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct Source {
+    /// A log of `rtrv soak`, or a CSV table of a time and values, perhaps gzipped; - for standard input
+    #[arg(required_unless_present = "pid", help_heading = None::<&str>)]
+    pub file: Option<PathBuf>,
+    /// Judge only this column of a table; it can be given again [default: all with measured numbers]
+    #[arg(long, value_name = "NAME")]
+    column: Vec<String>,
+    /// A table's column of times [default: the one named like time or timestamp]
+    #[arg(long, value_name = "NAME")]
+    time_column: Option<String>,
+    /// The unit of times that name none: ns, us, ms, s, min, h, or a tick's length such as 5min
+    #[arg(long, value_name = "UNIT", value_parser = unit)]
+    time_unit: Option<Duration>,
+    /// Watch the memory of a running process, and judge it at the end
+    #[arg(long, conflicts_with_all = ["file", "column", "time_column", "time_unit", "free"])]
+    pid: Option<u32>,
+    /// How long to watch [default: until Ctrl-C, or the process ends]
+    #[arg(long = "for", value_name = "TIME", conflicts_with = "file")]
+    length: Option<Duration>,
+    /// The time between samples [default: 1s, or less to fit 50 into --for]
+    #[arg(long, value_name = "TIME", conflicts_with = "file")]
+    every: Option<Duration>,
+    /// Add up the process and its descendants. Each sample then walks their page tables
+    #[arg(long, conflicts_with = "file")]
+    tree: bool,
+}
+
+/// Yields at Ctrl-C or SIGTERM. A second signal ends the process.
+fn interruptions() -> Result<Receiver<()>> {
+    let mut signals =
+        Signals::new([SIGINT, SIGTERM]).map_err(|error| Failure::at("cannot catch signals", error))?;
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        for (earlier, signal) in signals.forever().enumerate() {
+            if earlier > 0 || sender.send(()).is_err() {
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+        }
+    });
+    Ok(receiver)
+}
+
+impl Source {
+    /// What messages call the source, and its samples. `prepare` sees the series before any long wait.
+    pub fn record(&self, prepare: impl Fn(&mut Recording) -> Result<()>) -> Result<(String, Recording)> {
+        if let Some(pid) = self.pid {
+            let name = format!("process {pid}");
+            let mut watch = Watch::new(pid, self.tree).map_err(|error| Failure::at(&name, error))?;
+            prepare(watch.recording())?;
+            self.watch(&mut watch)?;
+            return Ok((name, std::mem::take(watch.recording())));
+        }
+        let Input { name, reader } = Input::open(self.file.as_deref().unwrap_or(Path::new("-")), false)?;
+        let recording = self.read(&name, reader);
+        console::end_progress();
+        let mut recording = recording?;
+        prepare(&mut recording).map(|()| (name, recording))
+    }
+
+    fn read(&self, name: &str, mut reader: impl BufRead) -> Result<Recording> {
+        let mut start = Vec::new();
+        reader.by_ref().take(32).read_to_end(&mut start).map_err(|error| Failure::at(name, error))?;
+        let (is_log, whole) = (is_soak_log(&start), Cursor::new(start).chain(reader));
+        if !is_log {
+            let (time_column, columns) = (self.time_column.clone(), self.column.clone());
+            let table = Table::read(whole, &Options { time_unit: self.time_unit, time_column, columns });
+            let table =
+                table.map_err(|error| Failure::at(format_args!("{name}:{}", error.line()), &error))?;
+            return Ok(Recording::from_table(table));
+        }
+        if !self.column.is_empty() || self.time_column.is_some() || self.time_unit.is_some() {
+            return Err(Failure::at(
+                name,
+                "--column, --time-column and --time-unit are for tables, not soak logs",
+            ));
+        }
+        Ok(Recording::from_log(&Log::read(whole).map_err(|error| Failure::at(name, error))?))
+    }
+
+    /// Nothing is tested until the end: looking after every sample would find trends in noise.
+    fn watch(&self, watch: &mut Watch) -> Result<()> {
+        let length = self.length.map_or(u64::MAX, Duration::as_nanos);
+        let fitting = Duration::from_nanos(length / 50).clamp(SHORTEST_PERIOD, Duration::from_secs(1));
+        let period = self.every.unwrap_or(fitting).as_nanos();
+        if period < SHORTEST_PERIOD.as_nanos() {
+            return Err(Failure::new(format_args!("--every is under the limit of {SHORTEST_PERIOD}")));
+        }
+        if self.length.is_some() && !(4..MAX_VALUES as u64).contains(&(length / period)) {
+            return Err(Failure::new(format_args!(
+                "--for and --every must give from 5 to {MAX_VALUES} samples"
+            )));
+        }
+        let (interruptions, started) = (interruptions()?, time::Instant::now());
+        let mut due = 0;
+        for _ in 1..MAX_VALUES {
+            let (now, series) = (Duration::from(started.elapsed()).as_nanos(), &watch.recording().series[0]);
+            let latest = series.samples.last().map(|sample| series.unit.show(sample.1)).unwrap_or_default();
+            console::progress(format_args!(
+                "{}: {latest} at {}; Ctrl-C to judge",
+                series.name,
+                rounded_time(due)
+            ));
+            // Samples that were slept through are not made up for.
+            due = (now / period + 1).saturating_mul(period);
+            let waited = || interruptions.recv_timeout(time::Duration::from_nanos(due - now));
+            if due > length || waited() != Err(RecvTimeoutError::Timeout) || !watch.sample() {
+                break;
+            }
+        }
+        console::end_progress();
+        Ok(())
+    }
+}
