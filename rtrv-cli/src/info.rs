@@ -11,16 +11,17 @@ use serde::Serialize;
 
 use crate::console::{Color, Output, counted};
 use crate::failure::Result;
-use crate::spec::{CompileOptions, Spec};
+use crate::outline;
+use crate::spec::{self, CompileOptions, Spec};
 
 /// The most names in one list for people. JSON has them all.
 const LISTED_NAMES: usize = 40;
 
 /// Describe a spec's events and monitors, with their sizes and worst-case cost
 #[derive(Args)]
-#[command(after_help = "Example:\n  rtrv info contract.rtrv")]
+#[command(after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms")]
 pub struct Arguments {
-    /// A spec or a compiled table
+    /// A spec, a compiled table, or a model from UPPAAL, TChecker or the kernel, which is not compiled
     spec: PathBuf,
     /// Print one JSON object
     #[arg(long)]
@@ -30,7 +31,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let spec = Spec::load(&arguments.spec, &arguments.options)?;
+    let bytes = spec::read(&arguments.spec)?;
+    if let Some(outline) = arguments.options.outline(&arguments.spec, &bytes)? {
+        return outline::print(&outline, arguments.json).map(|()| ExitCode::SUCCESS);
+    }
+    let spec = Spec::of(&arguments.spec, bytes, &arguments.options)?;
     let description = Description::of(spec.table()?);
     match arguments.json {
         true => Output::new().json(&description)?,

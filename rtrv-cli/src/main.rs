@@ -14,6 +14,8 @@ mod graph;
 mod info;
 mod leaks;
 mod manual;
+mod model;
+mod outline;
 mod report;
 mod save;
 mod search;

@@ -1,4 +1,4 @@
-//! The SPEC argument of every command: a spec with its compile options, or a compiled table.
+//! The SPEC argument of every command: a spec or a model with its compile options, or a compiled table.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use rtrv_compiler::picture::Subject;
 use rtrv_compiler::system::System;
-use rtrv_compiler::{Compiled, Compiler, Limit};
+use rtrv_compiler::{Compiled, Compiler, Limit, Outline};
 use rtrv_core::Table;
 
 use crate::console;
 use crate::failure::{Failure, Result};
+use crate::model::ModelOptions;
 
 const HEADING: &str = "Compile options";
 /// More than the compiler takes, so that it is the one to refuse a long spec.
@@ -23,7 +24,7 @@ const QUIET_TIME: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
 pub struct CompileOptions {
-    /// Override one of the spec's constants; may be repeated
+    /// Override a constant, or give a value that a model only names; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = HEADING)]
     set: Vec<(String, String)>,
     /// Treat the compiler's warnings as errors
@@ -31,6 +32,8 @@ pub struct CompileOptions {
     deny_warnings: bool,
     #[command(flatten)]
     limits: Limits,
+    #[command(flatten)]
+    pub model: ModelOptions,
 }
 
 fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
@@ -80,14 +83,28 @@ pub enum Spec {
 impl Spec {
     /// Reads `path` once, so that it may be a pipe, and compiles it unless it is a table already.
     pub fn load(path: &Path, options: &CompileOptions) -> Result<Self> {
-        let bytes = read(path).map_err(|error| Failure::at(path.display(), error))?;
+        Self::of(path, read(path)?, options)
+    }
+
+    /// The same for the contents of `path`.
+    pub fn of(path: &Path, bytes: Vec<u8>, options: &CompileOptions) -> Result<Self> {
         if !is_table(&bytes) {
             return options.compile(path, &bytes).map(Self::Compiled);
         }
         if !options.set.is_empty() {
             return Err(Failure::at(path.display(), "--set needs the spec: a table's constants are fixed"));
         }
+        if let Some((flag, _)) = options.model.choices().next() {
+            return Err(Failure::at(
+                path.display(),
+                format_args!("{flag} needs the model: a table is fixed"),
+            ));
+        }
         Ok(Self::Stored { path: path.to_owned(), bytes })
+    }
+
+    pub fn is_imported(&self) -> bool {
+        matches!(self, Self::Compiled(compiled) if compiled.is_imported())
     }
 
     pub fn table(&self) -> Result<Table<'_>> {
@@ -107,7 +124,7 @@ fn is_table(bytes: &[u8]) -> bool {
 
 /// The contents of `path`, for a `purpose` that a table cannot serve.
 fn read_source(path: &Path, purpose: &str) -> Result<Vec<u8>> {
-    let bytes = read(path).map_err(|error| Failure::at(path.display(), error))?;
+    let bytes = read(path)?;
     if is_table(&bytes) {
         let why = format_args!("{purpose} needs the spec: a table keeps no edges or zones");
         return Err(Failure::at(path.display(), why));
@@ -115,7 +132,11 @@ fn read_source(path: &Path, purpose: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read(path: &Path) -> io::Result<Vec<u8>> {
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    read_within_limits(path).map_err(|error| Failure::at(path.display(), error))
+}
+
+fn read_within_limits(path: &Path) -> io::Result<Vec<u8>> {
     let (mut input, mut bytes) = (File::open(path)?.take(MAX_TEXT_BYTES), Vec::new());
     input.read_to_end(&mut bytes)?;
     if input.limit() == 0 && Table::is_table(&bytes) {
@@ -130,14 +151,15 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 impl CompileOptions {
     pub fn are_given(&self) -> bool {
-        !self.set.is_empty() || self.deny_warnings || !self.limits.0.is_empty()
+        self.deny_warnings || self.arguments().next().is_some()
     }
 
     /// The arguments that it takes to compile the same table again.
     pub fn arguments(&self) -> impl Iterator<Item = String> {
         let constants = self.set.iter().map(|(name, value)| ["--set".to_owned(), format!("{name}={value}")]);
         let limits = self.limits.0.iter().map(|(limit, value)| [limit.flag().to_owned(), value.to_string()]);
-        constants.chain(limits).flatten()
+        let model = self.model.arguments().map(|(flag, value)| [flag.to_owned(), value]);
+        constants.chain(model).chain(limits).flatten()
     }
 
     /// Compiles the contents of `path`, and prints the warnings.
@@ -158,7 +180,17 @@ impl CompileOptions {
     /// One monitor of `path`, for stepping without a table.
     pub fn system(&self, path: &Path, monitor: Option<&str>) -> Result<System> {
         let bytes = read_source(path, "a search")?;
-        self.compiler().system(&path.to_string_lossy(), &bytes, monitor).map_err(Failure::Spec)
+        let result = self.compiler().system(&path.to_string_lossy(), &bytes, monitor);
+        result.inspect(|system| console::diagnostics(&system.warnings())).map_err(Failure::Spec)
+    }
+
+    /// The outline of the contents of `path`, if they are a model from another tool. It prints the warnings.
+    pub fn outline(&self, path: &Path, bytes: &[u8]) -> Result<Option<Outline>> {
+        if is_table(bytes) {
+            return Ok(None);
+        }
+        let outline = self.compiler().outline(&path.to_string_lossy(), bytes).map_err(Failure::Spec)?;
+        Ok(outline.inspect(|outline| console::diagnostics(&outline.warnings)))
     }
 
     fn compiler(&self) -> Compiler {
@@ -174,6 +206,6 @@ impl CompileOptions {
         for &(limit, value) in &self.limits.0 {
             compiler = compiler.limit(limit, value);
         }
-        compiler
+        self.model.apply(compiler)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Work is counted in steps and not in seconds, so a spec compiles or is refused alike on every machine.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 
 /// Something that a compile may use only so much of.
@@ -115,7 +115,7 @@ pub(crate) struct Budget<'a> {
     spent: Cell<u64>,
     allowed: Cell<u64>,
     next_report: Cell<u64>,
-    pub monitor: Cell<&'a str>,
+    pub monitor: RefCell<String>,
     /// What the compiler is doing, for progress and for the message when a limit stops it.
     pub phase: Cell<&'static str>,
     /// The location that it is working on.
@@ -130,7 +130,7 @@ impl<'a> Budget<'a> {
             spent: Cell::new(0),
             allowed: Cell::new(limits.get(Limit::Work).saturating_mul(STEPS_PER_UNIT)),
             next_report: Cell::new(STEPS_PER_REPORT),
-            monitor: Cell::new(""),
+            monitor: RefCell::default(),
             phase: Cell::new(""),
             location: Cell::new(0),
         }
@@ -147,7 +147,7 @@ impl<'a> Budget<'a> {
         if spent >= self.next_report.get() {
             self.next_report.set(spent + STEPS_PER_REPORT);
             let percent = (spent / (STEPS_PER_UNIT / 100) / self.limits.get(Limit::Work).max(1)).min(100);
-            (self.report)(&Progress { monitor: self.monitor.get(), phase: self.phase.get(), percent });
+            (self.report)(&Progress { monitor: &self.monitor.borrow(), phase: self.phase.get(), percent });
         }
         if spent > self.allowed.get() { Err(Limit::Work) } else { Ok(()) }
     }

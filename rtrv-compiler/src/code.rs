@@ -13,7 +13,7 @@ use crate::source::Span;
 /// The rounds of all loops in one guard or update.
 pub(crate) const MAX_ROUNDS: usize = 100_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Code {
     Load(Cell),
     /// Yields the value, which must be within `min..=max`.
@@ -52,7 +52,7 @@ pub(crate) enum Code {
 }
 
 /// One element of a store.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Cell {
     pub store: Store,
     pub address: Expr,
@@ -84,6 +84,7 @@ pub struct ClockUpdate {
 pub(crate) enum Stop {
     Return(i64),
     Range { span: Span, variable: Option<usize>, value: i64, min: i64, max: i64 },
+    Endless(Span),
     Fault(Box<Diagnostic>),
 }
 
@@ -98,6 +99,10 @@ impl Stop {
             Self::Range { span, value, min, max, .. } => {
                 Diagnostic::error(format!("{value} is outside the range {min} to {max}"))
                     .label(span, "assigned here")
+            }
+            Self::Endless(span) => {
+                Diagnostic::error(format!("over the limit of {MAX_ROUNDS} rounds of loops in one step"))
+                    .label(span, "in this loop")
             }
             Self::Fault(error) => *error,
         }
@@ -192,8 +197,7 @@ impl<'v> Machine<'v> {
                 while self.value(condition)? != 0 {
                     self.rounds += 1;
                     if self.rounds > MAX_ROUNDS {
-                        let message = format!("over the limit of {MAX_ROUNDS} rounds of loops in one step");
-                        return Err(Stop::fault(message, span, "in this loop"));
+                        return Err(Stop::Endless(span));
                     }
                     self.value(body)?;
                 }
@@ -219,53 +223,5 @@ impl<'v> Machine<'v> {
                 Ok(0)
             }
         }
-    }
-}
-
-/// A use of some of a store's cells.
-pub(crate) struct Access {
-    pub is_clock: bool,
-    pub is_write: bool,
-    pub cells: Range<usize>,
-    pub span: Span,
-}
-
-impl Expr {
-    /// Calls `visit` for every variable and clock that it may read or write.
-    pub fn accesses(&self, visit: &mut impl FnMut(Access)) {
-        let span = self.span;
-        let (cells, operands): (Vec<(&Cell, bool)>, Vec<&Expr>) = match &self.kind {
-            ExprKind::Constant(_) => return,
-            ExprKind::Variable(index) => {
-                return visit(Access { is_clock: false, is_write: false, cells: *index..index + 1, span });
-            }
-            ExprKind::Unary(_, operand) => (vec![], vec![operand]),
-            ExprKind::Binary(_, left, right) => (vec![], vec![left, right]),
-            ExprKind::Code(code) => match &**code {
-                Code::Load(cell) => (vec![(cell, false)], vec![]),
-                Code::Assign { cell, value, .. } => (vec![(cell, true)], vec![value]),
-                Code::Index { index: inner, .. } | Code::Call(inner) | Code::Return(inner) => {
-                    (vec![], vec![inner])
-                }
-                Code::Choice { condition, then, otherwise } => (vec![], vec![condition, then, otherwise]),
-                Code::Block(steps) => (vec![], steps.iter().collect()),
-                Code::Loop { condition, body } => (vec![], vec![condition, body]),
-                Code::SetClock { clock, from, nanos } => {
-                    (from.iter().map(|from| (from, false)).chain([(clock, true)]).collect(), vec![nanos])
-                }
-            },
-        };
-        for (cell, is_write) in cells {
-            cell.address.accesses(visit);
-            if matches!(cell.store, Store::Variables | Store::Clocks) {
-                visit(Access {
-                    is_clock: cell.store == Store::Clocks,
-                    is_write,
-                    cells: cell.extent.clone(),
-                    span,
-                });
-            }
-        }
-        operands.into_iter().for_each(|operand| operand.accesses(visit));
     }
 }

@@ -1,10 +1,8 @@
 //! The compiler's settings, and its passes from file to table.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{fmt, fs};
 
 use rtrv_core::Table;
 
@@ -13,20 +11,23 @@ use crate::analysis::{self, Part};
 use crate::budget::{Budget, Limit, Limits, Progress};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::diagnostics::Diagnostics;
+use crate::import::{self, Format, Purpose, Settings};
+use crate::input::{Input, read};
 use crate::model::Spec;
 use crate::source::Sources;
 use crate::system::System;
-use crate::{emit, fingerprint, front};
+use crate::{emit, front};
 
 /// More than this many warnings from the analysis are only counted.
 const MAX_WARNINGS: usize = 50;
 
 type Reporter = dyn Fn(&Progress<'_>) + Send + Sync;
 
-/// Compiles specs.
+/// Compiles specs, and models from UPPAAL, TChecker and the Linux kernel, which it tells by their content.
 #[derive(Clone, Default)]
 pub struct Compiler {
-    overrides: Vec<(String, String)>,
+    pub(crate) overrides: Vec<(String, String)>,
+    pub(crate) settings: Settings,
     deny_warnings: bool,
     limits: Limits,
     reporter: Option<Arc<Reporter>>,
@@ -42,6 +43,43 @@ impl Compiler {
     #[must_use]
     pub fn set(mut self, name: impl Into<String>, value: impl fmt::Display) -> Self {
         self.overrides.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Gives an imported model its unit of time, written as a duration: `1ms`, or `10us`.
+    ///
+    /// A text that is no duration fails the compile.
+    #[must_use]
+    pub fn time_unit(mut self, unit: impl fmt::Display) -> Self {
+        self.settings.time_unit = Some(unit.to_string());
+        self
+    }
+
+    /// Takes one template of an UPPAAL model on its own, whatever the system line says.
+    #[must_use]
+    pub fn template(mut self, name: impl Into<String>) -> Self {
+        self.settings.template = Some(name.into());
+        self
+    }
+
+    /// Adds a process of an imported model to those that are monitored. Without any, all are.
+    #[must_use]
+    pub fn process(mut self, name: impl Into<String>) -> Self {
+        self.settings.processes.push(name.into());
+        self
+    }
+
+    /// Makes a location of an imported model final: `process.location`, or a location or a label of any process.
+    #[must_use]
+    pub fn final_location(mut self, name: impl Into<String>) -> Self {
+        self.settings.finals.push(name.into());
+        self
+    }
+
+    /// Keeps one instance of an imported model for each key, `capacity` at most at a time.
+    #[must_use]
+    pub fn keys(mut self, capacity: u32) -> Self {
+        self.settings.keys = Some(capacity);
         self
     }
 
@@ -69,8 +107,7 @@ impl Compiler {
     /// Compiles the spec in a file.
     pub fn compile_file(&self, path: impl AsRef<Path>) -> Result<Compiled, Diagnostics> {
         let (path, name) = (path.as_ref(), path.as_ref().to_string_lossy());
-        let bytes = read(path)
-            .map_err(|error| sourceless(Diagnostic::error(format!("cannot read {name}: {error}"))))?;
+        let bytes = read(path).map_err(|error| Diagnostic::error(format!("cannot read {name}: {error}")))?;
         let mut compiled = self.compile_bytes(&name, &bytes)?;
         compiled.files.insert(0, path.to_owned());
         Ok(compiled)
@@ -78,14 +115,14 @@ impl Compiler {
 
     /// Compiles a file's contents, in any encoding that a spec may have.
     pub fn compile_bytes(&self, name: &str, bytes: &[u8]) -> Result<Compiled, Diagnostics> {
-        self.compile_str(name, &front::decode(name, bytes).map_err(sourceless)?)
+        self.compile_str(name, &front::decode(name, bytes)?)
     }
 
     /// Compiles a spec's text. Messages call it `name`, and `use` looks for files beside that.
     pub fn compile_str(&self, name: &str, text: &str) -> Result<Compiled, Diagnostics> {
-        let Passes { built, diagnostics, files, .. } = self.run(name, text);
+        let Passes { built, is_imported, diagnostics, files, .. } = self.run(name, text);
         match built {
-            Some((bytes, _)) => Ok(Compiled { bytes, warnings: diagnostics, files }),
+            Some((bytes, _)) => Ok(Compiled { bytes, warnings: diagnostics, files, is_imported }),
             None => Err(diagnostics),
         }
     }
@@ -94,112 +131,94 @@ impl Compiler {
     #[cfg(feature = "picture")]
     #[doc(hidden)]
     pub fn subject(&self, name: &str, bytes: &[u8]) -> Result<crate::picture::Subject, Diagnostics> {
-        let text = front::decode(name, bytes).map_err(sourceless)?;
-        let Passes { spec, built, diagnostics, files } = self.run(name, &text);
+        let text = front::decode(name, bytes)?;
+        let Passes { spec, flat, built, diagnostics, files, .. } = self.run(name, &text);
         let Some(spec) = spec.filter(|_| built.is_some() || !self.deny_warnings) else {
             return Err(diagnostics);
         };
-        Ok(crate::picture::Subject { spec, analyses: built.map(|(_, parts)| parts), diagnostics, files })
-    }
-
-    /// One monitor of a file's contents, for stepping without a table. A file's only monitor needs no name.
-    #[doc(hidden)]
-    pub fn system(&self, name: &str, bytes: &[u8], monitor: Option<&str>) -> Result<System, Diagnostics> {
-        let text = front::decode(name, bytes).map_err(sourceless)?;
-        let Lowered { sources, spec, items, .. } = self.lower(name, &text);
-        let sources = Arc::new(sources);
-        let Some(Spec { events, mut monitors }) = spec else { return Err(Diagnostics { sources, items }) };
-        let names: Vec<_> = monitors.iter().map(|model| model.name.clone()).collect();
-        monitors.retain(|model| monitor.is_none_or(|name| name == model.name));
-        let problem = match (monitors.pop(), monitor) {
-            (Some(model), _) if monitors.is_empty() => return Ok(System::new(sources, &events, model)),
-            _ if names.is_empty() => {
-                return Err(sourceless(Diagnostic::error(format!("{name} has no monitor"))));
-            }
-            (_, Some(monitor)) => format!("{name} has no monitor `{monitor}`"),
-            (_, None) => format!("{name} has several monitors"),
-        };
-        let choices = front::wording::quoted_choices(&names);
-        Err(sourceless(Diagnostic::error(problem).help(format!("choose {choices} with `--monitor`"))))
-    }
-
-    fn lower(&self, name: &str, text: &str) -> Lowered {
-        let (mut sources, mut files) = (Sources::default(), Vec::new());
-        let mut read_used = |path: &Path| {
-            files.push(path.to_owned());
-            // A pipe or a device could keep a build waiting for ever.
-            if fs::metadata(path)?.is_file() {
-                read(path)
-            } else {
-                Err(io::Error::other("not a regular file"))
-            }
-        };
-        let (spec, items) = front::lower(&mut sources, name, text, &self.overrides, &mut read_used);
-        Lowered { sources, spec, items, files }
+        Ok(crate::picture::Subject {
+            spec,
+            flat,
+            analyses: built.map(|(_, parts)| parts),
+            diagnostics,
+            files,
+        })
     }
 
     fn run(&self, name: &str, text: &str) -> Passes {
-        let Lowered { sources, spec, mut items, files } = self.lower(name, text);
-        let built = spec.as_ref().and_then(|spec| self.build_table(&sources, spec, &mut items));
-        if self.deny_warnings {
-            for item in items.iter_mut().filter(|item| !item.is_error()) {
-                item.severity = Severity::Error;
-                item.notes.push("warnings are denied".to_owned());
-            }
-        }
-        let failed = items.iter().any(Diagnostic::is_error);
-        let diagnostics = Diagnostics { sources: Arc::new(sources), items };
-        Passes { spec, built: built.filter(|_| !failed), diagnostics, files }
+        let Input { sources, spec, mut items, files, fingerprint, .. } =
+            self.input(name, text, Purpose::Monitor);
+        let budget = Budget::new(self.limits, self.reporter.as_deref().unwrap_or(&|_| {}));
+        let flat = spec.as_ref().and_then(|spec| flatten(&sources, spec, &budget));
+        let (flat, errors) = flat.transpose().map_or_else(|errors| (None, errors), |flat| (flat, vec![]));
+        let analysed = flat.as_ref().or(spec.as_ref()).filter(|_| errors.is_empty());
+        let built = analysed.and_then(|spec| build_table(&sources, spec, fingerprint, &budget, &mut items));
+        let diagnostics = self.diagnostics(sources, [items, errors].concat());
+        let built = built.filter(|_| !diagnostics.has_error());
+        Passes { spec, flat, is_imported: Format::of(text).is_some(), built, diagnostics, files }
     }
 
-    fn build_table(
-        &self,
-        sources: &Sources,
-        spec: &Spec,
-        items: &mut Vec<Diagnostic>,
-    ) -> Option<(Vec<u8>, Vec<Vec<Part>>)> {
-        let budget = Budget::new(self.limits, self.reporter.as_deref().unwrap_or(&|_| {}));
-        let (mut analyses, mut warnings) = (Vec::new(), Vec::from_iter(analysis::lint::unseen_events(spec)));
-        for model in &spec.monitors {
-            budget.monitor.set(&model.name);
-            match analysis::analyse(Words { sources, events: &spec.events, model }, &budget) {
-                Ok((parts, more)) => {
-                    analyses.push(parts);
-                    warnings.extend(more);
-                }
-                Err(errors) => items.extend(errors),
-            }
-            if budget.charge(0).is_err() {
-                break;
-            }
+    pub(crate) fn diagnostics(&self, sources: Arc<Sources>, mut items: Vec<Diagnostic>) -> Diagnostics {
+        for item in items.iter_mut().filter(|item| self.deny_warnings && !item.is_error()) {
+            item.severity = Severity::Error;
+            item.notes.push("warnings are denied".to_owned());
         }
-        items.extend(distinct(warnings));
-        if analyses.len() < spec.monitors.len() {
-            return None;
-        }
-        let fingerprint = fingerprint::of(sources, &self.overrides);
-        let written = emit::table::write(sources, spec, &analyses, fingerprint, &budget).and_then(|bytes| {
-            let checked = Table::from_bytes(&bytes).map(drop);
-            checked
-                .map(|()| bytes)
-                .map_err(|error| Diagnostic::error(format!("the compiler has a bug: {error}")))
-        });
-        written.map_err(|error| items.push(error)).ok().map(|bytes| (bytes, analyses))
+        Diagnostics { sources, items }
     }
 }
 
-/// What the front end made of a file.
-struct Lowered {
-    sources: Sources,
-    spec: Option<Spec>,
-    items: Vec<Diagnostic>,
-    files: Vec<PathBuf>,
+/// None for a spec, which the analysis takes as it is.
+fn flatten(
+    sources: &Arc<Sources>,
+    spec: &Spec,
+    budget: &Budget<'_>,
+) -> Option<Result<Spec, Vec<Diagnostic>>> {
+    let model = spec.monitors.first().filter(|model| model.network.is_some())?;
+    budget.monitor.replace(model.name.clone());
+    let system = System::new(sources.clone(), &spec.events, model.clone());
+    Some(import::flatten(&system, Words { sources, events: &spec.events, model }, budget))
+}
+
+fn build_table(
+    sources: &Sources,
+    spec: &Spec,
+    fingerprint: u32,
+    budget: &Budget<'_>,
+    items: &mut Vec<Diagnostic>,
+) -> Option<(Vec<u8>, Vec<Vec<Part>>)> {
+    let (mut analyses, mut warnings) = (Vec::new(), Vec::from_iter(analysis::lint::unseen_events(spec)));
+    for model in &spec.monitors {
+        budget.monitor.replace(model.name.clone());
+        match analysis::analyse(Words { sources, events: &spec.events, model }, budget) {
+            Ok((parts, more)) => {
+                analyses.push(parts);
+                warnings.extend(more);
+            }
+            Err(errors) => items.extend(errors),
+        }
+        if budget.charge(0).is_err() {
+            break;
+        }
+    }
+    items.extend(distinct(warnings));
+    if analyses.len() < spec.monitors.len() {
+        return None;
+    }
+    let written = emit::table::write(sources, spec, &analyses, fingerprint, budget).and_then(|bytes| {
+        let checked = Table::from_bytes(&bytes).map(drop);
+        checked.map(|()| bytes).map_err(|error| Diagnostic::error(format!("the compiler has a bug: {error}")))
+    });
+    written.map_err(|error| items.push(error)).ok().map(|bytes| (bytes, analyses))
 }
 
 /// What the passes made of a spec.
 struct Passes {
     #[cfg_attr(not(feature = "picture"), expect(dead_code))]
     spec: Option<Spec>,
+    /// An imported model as one process.
+    #[cfg_attr(not(feature = "picture"), expect(dead_code))]
+    flat: Option<Spec>,
+    is_imported: bool,
     /// The table and each monitor's parts, unless there is an error.
     built: Option<(Vec<u8>, Vec<Vec<Part>>)>,
     diagnostics: Diagnostics,
@@ -219,22 +238,12 @@ fn distinct(mut warnings: Vec<Diagnostic>) -> Vec<Diagnostic> {
     warnings
 }
 
-/// Reads one byte more than a spec may have, so that an endless file is refused like a large one.
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(front::MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn sourceless(error: Diagnostic) -> Diagnostics {
-    Diagnostics { sources: Arc::default(), items: vec![error] }
-}
-
 /// A table, and what the compiler had to say about its spec.
 pub struct Compiled {
     bytes: Vec<u8>,
     warnings: Diagnostics,
     files: Vec<PathBuf>,
+    is_imported: bool,
 }
 
 impl Compiled {
@@ -261,6 +270,12 @@ impl Compiled {
     /// Every file that was read, for a build system to watch.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// Whether it was compiled from another tool's model.
+    #[doc(hidden)]
+    pub fn is_imported(&self) -> bool {
+        self.is_imported
     }
 
     /// A header for C and C++, whose identifiers are made from `name`. It says that `command` made it.

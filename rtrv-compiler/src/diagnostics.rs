@@ -34,6 +34,10 @@ impl Diagnostics {
         self.items.is_empty()
     }
 
+    pub(crate) fn has_error(&self) -> bool {
+        self.items.iter().any(Diagnostic::is_error)
+    }
+
     /// The gist of each.
     pub fn iter(&self) -> impl Iterator<Item = Summary<'_>> {
         self.items.iter().map(|item| {
@@ -50,6 +54,14 @@ impl Diagnostics {
     /// All of them in full, with a terminal's colours if `color` is set.
     pub fn render(&self, color: bool) -> String {
         render(&self.sources, &self.items, color)
+    }
+}
+
+/// For an error that points into no source.
+#[doc(hidden)]
+impl From<Diagnostic> for Diagnostics {
+    fn from(error: Diagnostic) -> Self {
+        Self { sources: Arc::default(), items: vec![error] }
     }
 }
 

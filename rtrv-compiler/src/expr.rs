@@ -11,7 +11,14 @@ pub(crate) struct Expr {
     pub span: Span,
 }
 
-#[derive(Clone, Debug)]
+/// Wherever they are written.
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ExprKind {
     Constant(i64),
     /// An index into [`Model::variables`](crate::model::Model::variables).

@@ -15,6 +15,15 @@ pub(crate) fn of(sources: &Sources, overrides: &[(String, String)]) -> u32 {
     rtrv_core::format::checksum(essence.as_bytes())
 }
 
+/// The same for an imported model with the options that it was read under. Only its spacing is dropped.
+pub(crate) fn of_model(sources: &Sources, overrides: &[(String, String)], options: &str) -> u32 {
+    let texts = sources.files().map(|file| file.text.clone());
+    let settings = overrides.iter().map(|(name, value)| format!(";{name}={value}"));
+    let mut essence: String = texts.chain(settings).chain([format!(";{options}")]).collect();
+    essence.retain(|own| !own.is_whitespace());
+    rtrv_core::format::checksum(essence.as_bytes())
+}
+
 fn strip(mut text: &str, essence: &mut String) {
     let mut quoted = false;
     while let Some(first) = text.chars().next() {

@@ -21,6 +21,8 @@ mod emit;
 mod expr;
 mod fingerprint;
 mod front;
+mod import;
+mod input;
 mod model;
 #[cfg(feature = "picture")]
 #[doc(hidden)]
@@ -29,9 +31,12 @@ mod render;
 mod source;
 #[doc(hidden)]
 pub mod system;
+mod walk;
 mod zone;
 
 pub use budget::{Limit, Progress};
 pub use build::build;
 pub use compiler::{Compiled, Compiler};
 pub use diagnostics::{Diagnostics, Summary};
+#[doc(hidden)]
+pub use import::{Outline, ProcessOutline, Unbound, names as imported_names};

@@ -232,3 +232,10 @@ pub(crate) enum Condition {
     All(Vec<Condition>),
     Any(Vec<Condition>),
 }
+
+impl Condition {
+    /// None for no operands.
+    pub fn all(mut operands: Vec<Self>) -> Option<Self> {
+        if operands.len() > 1 { Some(Self::All(operands)) } else { operands.pop() }
+    }
+}

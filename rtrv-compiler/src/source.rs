@@ -13,6 +13,12 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    /// The place of `part`, which is a slice of the file's whole `text`.
+    pub fn of(file: FileId, text: &str, part: &str) -> Self {
+        let start = part.as_ptr() as usize - text.as_ptr() as usize;
+        Self { file, start: start as u32, end: (start + part.len()) as u32 }
+    }
+
     /// The least span that covers this one and `other`, which is in the same file.
     pub fn to(self, other: Self) -> Self {
         Self { file: self.file, start: self.start.min(other.start), end: self.end.max(other.end) }

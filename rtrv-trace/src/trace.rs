@@ -22,6 +22,8 @@ pub struct ReadOptions {
     pub format: Option<Format>,
     /// The unit of times that name none.
     pub time_unit: Option<Duration>,
+    /// The same, but a trace that names another unit is not refused.
+    pub default_unit: Option<Duration>,
     /// How its lines become events.
     pub mapping: Option<Mapping>,
 }

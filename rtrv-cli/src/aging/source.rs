@@ -14,9 +14,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use crate::check::input::Input;
-use crate::check::reading::unit;
 use crate::console;
 use crate::failure::{Failure, Result};
+use crate::model::unit;
 
 const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
 

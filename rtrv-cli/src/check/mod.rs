@@ -3,7 +3,7 @@
 pub mod files;
 pub mod input;
 mod notices;
-pub mod reading;
+mod reading;
 mod run;
 
 use std::io::BufRead;
@@ -32,7 +32,7 @@ Exit status: 0 for no violation, 1 for a violation, 2 for bad input.";
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Arguments {
-    /// A spec or a compiled table
+    /// A spec, a compiled table, or a model from UPPAAL, TChecker or the kernel
     spec: PathBuf,
     /// A trace or a flight recording, perhaps gzipped; - for standard input
     trace: PathBuf,
@@ -82,8 +82,9 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let files = arguments.files.prepare(&inputs)?;
     let Input { name, mut reader } = Input::open(&arguments.trace, arguments.follow)?;
     let is_recording = Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?);
+    let reading = arguments.reading.options(arguments.options.model.time_unit, spec.is_imported())?;
     let run = Run::new(arguments, spec.table()?, &name, files);
-    let violated = if is_recording { run.replay(reader) } else { run.check(reader) };
+    let violated = if is_recording { run.replay(reader) } else { run.check(reader, &reading) };
     console::end_progress();
     Ok(ExitCode::from(u8::from(violated?)))
 }

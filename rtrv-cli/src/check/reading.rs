@@ -9,14 +9,15 @@ use rtrv_core::Duration;
 use rtrv_trace::{Format, Mapping, ReadOptions};
 
 use crate::failure::{Failure, Result};
+use crate::model::unit;
 
 const MAX_MAPPING_BYTES: u64 = 1 << 20;
 
 #[derive(Args)]
 pub struct Reading {
-    /// The unit of times that name none: ns, us, ms, s, min, h, or a tick's length such as 10ns
+    /// The unit of the trace's times that name none, if it is not --time-unit
     #[arg(long, value_name = "UNIT", value_parser = unit)]
-    time_unit: Option<Duration>,
+    trace_unit: Option<Duration>,
     /// A file of rules that turn the trace's lines into events and keys
     #[arg(long, value_name = "FILE")]
     pub map: Option<PathBuf>,
@@ -25,17 +26,13 @@ pub struct Reading {
     format: Option<Format>,
 }
 
-pub fn unit(text: &str) -> std::result::Result<Duration, String> {
-    let count = if text.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
-    let unit =
-        format!("{count}{text}").parse().map_err(|error: rtrv_core::ParseDurationError| error.to_string())?;
-    if unit == Duration::ZERO { Err("a unit cannot be zero".to_owned()) } else { Ok(unit) }
-}
-
 impl Reading {
-    pub fn options(&self) -> Result<ReadOptions> {
+    /// An imported model takes `time_unit` for itself, so its trace may name another.
+    pub fn options(&self, time_unit: Option<Duration>, is_imported: bool) -> Result<ReadOptions> {
         let mut options = ReadOptions::default();
-        (options.format, options.time_unit) = (self.format, self.time_unit);
+        (options.format, options.time_unit) =
+            (self.format, self.trace_unit.or(time_unit.filter(|_| !is_imported)));
+        options.default_unit = time_unit;
         options.mapping = self.map.as_deref().map(mapping).transpose()?;
         Ok(options)
     }

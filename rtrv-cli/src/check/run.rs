@@ -4,7 +4,9 @@ use std::io::{BufRead, Read};
 
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
 use rtrv_trace::report::{Ending, Journal};
-use rtrv_trace::{CheckError, Checker, Finding, Held, Item, Options, ReadError, Reorder, Replay, Trace};
+use rtrv_trace::{
+    CheckError, Checker, Finding, Held, Item, Options, ReadError, ReadOptions, Reorder, Replay, Trace,
+};
 
 use super::files::Pending;
 use super::{Arguments, notices};
@@ -31,11 +33,11 @@ impl<'r> Run<'r> {
     }
 
     /// Checks a trace. Returns whether it has a violation.
-    pub fn check(mut self, input: impl BufRead) -> Result<bool> {
+    pub fn check(mut self, input: impl BufRead, options: &ReadOptions) -> Result<bool> {
         let (arguments, name) = (self.arguments, self.name);
         let (mut checker, mut reorder) = (self.checker()?, arguments.reorder.map(Reorder::new));
         let unreadable = |error: ReadError| Failure::at(format_args!("{name}:{}", error.line()), &error);
-        let mut trace = Trace::new(input, &arguments.reading.options()?).map_err(unreadable)?;
+        let mut trace = Trace::new(input, options).map_err(unreadable)?;
         // A followed trace has no end of its own.
         let last = arguments
             .until

@@ -22,8 +22,11 @@ pub(crate) fn unseen_events(spec: &Spec) -> impl Iterator<Item = Diagnostic> {
 
 pub(super) fn part(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
     let mut warnings = blind_guards(words, part);
-    warnings.extend(useless_edges(words, part));
-    warnings.extend(odd_states(words, part));
+    // One edge or location of a network is in many states of its product, so these would mislead.
+    if !words.model.is_flattened {
+        warnings.extend(useless_edges(words, part));
+        warnings.extend(odd_states(words, part));
+    }
     warnings
 }
 
@@ -75,7 +78,12 @@ fn blind_guards(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
             "this guard is not a deadline: silence in `{state}` is never a violation"
         ))
         .label(span, format!("a late `{event}` is reported, but one that never comes is not"))
-        .help(format!("to raise an alarm when the time is up, write `state {state} invariant {bound}`"));
+        .help(match words.model.is_flattened {
+            true => "to raise an alarm when the time is up, give the location an invariant".to_owned(),
+            false => {
+                format!("to raise an alarm when the time is up, write `state {state} invariant {bound}`")
+            }
+        });
         in_instance(words, warning, local.process)
     };
     blind.into_iter().map(warn).collect()

@@ -160,6 +160,7 @@ impl Analysis<'_, '_> {
             self.budget.phase.set(LIVE_PHASE);
             let reached = |at: usize| graph.locations[at].is_final.then_some(&graph.locations[at].stable[..]);
             let live = match self.words.model.has_final_state() {
+                true if self.words.model.recurs => search.reach(search.recurring(search.sets(reached)?)?)?,
                 true => search.reach(search.sets(reached)?)?,
                 false => {
                     let known = solo::diverging(self.words, &graph, self.budget)?;

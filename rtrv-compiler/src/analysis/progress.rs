@@ -25,20 +25,36 @@ pub(super) struct Known<'k> {
 impl Search<'_, '_> {
     /// The part of `everywhere` from which time can pass without bound. It is known to from `known`.
     pub fn diverging(&self, everywhere: Sets, known: Sets) -> Limited<Sets> {
-        let unbounded = |location: usize| {
-            let own = &self.graph.locations[location];
-            (own.invariant.is_empty() && own.waiting.is_empty() && !everywhere[location].is_empty())
-                .then_some(&[][..])
-        };
-        let goal = self.sets(unbounded)?.into_iter().zip(known);
+        let goal = self.resting(&everywhere)?.into_iter().zip(known);
         let resting = self
             .reach(goal.map(|(unbounded, known)| unbounded.into_iter().chain(known).collect()).collect())?;
-        self.persist(everywhere, &resting, None)
+        self.persist(everywhere, &resting, None, true)
+    }
+
+    /// The part of `accepting` to which a run can keep coming back as time passes without bound.
+    pub fn recurring(&self, accepting: Sets) -> Limited<Sets> {
+        let resting = self.resting(&accepting)?;
+        self.persist(accepting, &resting, None, false)
+    }
+
+    /// The locations of `sets` in which a run can stay for ever.
+    fn resting(&self, sets: &Sets) -> Limited<Sets> {
+        self.sets(|location| {
+            let own = &self.graph.locations[location];
+            (own.invariant.is_empty() && own.waiting.is_empty() && !sets[location].is_empty())
+                .then_some(&[][..])
+        })
     }
 
     /// The largest part of `candidates` from which a run can reach `goal`, or let some time pass and be in
-    /// that part again, with `cap` still holding.
-    fn persist(&self, mut candidates: Sets, goal: &Sets, cap: Option<Constraint>) -> Limited<Sets> {
+    /// that part again, with `cap` still holding. `is_whole` says that such a run never leaves the candidates.
+    fn persist(
+        &self,
+        mut candidates: Sets,
+        goal: &Sets,
+        cap: Option<Constraint>,
+        is_whole: bool,
+    ) -> Limited<Sets> {
         let timed = Self { dim: self.dim + 1, ..self.clone() };
         // Any positive stride gives the same fixpoint. A short one is cheap, and a long one sheds more at once.
         let mut stride = self.least_constant();
@@ -60,7 +76,7 @@ impl Search<'_, '_> {
             }
             done = self.includes(&kept, &candidates)?;
             candidates = kept;
-            if !done && cap.is_none() {
+            if !done && is_whole {
                 (1..self.graph.dim()).try_for_each(|clock| self.shed_trapped(&mut candidates, clock))?;
             }
             stride = (stride * 2).min(Bound::MAX_CONSTANT);
@@ -198,7 +214,7 @@ impl Search<'_, '_> {
         let confined = |at: usize| {
             loose.iter().filter(|_| inside(at)).filter_map(|zone| self.confine(at, zone.clone())).collect()
         };
-        cycle.persist((0..goal.len()).map(confined).collect(), &goal, Some(cap)).map(Some)
+        cycle.persist((0..goal.len()).map(confined).collect(), &goal, Some(cap), false).map(Some)
     }
 }
 

@@ -137,9 +137,18 @@ impl<'a> Words<'a> {
     }
 
     pub fn limit(&self, limit: Limit, budget: &Budget<'_>) -> Diagnostic {
+        let is_imported = self.model.is_flattened || self.model.network.is_some();
         let (value, what) = (budget.limits.get(limit), limit.description());
         Diagnostic::error(format!("monitor `{}` passes the limit of {value} {what}", self.model.name))
             .label(self.model.span, format!("while {}", budget.phase.get()))
-            .help(format!("raise it with `{}`, or split the monitor into several", limit.flag()))
+            .help(format!(
+                "raise it with `{}`, or {}; `rtrv search` looks for deadlocks without compiling",
+                limit.flag(),
+                if is_imported {
+                    "pick processes with `--process`"
+                } else {
+                    "split the monitor into several"
+                }
+            ))
     }
 }

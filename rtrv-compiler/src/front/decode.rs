@@ -27,6 +27,11 @@ pub(crate) fn decode(name: &str, bytes: &[u8]) -> Result<String, Diagnostic> {
     Ok(normalise(text))
 }
 
+/// `text` as [`decode`] would give it, for one that did not come from there.
+pub(crate) fn tidy(name: &str, text: &str) -> Result<String, Diagnostic> {
+    check_size(name, text.len()).map(|()| normalise(text))
+}
+
 pub(super) fn check_size(name: &str, bytes: usize) -> Result<(), Diagnostic> {
     if bytes > MAX_FILE_BYTES {
         return Err(exceeded(MAX_FILE_BYTES, &format!("bytes in one file: `{name}` is too large")));

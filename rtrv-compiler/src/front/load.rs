@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 use super::ast::{Automaton, Item, Name, Program};
-use super::decode::{check_size, decode, normalise};
+use super::decode::{decode, normalise, tidy};
 use super::limits::{MAX_FILES, MAX_TOTAL_BYTES, exceeded};
 use super::report::Report;
 use super::syntax;
@@ -24,8 +24,7 @@ pub(super) fn load(
     read: &mut dyn FnMut(&Path) -> io::Result<Vec<u8>>,
     report: &mut Report,
 ) -> Option<Program> {
-    check_size(name, text.len()).map_err(|error| report.push(error)).ok()?;
-    let text = normalise(text);
+    let text = tidy(name, text).map_err(|error| report.push(error)).ok()?;
     let (bytes, end) = (text.len(), text.trim_end().len() as u32);
     let file = sources.add(name.to_owned(), text);
     let program = Program { end: Span { file, start: end, end }, ..Program::default() };

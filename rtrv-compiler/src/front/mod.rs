@@ -20,7 +20,7 @@ use crate::model::Spec;
 use crate::source::Sources;
 use report::Report;
 
-pub(crate) use {decode::decode, limits::MAX_FILE_BYTES, load::STD_NAME};
+pub(crate) use {decode::decode, decode::tidy, limits::MAX_FILE_BYTES, load::STD_NAME};
 
 /// Turns the spec `text`, shown as the path `name`, into a model. There is none if there is any error.
 ///

@@ -5,7 +5,7 @@ use super::diagram::{self, Arrow, Diagram, Group, Node, Shape};
 use super::text::{AMBER, GREY, INK, PURPLE, RED, Text};
 use crate::analysis::words::{Words, duration};
 use crate::expr::{Expr, ExprKind};
-use crate::model::{Condition, Edge, Process, Remark, State, Trigger};
+use crate::model::{Condition, Edge, Pace, Process, Remark, State, Trigger};
 use crate::source::Span;
 
 pub(super) fn diagram(words: Words<'_>) -> Result<Diagram, Refusal> {
@@ -15,6 +15,7 @@ pub(super) fn diagram(words: Words<'_>) -> Result<Diagram, Refusal> {
     diagram::check_size(states.count(), edges, "split the monitor into several")?;
     let view = match model.processes.len() {
         1 => "automaton".to_owned(),
+        count if model.network.is_some() => format!("network of {count} automata"),
         count => format!("product of {count} automata, which move together on the events they share"),
     };
     let groups = model.processes.iter().map(|process| Writer { words, process }.group()).collect();
@@ -27,12 +28,16 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn is_imported(&self) -> bool {
+        self.words.model.network.is_some()
+    }
+
     fn group(&self) -> Group {
         let states = &self.process.states;
         let nodes = states.iter().enumerate().map(|(index, state)| self.node(index, state)).collect();
         let mut group = Group { caption: self.caption(), nodes, arrows: Vec::new() };
         for (source, state) in states.iter().enumerate() {
-            let own = self.own_edges(state);
+            let own = if self.is_imported() { state.edges.len() } else { self.own_edges(state) };
             for (index, edge) in state.edges.iter().enumerate() {
                 let mut arrow = self.arrow(source, edge, index >= own);
                 if matches!(edge.remark, Some(Remark::Fail(_))) {
@@ -53,6 +58,9 @@ impl Writer<'_> {
         if let Some(span) = self.process.instance {
             caption.add_wide(INK, &self.source(span));
         }
+        if self.is_imported() {
+            caption.add_wide(INK, &self.process.name);
+        }
         if !self.process.clocks.is_empty() {
             caption.add_wide(GREY, &format!("clock {}", self.clocks(&self.process.clocks)));
         }
@@ -67,6 +75,11 @@ impl Writer<'_> {
         let mut text = Text::heading(INK, &state.name);
         if let Some(invariant) = &state.invariant {
             text.add(GREY, &self.condition(invariant, false));
+        }
+        match state.pace {
+            Pace::Free => {}
+            Pace::Urgent => text.add(GREY, "urgent"),
+            Pace::Committed => text.add(GREY, "committed"),
         }
         Node { text, shape: Shape::of_state(state.is_final), is_initial: index == self.process.initial }
     }
@@ -103,6 +116,9 @@ impl Writer<'_> {
             let name = own_name(&self.words.model.variables[*variable].name);
             label.add(GREY, &format!("set {name} = {}", self.value(value, |value| value.to_string())));
         }
+        if let Some(program) = &edge.program {
+            label.add(GREY, &self.source(program.span));
+        }
         if let Some(remark) = remark {
             label.add(color, &remark);
         }
@@ -112,7 +128,8 @@ impl Writer<'_> {
     fn trigger(&self, edge: &Edge) -> String {
         match &edge.trigger {
             Trigger::Events(events) => {
-                events.iter().map(|&event| self.words.event(event)).collect::<Vec<_>>().join(", ")
+                let names = events.iter().map(|&event| self.words.event(event)).chain(edge.tag.as_deref());
+                names.filter(|name| !name.is_empty()).collect::<Vec<_>>().join(", ")
             }
             Trigger::Timeout { clock, bound } => {
                 // The model has added a nanosecond to the bound of `at x > d`.
@@ -167,7 +184,11 @@ impl Writer<'_> {
             code.extend([before, kept]);
             rest = next;
         }
-        (code + rest).split_whitespace().collect::<Vec<_>>().join(" ")
+        let code = (code + rest).split_whitespace().collect::<Vec<_>>().join(" ");
+        // No language here has these in its expressions, except as XML's escapes.
+        [("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&")]
+            .iter()
+            .fold(code, |code, (from, to)| code.replace(from, to))
     }
 }
 

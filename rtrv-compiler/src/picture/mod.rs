@@ -17,7 +17,7 @@ use std::path::PathBuf;
 use crate::analysis::Part;
 use crate::analysis::words::Words;
 use crate::diagnostics::Diagnostics;
-use crate::model::{Model, Spec};
+use crate::model::Spec;
 
 /// An error lists no more choices than this.
 const MAX_CHOICES: usize = 24;
@@ -83,6 +83,8 @@ impl std::error::Error for Refusal {}
 /// A spec whose names and types are sound, with its analysis if that succeeded.
 pub struct Subject {
     pub(crate) spec: Spec,
+    /// What the analysis was given, if that is not the spec itself.
+    pub(crate) flat: Option<Spec>,
     pub(crate) analyses: Option<Vec<Vec<Part>>>,
     pub(crate) diagnostics: Diagnostics,
     pub(crate) files: Vec<PathBuf>,
@@ -101,8 +103,10 @@ impl Subject {
 
     /// The text of a picture's file.
     pub fn draw(&self, request: &Request<'_>) -> Result<String, Refusal> {
-        let (index, model) = self.monitor(request.monitor)?;
-        let words = Words { sources: &self.diagnostics.sources, events: &self.spec.events, model };
+        let index = self.monitor(request.monitor)?;
+        let spec = self.flat.as_ref().filter(|_| request.view != View::Automaton).unwrap_or(&self.spec);
+        let words =
+            Words { sources: &self.diagnostics.sources, events: &spec.events, model: &spec.monitors[index] };
         let refuse = |why: &str| Err(Refusal(why.to_owned()));
         if request.view != View::Zones && !request.clocks.is_empty() {
             return refuse("--clocks needs --view zones");
@@ -125,14 +129,14 @@ impl Subject {
         })
     }
 
-    fn monitor(&self, name: Option<&str>) -> Result<(usize, &Model), Refusal> {
+    fn monitor(&self, name: Option<&str>) -> Result<usize, Refusal> {
         let monitors = &self.spec.monitors;
         let among = |problem| Refusal::among(problem, "--monitor", monitors.iter().map(|m| m.name.clone()));
         match (name, &monitors[..]) {
             (_, []) => Err(Refusal("there is no monitor to draw".to_owned())),
-            (None, [only]) => Ok((0, only)),
+            (None, [_]) => Ok(0),
             (None, _) => Err(among("there are several monitors".to_owned())),
-            (Some(name), _) => (monitors.iter().enumerate().find(|(_, model)| model.name == name))
+            (Some(name), _) => (monitors.iter().position(|model| model.name == name))
                 .ok_or_else(|| among(format!("there is no monitor `{name}`"))),
         }
     }

@@ -32,6 +32,7 @@ pub struct System {
     clock_numbers: Vec<usize>,
     sources: Arc<Sources>,
     pub(crate) nominal_unit: Option<i64>,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 /// An error in the model that a run brought out, such as a division by zero.
@@ -105,6 +106,7 @@ impl System {
             has_timeouts: edges().any(|edge| edge.events().is_empty()),
             clock_numbers: (1..=model.clocks.len()).collect(),
             nominal_unit: None,
+            warnings: vec![],
             model,
             links,
             leads,
@@ -173,6 +175,11 @@ impl System {
             .iter()
             .map(|&(process, edge)| (process, self.edge(state, process, edge).tag.as_deref()));
         Some(self.links[step.link?].event(&self.model, tags))
+    }
+
+    /// What the reader of the file warns of.
+    pub fn warnings(&self) -> Diagnostics {
+        Diagnostics { sources: self.sources.clone(), items: self.warnings.clone() }
     }
 
     /// A fault with its source, for printing.

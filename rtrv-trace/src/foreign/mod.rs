@@ -98,7 +98,7 @@ impl Foreign {
             }
             _ => Ok(Self {
                 format,
-                unit: options.time_unit,
+                unit: options.time_unit.or(options.default_unit),
                 mapping: options.mapping.clone(),
                 record: Record::default(),
                 clock: Clock::default(),

@@ -39,6 +39,7 @@ pub(crate) struct Rows {
     /// How the first time was written.
     pub kind: Option<Kind>,
     given_unit: Option<Duration>,
+    default_unit: Option<Duration>,
     possible_key: Option<String>,
     rounded: Tally,
     coarse: Tally,
@@ -46,10 +47,19 @@ pub(crate) struct Rows {
 
 impl Rows {
     pub fn new(options: &ReadOptions) -> Self {
-        Self { mapping: options.mapping.clone(), given_unit: options.time_unit, ..Self::default() }
+        Self {
+            mapping: options.mapping.clone(),
+            given_unit: options.time_unit,
+            default_unit: options.default_unit,
+            ..Self::default()
+        }
     }
 
     pub fn unit(&self) -> Option<Duration> {
+        self.stated_unit().or(self.default_unit)
+    }
+
+    fn stated_unit(&self) -> Option<Duration> {
         self.columns.unit.or(self.given_unit)
     }
 
@@ -61,7 +71,7 @@ impl Rows {
         {
             let name = excerpt(self.columns.time.map_or("", |time| names.get(time)));
             return Err(format!(
-                "`{name}` counts in {named}, but --time-unit says {given}: leave out the option, or correct the name"
+                "`{name}` counts in {named}, but --trace-unit or --time-unit says {given}: leave out the option, or correct the name"
             ));
         }
         Ok(())
@@ -84,7 +94,7 @@ impl Rows {
         let time = self.cell(self.columns.time).trim_matches(['(', ')', '[', ']']);
         let unit = times::unit(time).filter(|_| self.kind.is_none() || self.columns.unit.is_some());
         let Some(unit) = unit else { return Ok(time == "-" && matches!(self.name(), "" | "-")) };
-        if let Some(known) = self.unit().filter(|&known| known != unit) {
+        if let Some(known) = self.stated_unit().filter(|&known| known != unit) {
             return Err(format!(
                 "this row says `{time}`, but the header or --time-unit says {known}: correct one"
             ));
