@@ -7,8 +7,8 @@ use serde_json::json;
 pub const GLOBAL: u64 = 3;
 pub const STACK: u64 = 5;
 
-const NODE_TYPES: [&str; 8] =
-    ["object", "hidden", "array", "string", "code", "closure", "synthetic", "object shape"];
+const NODE_TYPES: [&str; 9] =
+    ["object", "hidden", "array", "string", "code", "closure", "synthetic", "object shape", "native"];
 const EDGE_TYPES: [&str; 7] = ["weak", "context", "element", "property", "internal", "hidden", "shortcut"];
 
 pub struct Heap {

@@ -204,3 +204,22 @@ fn of_random_queues_exactly_those_that_take_more_than_they_drop_leak() {
         );
     }
 }
+
+#[test]
+fn a_browsers_own_containers_are_charged_to_the_element_or_window_that_has_them() {
+    let analysis = analyse(3, |heap, number| {
+        heap.node(20, "object", "Window / file://", 40).edge(1, "element", 2, 20);
+        heap.node(30 + number, "native", "blink::HeapVectorBacking", 8 * number).edge(20, "element", 1, 30 + number);
+        for listener in 1000..1000 + number {
+            heap.node(listener, "native", "EventListener", 40).edge(30 + number, "element", 1, listener);
+        }
+        heap.node(21, "native", "<ul>", 100).edge(20, "element", 2, 21);
+        let (first, last) = (2000 + number, 2010 + number);
+        heap.edge(21, "element", 1, first).node(first, "native", "<li>", 100);
+        for item in first + 1..=last {
+            heap.node(item, "native", &format!("<li id={item}>"), 100).edge(item - 1, "element", 1, item);
+        }
+    });
+    assert_eq!(leaks(&analysis), [("window", 96)]);
+    assert_eq!(dismissed(&analysis), [("window[<ul>]", Dismissal::Turnover(1))]);
+}

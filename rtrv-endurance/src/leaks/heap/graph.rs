@@ -58,14 +58,15 @@ impl Role {
             return Self::Value;
         }
         let system = name.strip_prefix("system / ").map(|rest| rest.split(' ').next().unwrap_or(rest));
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
         match (kind, system) {
             (_, Some("Context" | "Cell")) => Self::Scope,
             (_, Some("NativeContext" | "Map" | "Oddball")) => Self::Runtime,
             // These list the code that depends on an object.
             (_, Some("WeakArrayList" | "WeakFixedArray" | "DependentCode")) => Self::Runtime,
             (NodeKind::Compiled | NodeKind::Synthetic, _) => Self::Runtime,
-            (NodeKind::Native, _) if name.starts_with("Node / ") => Self::Runtime,
-            (NodeKind::Native, _) if name == "InternalNode" => Self::Part,
+            (NodeKind::Native, _) if starts(&["Node / ", "blink::Layout", "blink::Paint"]) => Self::Runtime,
+            (NodeKind::Native, _) if starts(&["InternalNode", "blink::", "cppgc::"]) => Self::Part,
             (NodeKind::Store | NodeKind::Hidden, _) | (_, Some(_)) => Self::Part,
             _ => Self::Value,
         }
@@ -174,6 +175,17 @@ impl Graph {
             NodeKind::Other => "value",
             _ => self.name(node),
         }
+    }
+
+    /// A page's global object, and the proxy to it, are called `Window / URL` or the like.
+    pub fn is_window(&self, node: u32) -> bool {
+        self.node(node).kind != NodeKind::String && self.name(node).starts_with("Window ")
+    }
+
+    /// The tag, if it is an element of a page.
+    pub fn tag(&self, node: u32) -> Option<&str> {
+        let name = Some(self.name(node)).filter(|_| self.node(node).kind == NodeKind::Native)?;
+        name.strip_prefix('<')?.split([' ', '>']).next()
     }
 
     /// Empty for a numbered edge.

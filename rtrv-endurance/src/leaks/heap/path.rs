@@ -35,12 +35,10 @@ impl<'a> Step<'a> {
         let edge = graph.edges.get(link.edge as usize)?;
         let (source, target, name) = (graph.node(link.parent), graph.node(node), graph.edge_name(edge));
         Some(match edge.kind {
-            // A page's global object is called `Window / URL`.
-            _ if link.parent == 0 && target.role == Role::Value => {
-                Self::Root(graph.name(node).split(' ').next()?)
-            }
+            _ if graph.is_window(node) => Self::Root("window"),
             _ if link.parent == 0 || target.kind == NodeKind::Synthetic => Self::Root(graph.name(node)),
             EdgeKind::Variable => Self::Variable(name),
+            EdgeKind::Property if name == "<symbol Window#DocumentCachedAccessor>" => Self::Field("document"),
             EdgeKind::WeakMapValue => Self::WeakMapValue,
             _ if target.role == Role::Scope => Self::Variable(key_before(snapshot, node)?),
             _ if target.role != Role::Value => return None,
@@ -96,6 +94,7 @@ impl fmt::Display for Step<'_> {
             Self::Field(name) | Self::Key(name) => write!(formatter, "[{:?}]", short(name)),
             Self::Index(index) => write!(formatter, "[{index}]"),
             Self::Get(key) => write!(formatter, ".get({:?})", short(key)),
+            Self::Unnamed(tag) if tag.starts_with('<') => write!(formatter, "[{}]", short(tag)),
             Self::Unnamed(kind) => write!(formatter, "[<{}>]", short(kind)),
             Self::WeakMapValue => write!(formatter, "[<WeakMap value>]"),
             Self::Any => write!(formatter, "[*]"),

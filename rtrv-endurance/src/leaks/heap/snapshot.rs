@@ -36,8 +36,8 @@ impl Snapshot {
         let by_id = graph.nodes.iter().map(|node| node.id).zip(0..).collect();
         let owners = owners(&graph, &tree);
         let extents = extents(&graph, &owners);
-        let dictionaries =
-            graph.indices().map(|node| tree.link(node).parent != 0 && is_dictionary(&graph, node)).collect();
+        let is_global = |node| tree.link(node).parent == 0 || graph.is_window(node);
+let dictionaries = graph.indices().map(|node| is_dictionary(&graph, node) && !is_global(node)).collect();
         let chain_heads = chain_heads(&graph, &tree);
         Self { name, graph, tree, by_id, owners, extents, dictionaries, chain_heads }
     }
@@ -128,18 +128,24 @@ fn is_dictionary(graph: &Graph, node: u32) -> bool {
         || alike >= DICTIONARY_KEYS && alike * 10 >= types.len() * 9 && commonest != "function"
 }
 
-/// A chain is objects of one shape that are linked by their properties.
+#[derive(PartialEq)]
+enum Shape<'a> {
+    Map(u32),
+    Tag(&'a str),
+}
+
+/// A chain is objects of one shape that are linked by their properties, or adjacent page elements of one tag.
 fn chain_heads(graph: &Graph, tree: &Tree) -> Vec<u32> {
     let shape = |node| match graph.node(node).kind {
-        NodeKind::Object => graph.follow(node, EdgeKind::Internal, "map"),
-        _ => None,
+        NodeKind::Object => graph.follow(node, EdgeKind::Internal, "map").map(Shape::Map),
+        _ => graph.tag(node).map(Shape::Tag),
     };
     let shapes: Vec<_> = graph.indices().map(shape).collect();
     let (mut chains, mut is_linked) = (UnionFind::new(shapes.len()), vec![false; shapes.len()]);
     for (node, shape) in graph.indices().zip(&shapes).filter(|(_, shape)| shape.is_some()) {
         for edge in graph.strong_edges(node) {
-            if edge.kind == EdgeKind::Property
-                && shapes[edge.to as usize] == *shape
+            let is_link = edge.kind == EdgeKind::Property || matches!(shape, Some(Shape::Tag(_)));
+if is_link && shapes[edge.to as usize] == *shape
                 && chains.union(node, edge.to)
             {
                 is_linked[node as usize] = true;
