@@ -1,6 +1,7 @@
 //! `rtrv leaks`.
 
 mod heap;
+mod integrated;
 mod valgrind;
 
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use clap::{Args, ValueEnum};
 use rtrv_endurance::leaks::{self, Format, Input};
 use serde::Serialize;
 
+use self::integrated::Alignment;
 use crate::console::Output;
 use crate::failure::{Failure, Result};
 
@@ -17,7 +19,8 @@ use crate::failure::{Failure, Result};
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Arguments {
-    /// Valgrind XML files, or three or more heap snapshots of one process. They are told by content
+    /// Three or more heap snapshots of one process; or Valgrind's XML, perhaps with a soak log or CSV table of
+    /// the memory of a native run. They are told by content
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Print JSON lines
@@ -32,15 +35,18 @@ pub struct Arguments {
     /// The least growth that counts as a leak
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Heap snapshots")]
     min_bytes: u64,
-    /// The reports to print [default: base,source]
+    /// The reports to print [default: base,source, and integrated if memory samples are given]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Valgrind")]
     report: Vec<Report>,
+    #[command(flatten)]
+    alignment: Alignment,
 }
 
 const AFTER_HELP: &str = "\
 Examples:
   valgrind --xml=yes --xml-file=app.xml ./app
   rtrv leaks app.xml
+  rtrv leaks app.xml memory.csv --work cycles
   rtrv leaks 1.heapsnapshot 2.heapsnapshot 3.heapsnapshot
 
 Exit status: 0 for no leak, 1 for a leak, 2 for bad input.";
@@ -53,19 +59,49 @@ enum Report {
     Detailed,
     /// Definite leaks by library
     Source,
+    /// Total memory, split into lost and intentional
+    Integrated,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let inputs = arguments.files.iter().map(|path| Ok(Input::open(path)?)).collect::<Result<Vec<_>>>()?;
-    let has = |format| inputs.iter().any(|input| input.format == format);
-    let format = if has(Format::Valgrind) { Format::Valgrind } else { Format::Snapshot };
-    if let Some(odd) = inputs.iter().find(|input| input.format != format) {
-        return Err(Failure::at(&odd.name, format_args!("this is {}", odd.format)));
+    let (mut snapshots, mut runs, mut samples) = (Vec::new(), Vec::new(), Vec::new());
+    for input in inputs {
+        match input.format {
+            Format::Snapshot => snapshots.push(input),
+            Format::Valgrind => runs.push(input),
+            Format::SoakLog | Format::Other => samples.push(input),
+        }
     }
-    let mut output = Output::new();
-    let leaks = match format {
-        Format::Snapshot => heap::run(inputs, arguments, &mut output)?,
-        _ => valgrind::run(inputs, arguments, &mut output)?,
+    let needs_samples =
+        arguments.report.contains(&Report::Integrated) || arguments.alignment != Alignment::default();
+    let leaks = match (&snapshots[..], &runs[..], &samples[..]) {
+        (_, [], [odd, ..]) => {
+            let cause = "this is neither Valgrind's XML nor a V8 heap snapshot; samples of memory go with Valgrind's XML, or to `rtrv aging`";
+            return Err(Failure::at(&odd.name, cause));
+        }
+        ([odd, ..], [_, ..], _) => {
+            return Err(Failure::at(
+                &odd.name,
+                "this seems to be a heap snapshot, which does not go with Valgrind's XML",
+            ));
+        }
+        (_, _, [_, odd, ..]) | (_, [_, odd, ..], [_]) => {
+            return Err(Failure::at(
+                &odd.name,
+                "the integrated report takes one XML file and one file of samples",
+            ));
+        }
+        (_, [], _) if needs_samples || !arguments.report.is_empty() => {
+            return Err(Failure::new("--report and the integrated report's options are for Valgrind's XML"));
+        }
+        (_, [], _) => heap::run(snapshots, arguments, &mut Output::new())?,
+        (_, _, []) if needs_samples => {
+            return Err(Failure::new(
+                "the integrated report needs a soak log or a CSV table of a native run's memory",
+            ));
+        }
+        _ => valgrind::run(runs, samples.pop(), arguments, &mut Output::new())?,
     };
     Ok(ExitCode::from(u8::from(leaks)))
 }

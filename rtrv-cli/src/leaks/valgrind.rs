@@ -5,6 +5,7 @@ use rtrv_endurance::leaks::valgrind::{Finding, Frame, Leak, Run, libraries};
 use serde::Serialize;
 use serde_json::json;
 
+use super::integrated::Split;
 use super::{Arguments, Line, Report, amount, grouped};
 use crate::console::{self, Color, Output};
 use crate::failure::Result;
@@ -23,7 +24,12 @@ struct ErrorLine<'a> {
 }
 
 /// Returns whether anything is definitely lost.
-pub fn run(inputs: Vec<Input>, arguments: &Arguments, output: &mut Output) -> Result<bool> {
+pub fn run(
+    inputs: Vec<Input>,
+    samples: Option<Input>,
+    arguments: &Arguments,
+    output: &mut Output,
+) -> Result<bool> {
     let runs = inputs.into_iter().map(|input| {
         console::progress(format_args!("reading {}", input.name));
         Ok(Run::read(input)?)
@@ -31,6 +37,7 @@ pub fn run(inputs: Vec<Input>, arguments: &Arguments, output: &mut Output) -> Re
     let runs = runs.collect::<Result<Vec<_>>>();
     console::end_progress();
     let runs = runs?;
+    let split = samples.map(|input| Split::read(input, &runs[0], &arguments.alignment)).transpose()?;
     let wants = |report| arguments.report.is_empty() || arguments.report.contains(&report);
     let is_detailed = arguments.verbose || arguments.report.contains(&Report::Detailed);
     for run in &runs {
@@ -46,6 +53,9 @@ pub fn run(inputs: Vec<Input>, arguments: &Arguments, output: &mut Output) -> Re
         }
         if wants(Report::Source) {
             print_sources(run, arguments.json, output)?;
+        }
+        if let Some(split) = split.as_ref().filter(|_| wants(Report::Integrated)) {
+            split.print(run, arguments.json, output)?;
         }
     }
     Ok(runs.iter().flat_map(|run| &run.findings).any(Finding::is_definite_leak))

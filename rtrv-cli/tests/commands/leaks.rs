@@ -93,9 +93,41 @@ fn a_cut_file_gives_what_it_holds_and_says_so() {
 fn other_files_are_refused() {
     let folder = folder().with("empty", "").with("text", "==7== Memcheck, a memory error detector\n");
     folder.run("leaks 1").refuses(&["one snapshot"]);
-    folder.run("leaks 1 2 run").refuses(&["1: this is a heap snapshot"]);
+    folder.run("leaks 1 2 run").refuses(&["1: this seems to be a heap snapshot"]);
     folder.run("leaks spec.rtrv").refuses(&["spec.rtrv: this is neither"]);
     folder.run("leaks empty").refuses(&["empty: the file is empty"]);
     folder.run("leaks text").refuses(&["--xml=yes"]);
     folder.run("leaks missing").refuses(&["missing: No such file"]);
+}
+
+#[test]
+fn total_memory_is_split_into_lost_and_intentional_with_their_trends() {
+    // Each cycle loses 250 bytes and keeps 100 more, at two cycles a second.
+    let rows = (0..=15).map(|second| format!("{second},{},{}\n", 2 * second, 50_000 + 700 * second));
+    let folder = folder().with("memory", format!("time_s,cycles,rss_bytes\n{}", String::from_iter(rows)));
+    let lines = folder.run("leaks memory run --work cycles --report integrated --json").exits(1).json();
+    assert_fields(&lines[1], json!({"process": "controller", "last_sample": 16, "period_ns": 1_000_000_000}));
+    assert_fields(&lines[1]["lost"], json!({"first_bytes": 0, "last_bytes": 7500, "trend": null}));
+    assert_fields(
+        &lines[1]["intentional"],
+        json!({"last_bytes": 53_000, "trend": true, "slope_per_s": 200.0}),
+    );
+    let answer = folder.run("leaks run memory").exits(1).notes(&["assumed that both runs did the same work"]);
+    assert!(
+        answer.stdout.contains("IMC intentional  50,000 to 53,000 bytes; rises by 200 B/s"),
+        "{answer:?}"
+    );
+}
+
+#[test]
+fn samples_that_cannot_tell_say_why() {
+    let folder = folder().with("small", "time_s,rss_kb\n0,1\n1,NaN\n2,2\n").with("bare", "time_s,rss\n0,1\n");
+    let answer = folder.run("leaks run small").exits(1).notes(&["negative at sample 2", "missing values"]);
+    assert!(answer.stdout.contains("too few samples"), "{answer:?}");
+    folder.run("leaks run bare").refuses(&["bare: ", "`rss_kb`"]);
+    folder.run("leaks run spec.rtrv").refuses(&["spec.rtrv:", "as a table of total memory"]);
+    folder.run("leaks run small --work jobs").refuses(&["no series is called `jobs`"]);
+    folder.run("leaks run --report integrated").refuses(&["needs a soak log"]);
+    folder.run("leaks run run small").refuses(&["one XML file"]);
+    folder.run("leaks 1 2 --report base").refuses(&["for Valgrind's XML"]);
 }

@@ -1,8 +1,8 @@
 //! Opens a file and tells its format by content.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::fs::File;
-use std::io::{BufRead, Cursor, Read};
+use std::io::{BufRead, Cursor, ErrorKind, Read};
 use std::path::Path;
 
 const SNIFFED_BYTES: u64 = 4096;
@@ -64,7 +64,13 @@ impl Input {
     pub fn new(name: String, contents: impl Read + 'static) -> Result<Self, Error> {
         let mut rest = rtrv_trace::decompressed(contents).map_err(|error| Error::at(&name, error))?;
         let mut head = Vec::new();
-        rest.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head).map_err(|error| Error::at(&name, error))?;
+        match rest.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head) {
+            // A cut gzip file may still hold something.
+            Err(error) if error.kind() != ErrorKind::UnexpectedEof || head.is_empty() => {
+                return Err(Error::at(&name, error));
+            }
+            _ => {}
+        }
         if head.starts_with(BYTE_ORDER_MARK) {
             head.drain(..BYTE_ORDER_MARK.len());
         }
@@ -80,16 +86,5 @@ impl Input {
             _ => Format::Other,
         };
         Ok(Self { name, format, length: 0, bytes: Box::new(Cursor::new(head).chain(rest)) })
-    }
-}
-
-impl Display for Format {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Snapshot => "a heap snapshot",
-            Self::Valgrind => "Valgrind's XML",
-            Self::SoakLog => "a soak log",
-            Self::Other => "neither Valgrind's XML nor a V8 heap snapshot",
-        })
     }
 }

@@ -2,6 +2,10 @@
 
 pub mod heap;
 mod input;
+mod integrated;
+mod native;
 pub mod valgrind;
 
 pub use input::{Error, Format, Input};
+pub use integrated::{Integrated, Sample};
+pub use native::{Choices, Native};

@@ -127,10 +127,40 @@ fn the_stack_and_the_engine_are_not_blamed_but_a_running_scope_is() {
 #[test]
 fn a_field_whose_value_is_replaced_is_judged_apart_from_its_neighbours() {
     let analysis = analyse(3, |heap, number| {
-        heap.global_array("copy", 10 + number, 1000..1000 + 2 * number);
+        heap.global_array("copy", 10 + number, 1000..1000 + 5 * number);
         heap.global_array("frame", 20 + number, 2000 + 100 * number..2100 + 100 * number);
     });
-    assert_eq!(leaks(&analysis), [("global.copy", 432)]);
+    assert_eq!(leaks(&analysis), [("global.copy", 1080)]);
+}
+
+#[test]
+fn a_replaced_value_must_outgrow_chance() {
+    let leaks = |count, first, rise| {
+        let fill = |heap: &mut Heap, number| {
+            heap.node(10 + number, "string", "", first + rise * number).edge(
+                GLOBAL,
+                "property",
+                "text",
+                10 + number,
+            );
+        };
+        analyse(count, fill).leak_count
+    };
+    assert_eq!([leaks(3, 100, 100), leaks(3, 100_000, 5000)], [0, 0]);
+    assert_eq!([leaks(3, 100, 1000), leaks(9, 100_000, 5000)], [1, 1]);
+}
+
+#[test]
+fn a_structure_that_grows_ever_deeper_is_one_root() {
+    let analysis = analyse(6, |heap, number| {
+        heap.edge(GLOBAL, "property", "tree", 1000);
+        for level in 1000..1000 + 5 * number {
+            heap.node(level, "object", "Branch", 30).edge(level, "property", "children", level + 1000);
+            heap.node(level + 1000, "object", "Array", 30).node(level + 1, "object", "Branch", 30);
+            heap.edge(level + 1000, "element", 0, level + 1);
+        }
+    });
+    assert_eq!(leaks(&analysis), [("global.tree(.children[0])×5", 1500)]);
 }
 
 fn linked_list(heap: &mut Heap, first: u64, last: u64) {
@@ -208,8 +238,13 @@ fn of_random_queues_exactly_those_that_take_more_than_they_drop_leak() {
 #[test]
 fn a_browsers_own_containers_are_charged_to_the_element_or_window_that_has_them() {
     let analysis = analyse(3, |heap, number| {
-        heap.node(20, "object", "Window / file://", 40).edge(1, "element", 2, 20);
-        heap.node(30 + number, "native", "blink::HeapVectorBacking", 8 * number).edge(20, "element", 1, 30 + number);
+        heap.node(20, "native", "Window / file://", 40).edge(1, "element", 2, 20);
+        heap.node(30 + number, "native", "blink::HeapVectorBacking", 8 * number).edge(
+            20,
+            "element",
+            1,
+            30 + number,
+        );
         for listener in 1000..1000 + number {
             heap.node(listener, "native", "EventListener", 40).edge(30 + number, "element", 1, listener);
         }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod heaps;
+mod integrated;
 mod snapshots;
 mod valgrind;
 

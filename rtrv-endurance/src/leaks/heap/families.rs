@@ -68,7 +68,7 @@ impl<'a> Families<'a> {
         let is_excused = |&(step, mother): &(usize, Holder<'a>)| {
             step < family.changes.len() / 2
                 && Change::total(&family.changes[..=step]) == Change::default()
-                && self.number_of(mother).is_some_and(|mother| self.all[mother].changes[step].rises())
+                && self.number_of(mother).is_some_and(|mother| self.all[mother].changes[step].rises(1))
         };
         judge(&family.changes, ledger.birth(chief).filter(is_excused).map_or(0, |(step, _)| step + 1))
     }

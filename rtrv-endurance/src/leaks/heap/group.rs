@@ -46,13 +46,21 @@ pub struct Grouping<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Claim<'a> {
     is_on_stack: bool,
-    /// A bounded queue must not take the blame for objects that a growing one holds too.
-    is_steady: bool,
-    is_entry: bool,
+    suspicion: Suspicion,
     distance: (Origin, u32),
     id: u64,
+    /// An object's store repeats its fields, without their names.
+    is_unnamed: bool,
     slot: Option<&'a str>,
     node: u32,
+}
+
+/// A bounded queue must not take the blame for objects that a growing structure holds too.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Suspicion {
+    MoreReferences,
+    ReplacedValue,
+    Steady,
 }
 
 struct Pair<'a, 't> {
@@ -145,10 +153,14 @@ impl<'a> Pair<'a, '_> {
                 let before = self.other.extent(self.twins[owner as usize]);
                 claims.push(Claim {
                     is_on_stack: link.origin == Origin::Stack,
-                    is_steady: this.extent(owner).references <= before.references,
-                    is_entry: parent.slot.is_none(),
+                    suspicion: match parent.slot {
+                        _ if this.extent(owner).references > before.references => Suspicion::MoreReferences,
+                        Some(_) => Suspicion::ReplacedValue,
+                        None => Suspicion::Steady,
+                    },
                     distance: (link.origin, link.depth),
                     id: parent.id,
+                    is_unnamed: parent.slot.is_none(),
                     slot: parent.slot,
                     node: edge.to,
                 });

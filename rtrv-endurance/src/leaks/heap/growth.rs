@@ -5,6 +5,8 @@ use std::ops::AddAssign;
 
 /// A rise must exceed this share of what was let go in the same step, since entries differ in size.
 const TURNOVER_DIVISOR: i64 = 10;
+/// And this, since one replaced value may well be larger than the last.
+const LEAST_RISE_IN_TURNOVER: i64 = 512;
 /// Capacity alone is weak evidence, since a small queue may keep its used slots for a while.
 const LEAST_STORE_GROWTH: i64 = 4096;
 
@@ -48,9 +50,13 @@ impl Change {
     }
 
     /// The store is left out, since a queue's swells and shrinks as its entries move through.
-    pub fn rises(&self) -> bool {
-        self.gained_bytes - self.lost_bytes > self.lost_bytes / TURNOVER_DIVISOR
-            || self.references > self.lost_objects / TURNOVER_DIVISOR
+    /// The more `steps` must rise in a row, the less likely chance is, and the less each must rise by.
+    pub fn rises(&self, steps: usize) -> bool {
+        let noise = match self.lost_bytes {
+            0 => 0,
+            lost => (lost / TURNOVER_DIVISOR).max(LEAST_RISE_IN_TURNOVER) * 2 / steps.max(2) as i64,
+        };
+        self.gained_bytes - self.lost_bytes > noise || self.references > self.lost_objects / TURNOVER_DIVISOR
     }
 }
 
@@ -82,7 +88,8 @@ impl fmt::Display for Dismissal {
 
 /// Judges the steps from `first` on.
 pub fn judge(changes: &[Change], first: usize) -> Option<Dismissal> {
-    let (step, change) = changes.iter().enumerate().skip(first).find(|(_, change)| !change.rises())?;
+    let (step, change) =
+        changes.iter().enumerate().skip(first).find(|(_, change)| !change.rises(changes.len() - first))?;
     if store_grows(&changes[first..]) {
         None
     } else if change.lost_bytes > 0 && change.gained_bytes > 0 {

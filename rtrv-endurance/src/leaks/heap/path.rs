@@ -142,12 +142,17 @@ impl<'a> Path<'a> {
     }
 }
 
-fn write(steps: &[Step<'_>]) -> String {
-    let runs = steps.chunk_by(PartialEq::eq).map(|run| match run.len() {
-        count @ ..4 => run[0].to_string().repeat(count),
-        count => format!("({})×{count}", run[0]),
-    });
-    let mut runs: Vec<_> = runs.collect();
+/// Steps that come four or more times in a row are written once, with their count.
+fn write(mut steps: &[Step<'_>]) -> String {
+    let mut runs = Vec::new();
+    while !steps.is_empty() {
+        let repeats = |length| steps.chunks_exact(length).take_while(|&run| run == &steps[..length]).count();
+        let cycle = (1..=4).map(|length| (length, repeats(length))).find(|&(_, count)| count >= 4);
+        let (length, count) = cycle.unwrap_or((1, 1));
+        let text: String = steps[..length].iter().map(Step::to_string).collect();
+        runs.push(if count == 1 { text } else { format!("({text})×{count}") });
+        steps = &steps[length * count..];
+    }
     if runs.len() > MAX_STEPS {
         runs.splice(MAX_STEPS / 2..runs.len() - MAX_STEPS / 2, ["…".to_owned()]);
     }

@@ -37,7 +37,8 @@ impl Snapshot {
         let owners = owners(&graph, &tree);
         let extents = extents(&graph, &owners);
         let is_global = |node| tree.link(node).parent == 0 || graph.is_window(node);
-let dictionaries = graph.indices().map(|node| is_dictionary(&graph, node) && !is_global(node)).collect();
+        let dictionaries =
+            graph.indices().map(|node| is_dictionary(&graph, node) && !is_global(node)).collect();
         let chain_heads = chain_heads(&graph, &tree);
         Self { name, graph, tree, by_id, owners, extents, dictionaries, chain_heads }
     }
@@ -145,9 +146,7 @@ fn chain_heads(graph: &Graph, tree: &Tree) -> Vec<u32> {
     for (node, shape) in graph.indices().zip(&shapes).filter(|(_, shape)| shape.is_some()) {
         for edge in graph.strong_edges(node) {
             let is_link = edge.kind == EdgeKind::Property || matches!(shape, Some(Shape::Tag(_)));
-if is_link && shapes[edge.to as usize] == *shape
-                && chains.union(node, edge.to)
-            {
+            if is_link && shapes[edge.to as usize] == *shape && chains.union(node, edge.to) {
                 is_linked[node as usize] = true;
                 is_linked[edge.to as usize] = true;
             }
