@@ -8,9 +8,9 @@ use rtrv_endurance::leaks::{Choices, Input, Integrated, Native, Sample};
 use serde_json::{Value, json};
 
 use super::{amount, grouped};
-use crate::check::reading::unit;
 use crate::console::{self, Color, Output};
 use crate::failure::Result;
+use crate::model::unit;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Integrated report")]
