@@ -114,6 +114,9 @@ fn too_little_to_go_on_is_named_and_is_never_a_trend() {
     assert_eq!(constant, "v: no trend: constant at 4096\nHealthy: no aging in 39.0 s\n");
 }
 
+const MISS: &str =
+    r#"{"record":"violation","time_ns":59000000000,"monitor":"Loop","kind":"deadline","message":""}"#;
+
 /// A minute of heartbeats, in each of which so much slack is lost and so much memory.
 fn soak_log(slack_ns: u64, bytes: u64) -> String {
     let header = json!({
@@ -134,9 +137,7 @@ fn soak_log(slack_ns: u64, bytes: u64) -> String {
 
 #[test]
 fn a_soak_log_forecasts_the_first_miss_and_the_end_of_memory() {
-    let miss =
-        r#"{"record":"violation","time_ns":59000000000,"monitor":"Loop","kind":"deadline","message":""}"#;
-    let folder = Folder::new().with("run", format!("{}{miss}\n{{\"rec", soak_log(10_000, 1 << 20)));
+    let folder = Folder::new().with("run", format!("{}{MISS}\n{{\"rec", soak_log(10_000, 1 << 20)));
     let answer = folder.run("aging run --json --until 30s").exits(1).notes(&["unfinished last line"]);
     let [slack, memory] = &answer.json()[..] else { panic!("{answer:?}") };
     assert_fields(slack, json!({"series": "Loop slack", "samples": 30, "first_miss_ns": 59_000_000_000u64}));
@@ -155,6 +156,8 @@ fn a_drift_too_small_to_matter_is_healthy() {
         "{text}"
     );
     folder.run("aging run --least-slope 0").exits(1);
+    folder.write("run", soak_log(100, 256) + MISS);
+    assert!(folder.run("aging run").exits(0).stdout.ends_with("No aging found: but Loop slack ran out\n"));
 }
 
 #[test]

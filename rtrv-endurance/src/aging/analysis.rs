@@ -88,6 +88,20 @@ fn sampling_notes(points: &[Point]) -> impl Iterator<Item = String> {
     longest.into_iter().chain(repeated)
 }
 
+/// A trend that begins late has too few pairs to move the median slope.
+fn late_onset_note(points: &[Point], role: Role, least_slope: f64) -> Option<String> {
+    let late = &points[points.len() - points.len() / 5..];
+    let trend = Trend::test(late).filter(|trend| trend.is_monotone)?;
+    let is_worse =
+        trend.verdict(late, least_slope) == Verdict::Trend && role.is_worsened_by(trend.sen.line.slope);
+    is_worse.then(|| {
+        format!(
+            "the last fifth of the run has a trend of its own: see it with --from {}",
+            duration(late[0].t)
+        )
+    })
+}
+
 impl<'r> Finding<'r> {
     /// Judges one series.
     pub fn new(series: &'r Series, options: &Options) -> Self {
@@ -126,6 +140,8 @@ impl<'r> Finding<'r> {
             });
             finding.forecast =
                 limit.filter(leads_there).map(|limit| Forecast::new(&trend.sen, steady, limit));
+        } else {
+            finding.notes.extend(late_onset_note(steady, series.role, finding.least_slope));
         }
         finding
     }

@@ -165,10 +165,15 @@ impl Analysis<'_> {
         let (aging, unknown) =
             (which(|finding| finding.is_aging()), which(|finding| !finding.verdict.is_known()));
         let run = rounded_time(self.findings.iter().map(Finding::span).max().unwrap_or_default().as_nanos());
-        match (self.is_aging(), unknown.is_empty()) {
-            (true, _) => format!("Aging: {aging}"),
-            (false, true) => format!("Healthy: no aging in {run}"),
-            (false, false) => format!("No aging found: but nothing can be told of {unknown}"),
+        let missed = which(|finding| finding.series.first_miss.is_some());
+        if self.is_aging() {
+            format!("Aging: {aging}")
+        } else if !missed.is_empty() {
+            format!("No aging found: but {missed} ran out")
+        } else if !unknown.is_empty() {
+            format!("No aging found: but nothing can be told of {unknown}")
+        } else {
+            format!("Healthy: no aging in {run}")
         }
     }
 }

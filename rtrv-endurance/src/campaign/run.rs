@@ -9,6 +9,9 @@ use super::{Combination, Setup};
 use crate::aging::{Analysis, Finding, Forecast, Options, Recording, Role, Series, Unit, rounded_time};
 use crate::soak::log::{Cause, Log};
 
+/// A sized run of just the five samples that a trend needs would be lost to one late heartbeat.
+const LEAST_BEATS: u64 = 10;
+
 /// Why a run is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -126,9 +129,10 @@ impl Run {
     }
 
     /// Step 3: the longest that any indicator needed. Without a trend in the response time, all of the run.
-    pub(super) fn sufficient(&self) -> Duration {
+    pub(super) fn sufficient(&self, heartbeat: Duration) -> Duration {
+        let least = Duration::from_nanos(LEAST_BEATS * heartbeat.as_nanos()).min(self.length);
         let of_memory = self.memory.values().filter_map(|indicator| indicator.sufficient);
-        of_memory.fold(self.response.sufficient.unwrap_or(self.length), Ord::max)
+        of_memory.fold(self.response.sufficient.unwrap_or(self.length), Ord::max).max(least)
     }
 
     /// The response time and then each program's memory, by name.

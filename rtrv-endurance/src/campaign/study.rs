@@ -101,8 +101,9 @@ pub fn study<E>(setup: &Setup, mut obtain: impl FnMut(&Request) -> Result<Run, E
         runs.push(run);
     }
     let probed: BTreeSet<_> = runs.iter().map(|run| run.request.combination.clone()).collect();
-    let (gentlest, sized) =
-        found.map(|at| (runs[at].request.combination.clone(), runs[at].sufficient())).unzip();
+    let (gentlest, sized) = found
+        .map(|at| (runs[at].request.combination.clone(), runs[at].sufficient(setup.plan.heartbeat)))
+        .unzip();
     let others = || setup.combinations.difference(&probed);
     if let Some((gentlest, length)) = gentlest.as_ref().zip(sized) {
         let mut left: Vec<_> =

@@ -127,3 +127,18 @@ fn a_long_series_is_thinned_and_keeps_its_knee() {
     assert_near(finding.real_trend().unwrap().line.slope, 0.001, 1e-5);
     assert!((3000..10_000).contains(&(finding.sufficient.unwrap().as_nanos() / 1_000_000_000)));
 }
+
+#[test]
+fn a_late_onset_is_pointed_out() {
+    let series = series(Role::Memory(1.0), &points((0..200).map(|t| f64::from(t.max(170)))));
+    let finding = Finding::new(&series, &Options::default());
+    assert_eq!(finding.verdict, Verdict::Steps);
+    assert_eq!(finding.notes, ["the last fifth of the run has a trend of its own: see it with --from 160s"]);
+}
+
+#[test]
+fn where_algorithm_1_finds_no_split_there_is_no_transient_and_there_may_be_aging() {
+    let series = series(Role::Memory(1.0), &points((0..50).map(f64::from)));
+    let finding = Finding::new(&series, &Options { transient: Transient::Paper, ..Options::default() });
+    assert_eq!((finding.transient(), finding.is_aging()), (None, true));
+}

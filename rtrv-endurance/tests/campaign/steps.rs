@@ -68,9 +68,9 @@ fn gentle_pairs_without_aging_are_struck() {
     let mut sized = made(&study, Step::Sized);
     sized.sort();
     assert_eq!(sized, [[2, 3], [3, 2], [3, 3], [4, 2]]);
-    // An exact line is significant from its fifth sample.
-    assert_eq!((study.sized, study.total), (Some(hours(5.0)), hours(4.0 * 100.0 + 4.0 * 5.0)));
-    assert_eq!(study.bound, hours(4.0 * 100.0 + 16.0 * 5.0));
+    // An exact line is significant from its fifth sample, but no run is shorter than ten heartbeats.
+    assert_eq!((study.sized, study.total), (Some(hours(10.0)), hours(4.0 * 100.0 + 4.0 * 10.0)));
+    assert_eq!(study.bound, hours(4.0 * 100.0 + 16.0 * 10.0));
     assert_eq!(
         (&study.effects[0].levels[..], study.effects[0].blocks),
         (&["600", "400", "300"].map(String::from)[..], 2)

@@ -7,6 +7,7 @@ use rtrv_core::Instant;
 use super::memory_series;
 use crate::aging::stats::median;
 use crate::aging::{Recording, Role, Series, Unit, rounded_time};
+use crate::soak::loads::PROCESS_NAME;
 use crate::soak::log::{APP, Log};
 
 /// The least loss of slack over a run that matters, as a share of its median: the paper's tolerated rise.
@@ -51,7 +52,9 @@ fn slack(log: &Log, notes: &mut Vec<String>) -> Vec<Series> {
 fn memory(log: &Log, notes: &mut Vec<String>) -> Vec<Series> {
     let mut processes = BTreeMap::<_, (&str, Vec<_>)>::new();
     for beat in log.heartbeats() {
-        for process in &beat.processes {
+        for process in
+            beat.processes.iter().filter(|process| process.name.as_bytes() != PROCESS_NAME.to_bytes())
+        {
             let (name, samples) =
                 processes.entry((process.owner != APP, &process.owner, process.pid)).or_default();
             *name = &process.name;
@@ -82,7 +85,7 @@ fn memory(log: &Log, notes: &mut Vec<String>) -> Vec<Series> {
 }
 
 impl Recording {
-    /// Each monitor's least slack, and each lasting process's resident and swapped memory.
+    /// Each monitor's least slack, and each lasting process's resident and swapped memory, built-in loads aside.
     pub fn from_log(log: &Log) -> Self {
         let mut notes =
             Vec::from_iter(log.is_torn.then(|| "the log's unfinished last line was skipped".to_owned()));

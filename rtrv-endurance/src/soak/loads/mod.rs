@@ -19,6 +19,9 @@ use serde::{Deserialize, Serialize};
 use super::log::nanos;
 use super::scaling::StressFactor;
 
+/// What the kernel, and so the log, calls the process of a built-in load.
+pub(crate) const PROCESS_NAME: &std::ffi::CStr = c"rtrv-load";
+
 /// A load that needs nothing installed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Builtin {
@@ -90,7 +93,7 @@ pub fn play(argument: &str) -> io::Result<()> {
     match serde_json::from_str(argument)? {
         Part::Reaper(grace) => name(c"rtrv-reaper").map(|()| reaper::run(grace)).map_err(Into::into),
         Part::Load(load, factor, seed) => {
-            name(c"rtrv-load")?;
+            name(PROCESS_NAME)?;
             match load {
                 Builtin::Cpu { threads, percent } => {
                     cpu::run(threads.map_or_else(cpus, |n| n as usize), percent)
