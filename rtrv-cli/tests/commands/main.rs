@@ -11,6 +11,7 @@ mod emit;
 mod graph;
 mod leaks;
 mod manual;
+mod models;
 mod recordings;
 mod reports;
 mod search;

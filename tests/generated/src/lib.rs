@@ -18,6 +18,11 @@
 //! static SPEC: rtrv_runtime::Spec = rtrv_runtime::Spec::generated(b"\x89RTT\xff\0\0\0");
 //! ```
 
+/// An UPPAAL model.
+pub mod lift {
+    rtrv_runtime::include_spec!("lift");
+}
+
 /// Names that need care.
 pub mod names {
     rtrv_runtime::include_spec!("awkward-names");
@@ -64,6 +69,16 @@ mod tests {
     fn a_spec_needs_no_events_and_takes_its_constants_from_the_build() {
         assert_eq!(first_miss(&no_events::SPEC).as_nanos(), 1_000_000);
         assert_eq!(first_miss(&patient::SPEC).as_nanos(), 7_000_000);
+    }
+
+    #[test]
+    fn a_model_from_another_tool_is_monitored_live() {
+        let (runtime, clock) = Runtime::builder().build_manual().unwrap();
+        let mut monitor = runtime.monitor(&lift::SPEC).unwrap();
+        monitor.start();
+        [lift::Event::Call1, lift::Event::Open1].into_iter().for_each(|event| _ = monitor.event(event));
+        clock.advance(Duration::from_secs(1));
+        assert_eq!(runtime.pop_violation().unwrap().time().as_nanos(), 50_001);
     }
 
     #[test]
