@@ -39,7 +39,7 @@ fn the_models_unit_is_the_traces_unless_that_has_its_own() {
     }
     folder.write("trace.csv", "time,event\n0,send\n10,ack\n");
     folder.run("check handshake.txt trace.csv --time-unit 2ms").exits(0);
-    folder.run("check handshake.txt trace.csv").refuses(&["handshake.txt:13", "--time-unit"]);
+    folder.run("check handshake.txt trace.csv").refuses(&["handshake.txt:15", "--time-unit"]);
 }
 
 #[test]

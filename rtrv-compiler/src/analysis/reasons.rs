@@ -11,7 +11,7 @@ use super::graph::{Conjunction, Effect, Label, Local, Obstacle, Transition};
 use super::words::{self, Words};
 use crate::budget::{Budget, Limited, Limits};
 use crate::source::Span;
-use crate::zone::{Clocks, Constraint, Federation, Zone, bit};
+use crate::zone::{Bound, Clocks, Constraint, Federation, Zone, bit};
 
 /// The most clashes that are told apart in one location.
 const CLASHES: usize = 8;
@@ -49,7 +49,7 @@ fn before_reset(constraints: &[Constraint], resets: Clocks) -> Option<Conjunctio
     let moved =
         constraints.iter().map(|own| Constraint { left: kept(own.left), right: kept(own.right), ..*own });
     let (constant, open): (Vec<_>, Vec<_>) = moved.partition(|own| own.left == own.right);
-    constant.iter().all(|own| own.bound >= crate::zone::Bound::ZERO).then_some(open)
+    constant.iter().all(|own| own.bound >= Bound::ZERO).then_some(open)
 }
 
 fn at_values(shown: Clocks) -> String {
@@ -79,8 +79,11 @@ impl<'a> Explainer<'a> {
         for local in graph.locals_of(location) {
             for &(bound, span) in &local.invariant {
                 let (state, limit) =
-                    (words.state(local.process, local.state), words::constraint(&graph.clocks, bound));
-                let text = format!("`{state}` needs {limit}, but {CLOCKS_MARK}");
+                    (words.quoted_state(local.process, local.state), words::constraint(&graph.clocks, bound));
+                let text = match bound.bound == Bound::ZERO && words.model.is_flattened {
+                    true => format!("no time may pass in {state}, but {CLOCKS_MARK}"),
+                    false => format!("{state} needs {limit}, but {CLOCKS_MARK}"),
+                };
                 let span = words.own_span(local, span);
                 reasons.push(Reason { condition: vec![bound.negated()], text, shown: bound.clocks(), span });
             }
@@ -171,14 +174,14 @@ impl<'a> Explainer<'a> {
         }
         let usable =
             local.moves_on(class).filter(|own| own.effect.obstacle.is_none() && !own.guard.is_empty());
-        let (written, state) = (local.state(words.model), words.state(local.process, local.state));
+        let (written, state) = (local.state(words.model), words.quoted_state(local.process, local.state));
         let (text, shown, span) = match usable.clone().next() {
             None if local.values.is_empty() => {
-                (format!("`{EVENT_MARK}` is not allowed in `{state}`"), 0, written.span)
+                (format!("`{EVENT_MARK}` is not allowed in {state}"), 0, written.span)
             }
             None => {
                 let values = words.variables([local].into_iter());
-                (format!("`{EVENT_MARK}` is not allowed in `{state}` with {values}"), 0, written.span)
+                (format!("`{EVENT_MARK}` is not allowed in {state} with {values}"), 0, written.span)
             }
             Some(first) => {
                 let needs = usable.flat_map(|own| &own.guard);

@@ -85,6 +85,14 @@ impl<'a> Words<'a> {
         if self.model.processes.len() == 1 { name.clone() } else { format!("{}.{name}", process.name) }
     }
 
+    /// The same inside a sentence. That of a whole network is long, and a violation shows it anyway.
+    pub fn quoted_state(&self, process: usize, state: usize) -> String {
+        match self.state(process, state) {
+            name if self.model.is_flattened && name.contains(", ") => "this state".to_owned(),
+            name => format!("`{name}`"),
+        }
+    }
+
     pub fn location(&self, graph: &Graph, location: usize) -> String {
         graph
             .locals_of(location)

@@ -88,7 +88,7 @@ fn constants_and_the_unit_can_be_set() {
     lift.judges(&[("0 call[2] open[2] 4 Robot2.Boarding_to_Riding 99", "deadline 24+1ns")]);
     refuses(millis().set("RIDES", 1), LIFT, "cannot set `RIDES`", "");
     refuses(millis().set("RIDE", "1ms"), LIFT, "cannot set `RIDE` to `1ms`", "RIDE = 30");
-    refuses(Compiler::new(), LIFT, "no unit", "x &lt;= 5");
+    refuses(Compiler::new(), LIFT, "no unit", "x &gt;= 2");
     refuses(Compiler::new().time_unit("soon"), LIFT, "no unit of time", "");
     assert_eq!(Model::new(Compiler::new(), &single("chan a;", &["l", "l -> l | | | a!"])).events(), "a");
 }
