@@ -55,13 +55,12 @@ impl<'s> Probe<'s> {
             let cause = || format!("the application has no monitor `{name}`, only `{}`", names.join("`, `"));
             return if self.strangers < PATIENCE { Ok(()) } else { Err(cause()) };
         };
+        if let Some(slack) = monitor.least_slack.filter(|slack| slack > deadline) {
+            return Err(format!("`{name}` had a slack of {slack}, so its `deadline` cannot be {deadline}"));
+        }
         let slack = match monitor.mean_slack {
-            Some(slack) if slack > *deadline => {
-                return Err(format!(
-                    "`{name}` had a slack of {slack}, so its `deadline` cannot be {deadline}"
-                ));
-            }
-            Some(slack) => slack.as_nanos(),
+            // A heartbeat in the middle of an event can overstate the mean.
+            Some(slack) => slack.min(*deadline).as_nanos(),
             // Every reply was late, by an amount that nobody measured.
             None if monitor.violations > 0 => 0,
             None => return Ok(()),

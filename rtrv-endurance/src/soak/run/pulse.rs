@@ -46,7 +46,8 @@ impl Pulse {
 
     /// One for each name. It comes first in a heartbeat, since the rest takes time.
     pub fn monitors(&mut self, observers: &[Observer]) -> Vec<Monitor> {
-        let all = observers.iter().flat_map(|observer| observer.take_least_slacks().zip(observer.margins()));
+        let all =
+            observers.iter().flat_map(|observer| observer.take_least_slacks().zip(steady_margins(observer)));
         let mut sums: Vec<(&str, Totals, Option<Duration>)> = Vec::new();
         for (index, (least, margins)) in all.enumerate() {
             self.totals.resize(self.totals.len().max(index + 1), Totals::default());
@@ -94,6 +95,19 @@ impl Pulse {
             ..Heartbeat::default()
         }
     }
+}
+
+/// An event between reading the sum of slack and reading its count would skew two heartbeats' means, so it reads
+/// until two readings agree. Where events are too many for that, one of them hardly matters.
+fn steady_margins(observer: &Observer) -> Vec<Margins<'static>> {
+    let mut margins: Vec<_> = observer.margins().collect();
+    for _ in 0..3 {
+        let before = std::mem::replace(&mut margins, observer.margins().collect());
+        if before == margins {
+            break;
+        }
+    }
+    margins
 }
 
 fn totals(margins: &Margins<'_>) -> Totals {
