@@ -57,20 +57,38 @@ fn damage_is_named() {
             json!("other"),
             "2: the snapshot is damaged: meta lacks the field `id`",
         ),
-        ("/snapshot/node_count", json!(u64::MAX), "`nodes` has"),
+        ("/snapshot/node_count", json!(u64::MAX), "`nodes` does not have"),
         ("/nodes/0", json!(99), "node 0 has an unknown type"),
-        ("/nodes/2", json!(u64::MAX), "its nodes claim"),
+        ("/nodes/2", json!(1u64 << 60), "its nodes claim"),
         ("/nodes/3", json!(1u64 << 32), "name of node 0"),
-        ("/nodes/4", json!(u64::MAX), "4 PiB"),
+        ("/nodes/4", json!(1u64 << 60), "4 PiB"),
+        ("/nodes/4", json!(u64::MAX), "expected a whole number in `nodes`"),
+        ("/nodes", json!([6, 1, 0]), "`nodes` does not have"),
+        ("/strings/0", json!(1), "not a V8 heap snapshot: invalid type"),
         ("/edges/1", json!(7), "edge 0 leads to no node"),
         ("/edges/2", json!(9999), "name of edge 0"),
         ("/edges/0", json!(-1), "2:1: not a V8 heap snapshot"),
     ] {
         assert_refused(with_change(pointer, value), words);
     }
-    let mut files = series(2, leak_and_queue);
-    files[0].truncate(900);
-    assert_refused(files, "1:1: the snapshot is cut short");
+}
+
+#[test]
+fn a_snapshot_cut_anywhere_says_so_and_a_fault_has_its_line() {
+    let files = series(2, |_, _| {});
+    let pretty = format!("{:#}", serde_json::from_str::<Value>(&files[1]).unwrap());
+    let with = |text: String| vec![files[0].clone(), text];
+    assert_eq!(analysis(with(pretty.clone())).unwrap().heaps[1].nodes, 4);
+    for length in 1..pretty.len() {
+        let line = pretty[..length].trim_end().lines().count();
+        assert_refused(with(pretty[..length].to_owned()), &format!("2:{line}: the snapshot is cut short"));
+    }
+    for word in ["1000002", "\"global\""] {
+        let line = pretty[..pretty.find(word).unwrap()].lines().count();
+        assert_refused(with(pretty.replace(word, "1.5")), &format!("2:{line}: not a V8 heap snapshot"));
+    }
+    assert_refused(with(pretty.repeat(2)), "more follows its end");
+    assert_refused(with(r#"{"name": 1}"#.to_owned()), "it has no `snapshot`");
 }
 
 #[test]

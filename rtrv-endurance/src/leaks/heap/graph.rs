@@ -121,6 +121,8 @@ pub struct Edge {
     pub to: u32,
     pub name: u32,
     pub kind: EdgeKind,
+    /// That of the node it leads to, which saves a cache miss.
+    pub role: Role,
 }
 
 /// All strings in one allocation.

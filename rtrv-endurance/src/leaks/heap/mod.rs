@@ -9,6 +9,7 @@ mod parse;
 mod path;
 mod places;
 mod rank;
+mod sections;
 mod series;
 mod snapshot;
 mod tree;

@@ -1,49 +1,33 @@
-//! Reads a `.heapsnapshot`, with the layout that its `meta` states.
+//! Builds the graph of a `.heapsnapshot`, with the layout that its `meta` states.
 
-use std::fmt;
-
-use serde::Deserialize;
-use serde::de::{DeserializeSeed, Deserializer, SeqAccess, Visitor};
 use serde_json::Value;
 
-use super::graph::{Edge, EdgeKind, Graph, Node, NodeKind, Role, Strings};
+use super::graph::{Edge, EdgeKind, Graph, Node, NodeKind, Role};
+use super::sections::{Fault, Header, Sections};
 use crate::leaks::Error;
 
-/// No object is larger, and sums of such sizes cannot overflow.
+/// No heap is larger, and sums of such sizes cannot overflow.
 const MAX_TOTAL_SIZE: u64 = 1 << 52;
 
-#[derive(Deserialize)]
-struct File {
-    snapshot: Header,
-    nodes: Vec<u64>,
-    edges: Vec<u32>,
-    strings: Strings,
-}
-
-#[derive(Deserialize)]
-struct Header {
-    meta: Meta,
-    node_count: usize,
-    edge_count: usize,
-}
-
-#[derive(Deserialize)]
-struct Meta {
-    node_fields: Vec<String>,
-    node_types: Vec<Value>,
-    edge_fields: Vec<String>,
-    edge_types: Vec<Value>,
-}
-
 pub fn parse(name: &str, bytes: &[u8]) -> Result<Graph, Error> {
-    let file: File = serde_json::from_slice(bytes).map_err(|error| {
-        let cause = match error.is_eof() {
-            true => "the snapshot is cut short; its names come last, so none of it can be used".to_owned(),
-            false => format!("not a V8 heap snapshot: {error}"),
-        };
-        Error::at_line(name, error.line(), cause)
-    })?;
-    build(file).map_err(|cause| Error::at(name, format_args!("the snapshot is damaged: {cause}")))
+    let line = |at: usize| memchr::memchr_iter(b'\n', &bytes[..at]).count() + 1;
+    build(bytes).map_err(|fault| match fault {
+        Fault::Cut => {
+            let cause = "the snapshot is cut short; its names come last, so none of it can be used";
+            Error::at_line(name, line(bytes.trim_ascii_end().len()), cause)
+        }
+        Fault::Syntax(at, cause) => {
+            Error::at_line(name, line(at), format_args!("not a V8 heap snapshot: {cause}"))
+        }
+        Fault::Damage(cause) => Error::at(name, format_args!("the snapshot is damaged: {cause}")),
+    })
+}
+
+fn build(bytes: &[u8]) -> Result<Graph, Fault> {
+    let file = Sections::split(bytes)?;
+    let nodes = nodes(&file)?;
+    let edges = edges(&file, &nodes)?;
+    Ok(Graph { nodes, edges, strings: file.strings })
 }
 
 fn positions<const N: usize>(fields: &[String], wanted: [&str; N]) -> Result<[usize; N], String> {
@@ -60,27 +44,13 @@ fn kinds<T>(types: &[Value], named: fn(&str) -> T) -> Result<Vec<T>, String> {
     Ok(names.iter().map(|name| named(name.as_str().unwrap_or_default())).collect())
 }
 
-fn check_length(what: &str, numbers: usize, count: usize, width: usize) -> Result<(), String> {
-    match count.checked_mul(width) == Some(numbers) {
-        true => Ok(()),
-        false => Err(format!("`{what}` has {numbers} numbers, not {width} for each of {count}")),
-    }
-}
-
-fn build(file: File) -> Result<Graph, String> {
-    let nodes = nodes(&file)?;
-    let edges = edges(&file, &nodes)?;
-    Ok(Graph { nodes, edges, strings: file.strings })
-}
-
-fn nodes(file: &File) -> Result<Vec<Node>, String> {
-    let Header { meta, node_count, edge_count } = &file.snapshot;
+fn nodes(file: &Sections<'_>) -> Result<Vec<Node>, Fault> {
+    let Header { meta, node_count, edge_count } = &file.header;
     let [kind, name, id, size, edges] =
         positions(&meta.node_fields, ["type", "name", "id", "self_size", "edge_count"])?;
     let kinds = kinds(&meta.node_types, NodeKind::named)?;
-    check_length("nodes", file.nodes.len(), *node_count, meta.node_fields.len())?;
-    let (mut nodes, mut edges_end, mut total) = (Vec::with_capacity(*node_count), 0u64, 0u64);
-    for (index, row) in file.nodes.chunks_exact(meta.node_fields.len()).enumerate() {
+    let (mut edges_end, mut total) = (0u64, 0u64);
+    let nodes = file.nodes.rows(("nodes", *node_count, meta.node_fields.len()), |index, row| {
         let kind =
             *kinds.get(row[kind] as usize).ok_or_else(|| format!("node {index} has an unknown type"))?;
         if row[name] >= file.strings.count() as u64 {
@@ -90,83 +60,49 @@ fn nodes(file: &File) -> Result<Vec<Node>, String> {
         total = total.saturating_add(row[size]);
         let name = row[name] as u32;
         let role = Role::of(kind, file.strings.get(name));
-        nodes.push(Node { id: row[id], size: row[size], name, edges_end: edges_end as u32, kind, role });
-    }
-    if nodes.is_empty() {
-        Err("it has no nodes".to_owned())
+        Ok(Node { id: row[id], size: row[size], name, edges_end: edges_end as u32, kind, role })
+    })?;
+    Err(Fault::Damage(if nodes.is_empty() {
+        "it has no nodes".to_owned()
     } else if edges_end != *edge_count as u64 {
-        Err(format!("its nodes claim {edges_end} edges, but it has {edge_count}"))
+        format!("its nodes claim {edges_end} edges, but it has {edge_count}")
     } else if total > MAX_TOTAL_SIZE {
-        Err("its sizes add up to more than 4 PiB".to_owned())
+        "its sizes add up to more than 4 PiB".to_owned()
     } else {
-        Ok(nodes)
-    }
+        return Ok(nodes);
+    }))
 }
 
-fn edges(file: &File, nodes: &[Node]) -> Result<Vec<Edge>, String> {
-    let Header { meta, edge_count, .. } = &file.snapshot;
+fn edges(file: &Sections<'_>, nodes: &[Node]) -> Result<Vec<Edge>, Fault> {
+    let Header { meta, edge_count, .. } = &file.header;
     let [kind, name, to] = positions(&meta.edge_fields, ["type", "name_or_index", "to_node"])?;
     let kinds = kinds(&meta.edge_types, EdgeKind::named)?;
-    check_length("edges", file.edges.len(), *edge_count, meta.edge_fields.len())?;
-    let width = meta.node_fields.len() as u32;
-    let (mut edges, mut from) = (Vec::with_capacity(*edge_count), 0);
-    for (index, row) in file.edges.chunks_exact(meta.edge_fields.len()).enumerate() {
+    // Edges lead anywhere, and these small tables stay in the cache.
+    let roles: Vec<_> = nodes.iter().map(|node| node.role).collect();
+    let is_pair: Vec<_> =
+        (0..file.strings.count() as u32).map(|name| is_weak_map_pair(file.strings.get(name))).collect();
+    let (width, mut from) = (meta.node_fields.len() as u32, 0);
+    file.edges.rows(("edges", *edge_count, meta.edge_fields.len()), |index, row| {
         let mut kind =
             *kinds.get(row[kind] as usize).ok_or_else(|| format!("edge {index} has an unknown type"))?;
-        if row[to] % width != 0 || (row[to] / width) as usize >= nodes.len() {
+        let to =
+            u32::try_from(row[to]).ok().filter(|offset| offset % width == 0).map(|offset| offset / width);
+        let Some((to, &role)) = to.and_then(|to| Some((to, roles.get(to as usize)?))) else {
             return Err(format!("edge {index} leads to no node"));
-        }
-        if !kind.is_numbered() && row[name] as usize >= file.strings.count() {
+        };
+        if !kind.is_numbered() && row[name] >= is_pair.len() as u64 {
             return Err(format!("the name of edge {index} is not in `strings`"));
         }
-        while nodes[from].edges_end as usize <= index {
-            from += 1;
-        }
-        if kind == EdgeKind::Internal && is_weak_map_pair(file.strings.get(row[name])) {
+        if kind == EdgeKind::Internal && is_pair[row[name] as usize] {
+            while from + 1 < nodes.len() && nodes[from].edges_end as usize <= index {
+                from += 1;
+            }
             kind = if nodes[from].kind == NodeKind::Store { EdgeKind::Weak } else { EdgeKind::WeakMapValue };
         }
-        edges.push(Edge { to: row[to] / width, name: row[name], kind });
-    }
-    Ok(edges)
+        Ok(Edge { to, name: row[name] as u32, kind, role })
+    })
 }
 
 fn is_weak_map_pair(name: &str) -> bool {
-    name.len() > 24 && name.contains("part of key") && name.contains("pair in WeakMap")
-}
-
-impl<'de> Deserialize<'de> for Strings {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut strings = Self::default();
-        deserializer.deserialize_seq(Append(&mut strings))?;
-        Ok(strings)
-    }
-}
-
-/// Takes each string as bytes, since JavaScript allows the half of a surrogate pair that Rust's `str` does not.
-struct Append<'a>(&'a mut Strings);
-
-impl<'de> Visitor<'de> for Append<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a list of strings")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while items.next_element_seed(Append(self.0))?.is_some() {}
-        Ok(())
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<(), E> {
-        self.0.push(&String::from_utf8_lossy(bytes));
-        Ok(())
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Append<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_bytes(self)
-    }
+    name.len() > 24 && name.contains("pair in WeakMap") && name.contains("part of key")
 }

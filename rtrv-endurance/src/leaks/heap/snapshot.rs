@@ -23,7 +23,9 @@ pub struct Snapshot {
     pub(super) name: String,
     pub(super) graph: Graph,
     pub(super) tree: Tree,
-    by_id: FxHashMap<u64, u32>,
+    /// Nodes by id: in a table as far as the ids are dense, and beyond that in a map.
+    by_low_id: Vec<u32>,
+    by_high_id: FxHashMap<u64, u32>,
     owners: Vec<u32>,
     extents: Vec<Extent>,
     dictionaries: Vec<bool>,
@@ -33,18 +35,25 @@ pub struct Snapshot {
 impl Snapshot {
     pub(super) fn new(name: String, graph: Graph) -> Self {
         let tree = Tree::new(&graph);
-        let by_id = graph.nodes.iter().map(|node| node.id).zip(0..).collect();
+        let (mut by_low_id, mut by_high_id) = (vec![NONE; 4 * graph.nodes.len()], FxHashMap::default());
+        for (node, index) in graph.nodes.iter().zip(0..) {
+            match usize::try_from(node.id).ok().and_then(|id| by_low_id.get_mut(id)) {
+                Some(entry) => *entry = index,
+                None => _ = by_high_id.insert(node.id, index),
+            }
+        }
         let owners = owners(&graph, &tree);
         let extents = extents(&graph, &owners);
         let is_global = |node| tree.link(node).parent == 0 || graph.is_window(node);
         let dictionaries =
             graph.indices().map(|node| is_dictionary(&graph, node) && !is_global(node)).collect();
         let chain_heads = chain_heads(&graph, &tree);
-        Self { name, graph, tree, by_id, owners, extents, dictionaries, chain_heads }
+        Self { name, graph, tree, by_low_id, by_high_id, owners, extents, dictionaries, chain_heads }
     }
 
     pub(super) fn find(&self, id: u64) -> Option<u32> {
-        self.by_id.get(&id).copied()
+        let low = usize::try_from(id).ok().and_then(|id| self.by_low_id.get(id));
+        low.or_else(|| self.by_high_id.get(&id)).copied().filter(|&node| node != NONE)
     }
 
     /// Each node's index in `other`, or `NONE`. V8 may pass a dead object's id on to one at its address.
@@ -100,7 +109,7 @@ fn extents(graph: &Graph, owners: &[u32]) -> Vec<Extent> {
     let mut extents = vec![Extent::default(); owners.len()];
     for (node, &owner) in graph.indices().zip(owners) {
         if let Some(extent) = extents.get_mut(owner as usize) {
-            let to_values = graph.strong_edges(node).filter(|edge| graph.node(edge.to).role == Role::Value);
+            let to_values = graph.strong_edges(node).filter(|edge| edge.role == Role::Value);
             extent.bytes += graph.node(node).size;
             // An array's store repeats its `element` edges.
             extent.references += to_values.filter(|edge| !is_repeated(graph, node, edge)).count() as u64;
@@ -129,23 +138,24 @@ fn is_dictionary(graph: &Graph, node: u32) -> bool {
         || alike >= DICTIONARY_KEYS && alike * 10 >= types.len() * 9 && commonest != "function"
 }
 
-#[derive(PartialEq)]
-enum Shape<'a> {
-    Map(u32),
-    Tag(&'a str),
-}
-
 /// A chain is objects of one shape that are linked by their properties, or adjacent page elements of one tag.
 fn chain_heads(graph: &Graph, tree: &Tree) -> Vec<u32> {
+    // The index of the shape's node, or of the first element with the tag.
+    let mut tags = FxHashMap::default();
     let shape = |node| match graph.node(node).kind {
-        NodeKind::Object => graph.follow(node, EdgeKind::Internal, "map").map(Shape::Map),
-        _ => graph.tag(node).map(Shape::Tag),
+        NodeKind::Object => {
+            let mut shapes = graph
+                .strong_edges(node)
+                .filter(|edge| edge.kind == EdgeKind::Internal && edge.role == Role::Runtime);
+            shapes.find(|edge| graph.edge_name(edge) == "map").map(|edge| edge.to)
+        }
+        _ => graph.tag(node).map(|tag| *tags.entry(tag).or_insert(node)),
     };
     let shapes: Vec<_> = graph.indices().map(shape).collect();
     let (mut chains, mut is_linked) = (UnionFind::new(shapes.len()), vec![false; shapes.len()]);
     for (node, shape) in graph.indices().zip(&shapes).filter(|(_, shape)| shape.is_some()) {
         for edge in graph.strong_edges(node) {
-            let is_link = edge.kind == EdgeKind::Property || matches!(shape, Some(Shape::Tag(_)));
+            let is_link = edge.kind == EdgeKind::Property || graph.node(node).kind == NodeKind::Native;
             if is_link && shapes[edge.to as usize] == *shape && chains.union(node, edge.to) {
                 is_linked[node as usize] = true;
                 is_linked[edge.to as usize] = true;

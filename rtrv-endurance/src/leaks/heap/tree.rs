@@ -28,6 +28,8 @@ pub struct Link {
 
 pub struct Tree {
     links: Vec<Link>,
+    /// Asked at every edge, so kept small.
+    is_reached: Vec<bool>,
     /// The reachable nodes, each after its parent.
     pub order: Vec<u32>,
 }
@@ -35,8 +37,9 @@ pub struct Tree {
 impl Tree {
     pub fn new(graph: &Graph) -> Self {
         let unreached = Link { parent: NONE, edge: NONE, depth: 0, origin: Origin::Unreachable };
-        let mut tree = Self { links: vec![unreached; graph.nodes.len()], order: vec![0] };
-        tree.links[0].origin = Origin::Global;
+        let count = graph.nodes.len();
+        let mut tree = Self { links: vec![unreached; count], is_reached: vec![false; count], order: vec![0] };
+        (tree.links[0].origin, tree.is_reached[0]) = (Origin::Global, true);
         let mut waiting: [Vec<(u32, u32)>; Origin::Unreachable as usize] = Default::default();
         let mut next = 0;
         for origin in
@@ -51,7 +54,7 @@ impl Tree {
                     && matches!(graph.name(parent), "(Stack roots)" | "(Handle scope)");
                 for index in graph.edge_range(parent) {
                     let edge = graph.edges[index as usize];
-                    if edge.kind == EdgeKind::Weak || tree.link(edge.to).origin != Origin::Unreachable {
+                    if edge.kind == EdgeKind::Weak || tree.is_reached[edge.to as usize] {
                         continue;
                     }
                     match earliest_origin(graph, &edge, is_stack) {
@@ -70,7 +73,7 @@ impl Tree {
 
     fn reach(&mut self, graph: &Graph, parent: u32, edge: u32, origin: Origin) {
         let node = graph.edges[edge as usize].to;
-        if self.link(node).origin == Origin::Unreachable {
+        if !mem::replace(&mut self.is_reached[node as usize], true) {
             self.links[node as usize] = Link { parent, edge, depth: self.link(parent).depth + 1, origin };
             self.order.push(node);
         }
