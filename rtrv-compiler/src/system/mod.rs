@@ -2,6 +2,9 @@
 //!
 //! It knows states and variables. What it says of clocks is left to the caller, as constraints and updates.
 
+mod bounds;
+mod guidance;
+mod range;
 mod steps;
 
 use std::sync::Arc;
@@ -13,8 +16,10 @@ use crate::diagnostics::Diagnostics;
 use crate::model::{Edge, Link, Model, Named, Pace, Party, Remark};
 use crate::source::{Sources, Span};
 
+pub use self::bounds::{ClockBounds, Keep};
+pub use self::guidance::suggest;
 pub use crate::code::ClockUpdate;
-pub use crate::zone::{Bound, Constraint};
+pub use crate::zone::{Bound, Constraint, Zone};
 
 /// The location of each process, and then the value of each variable.
 pub type State = Box<[i64]>;

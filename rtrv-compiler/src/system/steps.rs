@@ -25,10 +25,10 @@ impl Timeout {
 impl System {
     /// The steps that the variables allow, in a fixed order.
     pub fn steps(&self, state: &[i64]) -> Result<Vec<Step>, Fault> {
-        self.all_steps(state).map_err(|error| self.situate(error, state).into())
+        self.all_steps(state, true).map_err(|error| self.situate(error, state).into())
     }
 
-    fn all_steps(&self, state: &[i64]) -> Result<Vec<Step>, Diagnostic> {
+    pub(super) fn all_steps(&self, state: &[i64], has_precedence: bool) -> Result<Vec<Step>, Diagnostic> {
         // Of timeouts that are due the first goes ahead of the others, and of every event.
         let (mut steps, mut stable) = (Vec::new(), Vec::new());
         for Timeout { process, edge, clock, after } in self.timeouts(state)? {
@@ -38,17 +38,19 @@ impl System {
                 edges: vec![(process, edge)],
                 guard: [&stable[..], &[due]].concat(),
             });
-            stable.push(due.negated());
+            stable.extend(has_precedence.then(|| due.negated()));
         }
         let mut links = self.leaderless.clone();
+        links.reserve(self.leads.len());
         for (process, leads) in self.leads.iter().enumerate() {
             let events = self.location(state, process).edges.iter().flat_map(|edge| edge.events());
-            links.extend(events.filter_map(|&event| leads.get(event)).flatten());
+            events.filter_map(|&event| leads.get(event)).flatten().for_each(|&link| links.push(link));
         }
+        steps.reserve(links.len());
         links.sort_unstable();
         links.dedup();
         let is_committed = |process: usize| self.location(state, process).pace == Pace::Committed;
-        let any_committed = (0..self.leads.len()).any(is_committed);
+        let any_committed = has_precedence && (0..self.leads.len()).any(is_committed);
         let is_free = |link: usize| !any_committed || self.links[link].is_open;
         for link in links {
             if is_free(link) || self.links[link].parties.iter().any(|party| is_committed(party.process)) {
@@ -87,6 +89,10 @@ impl System {
         if link.parties.iter().any(|party| !party.is_optional && self.offers(state, party).next().is_none()) {
             return Ok(());
         }
+        if let Some(step) = self.only_step(state, index, stable)? {
+            steps.extend(step);
+            return Ok(());
+        }
         let mut drafts = vec![Step { link: Some(index), edges: vec![], guard: stable.to_vec() }];
         for party in &link.parties {
             let ways = self.ways(state, party, link.span)?;
@@ -106,6 +112,33 @@ impl System {
         }
         steps.extend(drafts.into_iter().filter(|draft| link.is_open || !draft.edges.is_empty()));
         Ok(())
+    }
+
+    /// A quick answer for the usual link, whose parties must each take one edge under one conjunction.
+    fn only_step(
+        &self,
+        state: &[i64],
+        index: usize,
+        stable: &[Constraint],
+    ) -> Result<Option<Option<Step>>, Diagnostic> {
+        let (mut edges, mut guard) = (Vec::new(), stable.to_vec());
+        for party in &self.links[index].parties {
+            let mut offers = self.offers(state, party);
+            let (Some(edge), None, false) = (offers.next(), offers.next(), party.is_optional) else {
+                return Ok(None);
+            };
+            let formula = self.scope(state).formula(self.edge(state, party.process, edge).guard.as_ref())?;
+            match formula.value() {
+                Some(false) => return Ok(Some(None)),
+                Some(true) => {}
+                None if formula.is_convex() => {
+                    guard.extend(formula.atoms().into_iter().map(|(atom, _)| atom))
+                }
+                None => return Ok(None),
+            }
+            edges.push((party.process, edge));
+        }
+        Ok((!edges.is_empty()).then_some(Some(Step { link: Some(index), edges, guard })))
     }
 
     /// The edges with which a party could take part, whatever their guards.

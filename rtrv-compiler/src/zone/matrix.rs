@@ -1,11 +1,12 @@
 //! A convex set of clock values.
+#![allow(missing_docs, reason = "public only through a hidden module")]
 
 use super::{Bound, Clocks, Constraint, each_clock};
 
 /// A difference-bound matrix that is never empty and always canonical: every bound is as tight as the others
 /// imply. Clocks are never negative. Operations that can empty it return `None`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Zone {
+pub struct Zone {
     dim: usize,
     bounds: Box<[Bound]>,
 }
@@ -40,7 +41,7 @@ impl Zone {
     }
 
     #[inline]
-    fn set(&mut self, left: usize, right: usize, bound: Bound) {
+    pub(super) fn set(&mut self, left: usize, right: usize, bound: Bound) {
         self.bounds[left * self.dim + right] = bound;
     }
 
@@ -160,23 +161,12 @@ impl Zone {
 
     /// Lets `clocks` have any value.
     pub fn free(mut self, clocks: Clocks) -> Self {
-        for clock in each_clock(clocks) {
-            for other in (0..self.dim).filter(|&other| other != clock) {
-                self.set(clock, other, Bound::NONE);
-                self.set(other, clock, self.bound(other, 0));
-            }
-        }
+        each_clock(clocks).for_each(|clock| self.release(clock));
         self
     }
 
-    pub fn reset(mut self, clocks: Clocks) -> Self {
-        for clock in each_clock(clocks) {
-            for other in (0..self.dim).filter(|&other| other != clock) {
-                self.set(clock, other, self.bound(0, other));
-                self.set(other, clock, self.bound(other, 0));
-            }
-        }
-        self
+    pub fn reset(self, clocks: Clocks) -> Self {
+        each_clock(clocks).fold(self, |zone, clock| zone.assign(clock, 0, 0))
     }
 
     /// The values that resetting `clocks` takes into the zone.

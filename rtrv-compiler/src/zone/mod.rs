@@ -3,14 +3,17 @@
 //! See Bengtsson and Yi, "Timed Automata: Semantics, Algorithms and Tools". Clock 0 is the constant zero.
 
 mod bound;
+mod extrapolate;
 mod federation;
 mod matrix;
 #[cfg(test)]
 mod tests;
+mod update;
 
 pub use bound::{Bound, Constraint};
+pub(crate) use extrapolate::Ceiling;
 pub(crate) use federation::Federation;
-pub(crate) use matrix::Zone;
+pub use matrix::Zone;
 
 /// A set of clocks. Clock `n` is bit `n - 1`.
 pub(crate) type Clocks = u32;

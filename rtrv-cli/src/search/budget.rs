@@ -1,0 +1,81 @@
+//! The options that bound a search.
+
+use clap::{ArgMatches, Args, Command, FromArgMatches};
+use rtrv_compiler::Limit;
+use rtrv_core::Duration;
+use rtrv_search::Search;
+
+const HEADING: &str = "Budget";
+
+#[derive(Args)]
+pub struct Budget {
+    #[command(flatten)]
+    states: States,
+    /// Search for this long at most
+    #[arg(long, value_name = "TIME", default_value = "1min", help_heading = HEADING)]
+    max_time: Duration,
+    /// Hold this much memory at most, besides the model
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size, help_heading = HEADING)]
+    max_memory: u64,
+}
+
+impl Budget {
+    pub fn apply(&self, search: Search) -> Search {
+        let search = search.max_time(self.max_time.into()).max_bytes(self.max_memory);
+        self.states.0.into_iter().fold(search, Search::max_states)
+    }
+}
+
+pub fn flag(limit: rtrv_search::Limit) -> &'static str {
+    match limit {
+        rtrv_search::Limit::States => Limit::States.flag(),
+        rtrv_search::Limit::Time => "--max-time",
+        rtrv_search::Limit::Memory => "--max-memory",
+    }
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let (number, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit()).unwrap_or(0));
+    let scale: u64 = match unit.trim().to_ascii_lowercase().as_str() {
+        "kib" | "k" => 1 << 10,
+        "mib" | "m" => 1 << 20,
+        "gib" | "g" => 1 << 30,
+        "kb" => 1_000,
+        "mb" => 1_000_000,
+        "gb" => 1_000_000_000,
+        _ => 0,
+    };
+    let bytes = number.parse().ok().and_then(|number| scale.checked_mul(number));
+    bytes.filter(|&bytes| bytes > 0).ok_or("expected a whole number and a unit, such as 512MiB or 4GiB")
+}
+
+/// Takes over the compile option that limits states, and hides the other limits, since nothing is compiled.
+struct States(Option<u64>);
+
+impl Args for States {
+    fn augment_args(command: Command) -> Command {
+        Limit::ALL.iter().fold(command, |command, &limit| {
+            command.mut_arg(limit.flag(), |option| match limit {
+                Limit::States => {
+                    option.help("Expand up to N states [default: no limit]").help_heading(HEADING)
+                }
+                _ => option.hide(true),
+            })
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for States {
+    fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
+        Ok(Self(matches.get_one(Limit::States.flag()).copied()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {
+        self.0 = Self::from_arg_matches(matches)?.0.or(self.0);
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! The one interface between an algorithm and a model: visit a node, follow a step, and ask how near the goal is.
+
+use fastrand::Rng;
+use rtrv_compiler::system::Step;
+
+use crate::goal::{Effort, Target};
+use crate::meter::{Flow, Halt, Meter};
+use crate::space::{BLOCK_BYTES, Move, Node, Space};
+use crate::trail;
+
+/// A node whose steps are listed.
+#[derive(Clone)]
+pub(crate) struct Visit {
+    pub node: Node,
+    pub steps: Vec<Step>,
+    /// The steps that the zone may allow, in order.
+    pub open: Vec<u32>,
+}
+
+pub(crate) struct Run<'a> {
+    pub space: &'a Space<'a>,
+    pub target: &'a Target,
+    pub meter: Meter<'a>,
+    pub rng: Rng,
+    pub effort: Effort,
+    /// Whether a node met the goal although no run along the path to it does.
+    pub has_doubts: bool,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(space: &'a Space<'a>, target: &'a Target, meter: Meter<'a>, seed: u64) -> Self {
+        Self { space, target, meter, rng: Rng::with_seed(seed), effort: Effort::Glance, has_doubts: false }
+    }
+
+    /// A model that cannot start has nothing to reach.
+    pub fn root(&self) -> Flow<Node> {
+        self.space.root()?.ok_or(Halt::Exhausted { zones: 0 })
+    }
+
+    /// Expands `node`, and halts if it meets the goal. `path` leads to it from the root.
+    pub fn visit(&mut self, node: Node, path: impl FnOnce() -> Vec<Move>) -> Flow<Visit> {
+        self.meter.expand()?;
+        let steps = self.space.system.steps(&node.state)?;
+        if self.target.witness(self.space, &node, &steps, self.effort, &mut self.meter)?.is_some() {
+            let path = path();
+            if trail::confirm(self.space, self.target, &path, &mut self.meter)?.is_some() {
+                return Err(Halt::Found(path));
+            }
+            self.has_doubts = true;
+        }
+        let is_open = |&index: &u32| steps[index as usize].guard.iter().all(|&bound| node.zone.allows(bound));
+        let open = (0..steps.len() as u32).filter(is_open).collect();
+        Ok(Visit { node, steps, open })
+    }
+
+    /// Where an open step leads: nowhere if it cannot be taken after all, and seldom to more than one node.
+    pub fn follow(
+        &mut self,
+        from: &Visit,
+        step: u32,
+    ) -> Flow<impl ExactSizeIterator<Item = (Move, Node)> + use<>> {
+        self.meter.work(1)?;
+        let nodes = self.space.follow(&from.node, &from.steps[step as usize])?;
+        Ok(nodes.into_iter().map(move |(piece, node)| (Move { step, piece }, node)))
+    }
+
+    /// Whether a step changes nothing.
+    pub fn is_idle(&self, from: &Visit, step: u32) -> bool {
+        self.space.system.is_idle(&from.node.state, &from.steps[step as usize])
+    }
+
+    /// Calls `each` with the successors of `from`, one at a time and in order, but not with those of idle steps.
+    pub fn successors(
+        &mut self,
+        from: &Visit,
+        mut each: impl FnMut(&mut Self, Move, Node) -> Flow<()>,
+    ) -> Flow<()> {
+        for &step in &from.open {
+            if !self.is_idle(from, step) {
+                self.follow(from, step)?.try_for_each(|(via, node)| each(self, via, node))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The heuristic: more is better. For a deadlock it is the number of blocked processes.
+    pub fn nearness(&mut self, visit: &Visit) -> Flow<u32> {
+        self.meter.work(1)?;
+        Ok(self.target.nearness(self.space.system, &visit.node, &visit.steps)?)
+    }
+
+    /// Sets memory aside for an algorithm that keeps up to `nodes` nodes and `visits` visits like the root's.
+    pub fn reserve(&mut self, nodes: usize, visits: usize) -> Flow<()> {
+        let root = self.root()?;
+        let steps = self.space.system.steps(&root.state)?.len() + self.space.system.processes().len();
+        let listed = 2 * steps * (size_of::<Step>() + 4 * BLOCK_BYTES);
+        self.meter.hold((nodes + visits) * root.bytes() + visits * listed)
+    }
+}
