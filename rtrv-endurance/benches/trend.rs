@@ -8,7 +8,9 @@ use std::process::{Command, Stdio};
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::time::ClockId;
+use rtrv_core::Instant;
 use rtrv_endurance::aging::stats::{MannKendall, Point, Sen};
+use rtrv_endurance::aging::{Finding, Options, Series};
 
 const TARGET_RATIO: f64 = 50.0;
 const THEILSLOPES: &str = "import sys, time, timeit, numpy, scipy.stats
@@ -69,6 +71,15 @@ fn main() {
             "{count} samples: noisy {noisy:.1} ms, in pages {paged:.1} ms, exact {exact:.1} ms; peak {peak} MiB"
         );
     }
+    let samples = series(1_000_000, noisy)
+        .into_iter()
+        .map(|point| (Instant::from_nanos(point.t as u64 * 1_000_000_000), point.y));
+    let (whole, start) = (Series { samples: samples.collect(), ..Series::default() }, cpu_seconds());
+    let message = Finding::new(&whole, &Options::default()).message();
+    println!(
+        "the whole analysis of 1000000 samples: {:.1} s, to find that it {message}",
+        cpu_seconds() - start
+    );
     if let Some(python) = std::env::var_os("RTRV_SCIPY_PYTHON") {
         compare(&python, &series(10_000, noisy));
     }

@@ -9,7 +9,7 @@ use crate::support::{assert_near, gaussian, points};
 fn awkward(shape: u64, random: &mut Rng) -> Vec<Point> {
     let (count, mut t) = (random.usize(2..400), 0.0);
     let point = |index: usize| {
-        t += if shape % 2 == 0 { 0.1 } else { f64::from(random.u8(..3)) };
+        t += if shape.is_multiple_of(2) { 0.1 } else { f64::from(random.u8(..3)) };
         let y = match shape / 2 {
             0 => gaussian(random),
             1 => 0.3 * t,
