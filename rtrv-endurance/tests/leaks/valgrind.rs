@@ -122,7 +122,7 @@ fn a_file_cut_anywhere_gives_its_whole_errors_and_never_less_than_a_shorter_one(
         let now = lost(&run).pop().unwrap_or(0);
         assert_eq!(run.cut_at, Some(SAMPLE[..length].lines().count() as u64));
         assert!(now >= before, "{length}");
-        assert!(now % 2500 == 0 || run.checks.last().unwrap().is_cut, "{length}");
+        assert!(now.is_multiple_of(2500) || run.checks.last().unwrap().is_cut, "{length}");
         before = now;
     }
     assert_eq!(before, 7500);
