@@ -11,7 +11,24 @@ use crate::expr::{BinaryOp, Expr, ExprKind};
 use crate::source::Span;
 
 /// The rounds of all loops in one guard or update.
-pub(crate) const MAX_ROUNDS: usize = 100_000;
+const MAX_ROUNDS: usize = 100_000;
+/// The operations after which no loop goes on: in one guard or update, or in all of a [`metered`] task.
+const MAX_OPERATIONS: u64 = 20_000_000;
+
+// Expressions are run from deep inside code that knows nothing of budgets, so the count is the thread's.
+thread_local! {
+    static OPERATIONS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) };
+    static METERED_SINCE: std::cell::Cell<Option<u64>> = const { std::cell::Cell::new(None) };
+}
+
+/// Runs `task` with one allowance for all its loops, and counts its operations.
+pub(crate) fn metered<T>(task: impl FnOnce() -> T) -> (T, usize) {
+    let start = OPERATIONS.get();
+    let outer = METERED_SINCE.replace(Some(start));
+    let result = task();
+    METERED_SINCE.set(outer);
+    (result, usize::try_from(OPERATIONS.get() - start).unwrap_or(usize::MAX))
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Code {
@@ -103,6 +120,7 @@ impl Stop {
             Self::Endless(span) => {
                 Diagnostic::error(format!("over the limit of {MAX_ROUNDS} rounds of loops in one step"))
                     .label(span, "in this loop")
+                    .note(format!("long rounds stop sooner, after {MAX_OPERATIONS} operations"))
             }
             Self::Fault(error) => *error,
         }
@@ -113,16 +131,20 @@ impl Stop {
 pub(crate) struct Machine<'v> {
     pub variables: Cow<'v, [i64]>,
     pub clocks: Vec<ClockUpdate>,
-    pub rounds: usize,
+    rounds: usize,
     scratch: Vec<i64>,
+    /// The count of operations at which its allowance began.
+    start: u64,
 }
 
 impl<'v> Machine<'v> {
     pub fn new(variables: &'v [i64]) -> Self {
-        Self { variables: variables.into(), clocks: vec![], rounds: 0, scratch: vec![] }
+        let start = METERED_SINCE.get().unwrap_or(OPERATIONS.get());
+        Self { variables: variables.into(), clocks: vec![], rounds: 0, scratch: vec![], start }
     }
 
     pub fn value(&mut self, expr: &Expr) -> Result<i64, Stop> {
+        OPERATIONS.set(OPERATIONS.get() + 1);
         let span = expr.span;
         match &expr.kind {
             ExprKind::Constant(value) => Ok(*value),
@@ -175,13 +197,16 @@ impl<'v> Machine<'v> {
                 if variable.is_some() {
                     self.variables.to_mut()[address] = value;
                 } else {
-                    self.scratch.resize(self.scratch.len().max(address + 1), 0);
+                    // A cell may lie behind large arrays that this run never fills.
+                    let more = (address + 1).saturating_sub(self.scratch.len());
+                    OPERATIONS.set(OPERATIONS.get() + more as u64 / 16);
+                    self.scratch.resize(self.scratch.len() + more, 0);
                     self.scratch[address] = value;
                 }
                 Ok(value)
             }
             Code::Index { index, low, count } => {
-                let (index, high) = (self.value(index)?, low + *count as i64 - 1);
+                let (index, high) = (self.value(index)?, low + (*count as i64 - 1));
                 if !(*low..=high).contains(&index) {
                     let message = format!("the index {index} is outside the range {low} to {high}");
                     return Err(Stop::fault(message, span, ""));
@@ -196,7 +221,7 @@ impl<'v> Machine<'v> {
             Code::Loop { condition, body } => {
                 while self.value(condition)? != 0 {
                     self.rounds += 1;
-                    if self.rounds > MAX_ROUNDS {
+                    if self.rounds > MAX_ROUNDS || OPERATIONS.get() - self.start > MAX_OPERATIONS {
                         return Err(Stop::Endless(span));
                     }
                     self.value(body)?;

@@ -89,8 +89,8 @@ impl Link {
     ) -> String {
         tags.into_iter().fold(self.name.clone(), |name, (process, tag)| match tag {
             None => name,
-            Some(tag) if self.qualifies_tags => format!("{name}.{}.{tag}", model.processes[process].name),
-            Some(tag) => format!("{name}.{tag}"),
+            Some(tag) if self.qualifies_tags => name + "." + &model.processes[process].name + "." + tag,
+            Some(tag) => name + "." + tag,
         })
     }
 }

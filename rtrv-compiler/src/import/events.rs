@@ -1,11 +1,14 @@
 //! Names the events of a network, so that each says which edges are taken.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
+use rtrv_core::format::MAX_EVENTS;
+
 use super::draft::{Draft, Label};
-use super::rivals::Rivals;
-use crate::model::{Edge, Link, Model, Named, Party};
+use super::limits::MAX_EVENT_BYTES;
+use super::tags::{numbered, tag_edges};
+use crate::model::{Link, Model, Named, Party};
 
 /// Gives each link its name, and a tag to each edge that needs one.
 pub(super) fn name(draft: &mut Draft) {
@@ -14,7 +17,7 @@ pub(super) fn name(draft: &mut Draft) {
     let internal: HashSet<_> =
         links.iter().filter(|link| is_internal(link)).map(|link| key(&link.parties[0])).collect();
     if !draft.has_fixed_events {
-        tag_edges(model, &internal);
+        draft.warnings.extend(tag_edges(model, labels, &internal));
     }
     let uses = Uses {
         stems: count(
@@ -60,13 +63,6 @@ fn count<T: Hash + Eq>(items: impl Iterator<Item = T>) -> HashMap<T, usize> {
     })
 }
 
-/// `name`, then `name_2` and so on.
-fn numbered(name: String, taken: &mut HashMap<String, usize>) -> String {
-    let uses = taken.entry(name.clone()).or_default();
-    *uses += 1;
-    if *uses == 1 { name } else { format!("{name}_{uses}") }
-}
-
 /// In how many links each stem is, and each process with each label.
 struct Uses<'l> {
     stems: HashMap<&'l str, usize>,
@@ -92,41 +88,6 @@ impl Uses<'_> {
     }
 }
 
-/// An edge comes with the values of its selections for a tag, and leaves with a whole one or none.
-fn tag_edges(model: &mut Model, internal: &HashSet<(usize, usize)>) {
-    let mut rivals = Rivals::new(&model.variables, model.clocks.len());
-    for (index, process) in model.processes.iter_mut().enumerate() {
-        let names: Vec<_> = process.states.iter().map(|state| state.name.clone()).collect();
-        let mut taken = HashMap::<_, HashMap<_, _>>::new();
-        for state in &mut process.states {
-            let mut groups = BTreeMap::<_, Vec<_>>::new();
-            state
-                .edges
-                .iter()
-                .enumerate()
-                .for_each(|(at, edge)| groups.entry(edge.events()[0]).or_default().push(at));
-            for (event, group) in groups {
-                let is_internal = internal.contains(&(index, event));
-                let edges: Vec<_> = group.iter().map(|&at| &state.edges[at]).collect();
-                let invariant = state.invariant.as_ref();
-                let mut needs_tag = |edge: &Edge| {
-                    is_internal || edges.iter().any(|other| rivals.clash(edge, other, invariant))
-                };
-                let needs: Vec<_> = edges.iter().map(|edge| needs_tag(edge)).collect();
-                // All of a process's internal steps share its name.
-                let taken = taken.entry((!is_internal).then_some(event)).or_default();
-                for (at, needs_tag) in group.into_iter().zip(needs) {
-                    let edge = &mut state.edges[at];
-                    let values = edge.tag.take().unwrap_or_default();
-                    edge.tag = needs_tag.then(|| {
-                        numbered(format!("{}_to_{}{values}", state.name, names[edge.target]), taken)
-                    });
-                }
-            }
-        }
-    }
-}
-
 /// The tags on the edges of each process and label.
 fn tags(model: &Model) -> HashMap<(usize, usize), Vec<Option<&str>>> {
     let mut all = HashMap::<_, Vec<_>>::new();
@@ -143,30 +104,32 @@ fn tags(model: &Model) -> HashMap<(usize, usize), Vec<Option<&str>>> {
     all
 }
 
-/// Every event of a network, or the first `most` and one more.
-pub(super) fn list(model: &Model, most: usize) -> Vec<Named> {
-    let (tags, mut seen, mut events) = (tags(model), HashSet::new(), Vec::new());
+/// The events of a network as far as a table can hold them, and whether there are more.
+pub(super) fn list(model: &Model) -> (Vec<Named>, bool) {
+    let (tags, mut seen, mut events, mut bytes) = (tags(model), HashSet::new(), Vec::new(), 0);
     for link in model.network.iter().flat_map(|network| &network.links) {
-        let mut ways = vec![vec![]];
-        for party in &link.parties {
+        let choices = |party: &Party| {
             let mut own = tags.get(&key(party)).cloned().unwrap_or_default();
             if own.is_empty() || party.is_optional && own[0].is_some() {
                 own.insert(0, None);
             }
-            if own != [None] {
-                let longer = |way: &Vec<_>| {
-                    own.iter().map(|&tag| [&way[..], &[(party.process, tag)]].concat()).collect::<Vec<_>>()
-                };
-                ways = ways.iter().flat_map(longer).take(most + 1).collect();
+            (party.process, own)
+        };
+        let choices: Vec<_> = link.parties.iter().map(choices).filter(|(_, own)| own[..] != [None]).collect();
+        let mut picks = vec![0; choices.len()];
+        loop {
+            let way = choices.iter().zip(&picks).map(|((process, own), &pick)| (*process, own[pick]));
+            let name = link.event(model, way);
+            bytes += name.len();
+            let is_new = seen.insert(name.clone());
+            if bytes > MAX_EVENT_BYTES || seen.len() > MAX_EVENTS {
+                return (events, true);
             }
-        }
-        let names =
-            ways.into_iter().map(|way| link.event(model, way)).filter(|name| seen.insert(name.clone()));
-        events.extend(names.map(|name| Named { name, span: link.span }));
-        if events.len() > most {
-            events.truncate(most + 1);
-            break;
+            events.extend(is_new.then_some(Named { name, span: link.span }));
+            let Some(at) = (0..picks.len()).rfind(|&at| picks[at] + 1 < choices[at].1.len()) else { break };
+            picks[at] += 1;
+            picks[at + 1..].fill(0);
         }
     }
-    events
+    (events, false)
 }

@@ -8,14 +8,14 @@ use std::rc::Rc;
 use rtrv_core::format::MAX_EVENTS;
 
 use super::dials::Dials;
-use super::limits::within;
+use super::limits::MAX_EVENT_BYTES;
 use super::lower::build::number;
-use super::rivals::is_satisfiable;
+use super::rivals::{is_satisfiable, zone_cost};
 use super::{draft, events};
 use crate::analysis::Failure;
 use crate::analysis::words::Words;
-use crate::budget::{Budget, Limit};
-use crate::code::Stop;
+use crate::budget::{Budget, Limit, Limited};
+use crate::code::{Stop, metered};
 use crate::diagnostic::Diagnostic;
 use crate::expr::Comparison;
 use crate::model::{Condition, Edge, Model, Named, Remark, Spec, State};
@@ -25,6 +25,8 @@ use crate::zone::{Bound, Constraint};
 
 /// What one more edge costs in steps. The work limit then bounds their memory too.
 const EDGE_COST: usize = 1_000;
+/// What one operation of a guard or an update costs in steps.
+const OPERATION_COST: usize = 8;
 /// The clock that holds a state in which time does not pass to zero.
 const DWELL: &str = "dwell";
 
@@ -36,9 +38,11 @@ pub(crate) fn flatten(
     budget: &Budget<'_>,
 ) -> Result<Spec, Vec<Diagnostic>> {
     budget.phase.set("exploring states");
-    let events = events::list(&system.model, MAX_EVENTS);
-    within(events.len(), MAX_EVENTS, "events", system.model.span)
-        .map_err(|error| vec![error.help(SEARCH)])?;
+    let (events, has_more) = events::list(&system.model);
+    if has_more {
+        let limit = format!("over the limit of {MAX_EVENTS} events, with {MAX_EVENT_BYTES} bytes of names");
+        return Err(vec![Diagnostic::error(limit).label(system.model.span, "").help(SEARCH)]);
+    }
     let numbers = events.iter().enumerate().map(|(index, event)| (event.name.as_str(), index)).collect();
     let mut writer =
         Writer { system, budget, events: numbers, keys: vec![], numbers: HashMap::new(), states: vec![] };
@@ -95,14 +99,16 @@ impl Writer<'_, '_> {
         self.number(start, Dials::new(clocks))?;
         let mut source = 0;
         while let Some(key) = self.keys.get(source).cloned() {
-            let steps = self.system.steps(&key.0).map_err(|fault| *fault.0)?;
-            for step in steps {
-                let edge = self.edge(source, &key, &step)?;
-                self.states[source].edges.extend(edge);
+            let (steps, operations) = metered(|| self.system.steps(&key.0));
+            self.budget.charge(OPERATION_COST * operations)?;
+            for step in steps.map_err(|fault| *fault.0)? {
+                let (edge, operations) = metered(|| self.edge(source, &key, &step));
+                self.states[source].edges.extend(edge?);
+                self.budget.charge(OPERATION_COST * operations)?;
             }
             source += 1;
         }
-        Ok(())
+        Ok(self.name_states()?)
     }
 
     fn dwell(&self) -> usize {
@@ -163,7 +169,6 @@ impl Writer<'_, '_> {
         };
         match arrival {
             Ok((arrival, invariant)) => {
-                self.budget.charge(100 * arrival.rounds)?;
                 let after = dials.after(&arrival.clocks).ok_or_else(|| {
                     Diagnostic::error("a clock is advanced beyond the limit of 1,000 days").label(span, "")
                 })?;
@@ -173,7 +178,7 @@ impl Writer<'_, '_> {
                         .filter(|&(own, _)| !is_deadline(own))
                         .map(|(own, _)| after.read(own)),
                 );
-                if !is_satisfiable(&guard) {
+                if !self.is_satisfiable(&guard)? {
                     return Ok(None);
                 }
                 let (after, resets) = after.settled();
@@ -182,12 +187,16 @@ impl Writer<'_, '_> {
                     (self.states[edge.target].pace != crate::model::Pace::Free).then_some(self.dwell()),
                 );
             }
-            Err(_) if !is_satisfiable(&guard) => return Ok(None),
+            Err(_) if !self.is_satisfiable(&guard)? => return Ok(None),
             Err(why) => edge.remark = Some(Remark::Fail(why)),
         }
         let open = guard.into_iter().filter(|own| own.left != own.right);
         edge.guard = Condition::all(open.map(|own| condition(own, span)).collect());
         Ok(Some(edge))
+    }
+
+    fn is_satisfiable(&self, guard: &[Constraint]) -> Limited<bool> {
+        self.budget.charge(zone_cost(guard, self.dwell())).map(|()| is_satisfiable(guard))
     }
 
     /// A step with a fault is a violation, if a run ever gets to it.
@@ -215,7 +224,6 @@ impl Writer<'_, '_> {
             name.push('_');
         }
         clocks.push(Named { name, span: network.span });
-        self.name_states();
         let mut is_read = vec![false; clocks.len()];
         for state in &mut self.states {
             state.pace = crate::model::Pace::Free;
@@ -244,8 +252,8 @@ impl Writer<'_, '_> {
     }
 
     /// By their locations, and by the variables that differ among the states with those locations.
-    fn name_states(&mut self) {
-        let count = self.system.model.processes.len();
+    fn name_states(&mut self) -> Limited<()> {
+        let (count, mut bytes) = (self.system.model.processes.len(), 0);
         let mut groups = HashMap::<_, Vec<_>>::new();
         self.keys
             .iter()
@@ -263,7 +271,10 @@ impl Writer<'_, '_> {
                 self.states[index].name = self.system.describe_locations(state)
                     + &values
                     + &dials.describe(&self.system.model.clocks);
+                bytes += self.states[index].name.len();
+                self.budget.check(Limit::TableBytes, bytes)?;
             }
         }
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod outline;
 mod pick;
 mod rivals;
 mod syntax;
+mod tags;
 mod tchecker;
 mod uppaal;
 
@@ -152,16 +153,19 @@ pub(crate) fn read(
             Diagnostic::error("only an UPPAAL model has templates").help("pick processes with `--process`")
         );
     }
-    let (templates, draft) = match format {
-        Format::Uppaal => uppaal::read(file, text, stem, (settings, purpose), &bindings)?,
-        Format::Tchecker => (vec![], Some(tchecker::read(file, text, &bindings)?)),
-        Format::Kernel => (vec![], Some(kernel::read(file, text, stem, &bindings)?)),
-    };
+    // Constants may be worked out by loops.
+    let (read, _) = crate::code::metered(|| match format {
+        Format::Uppaal => uppaal::read(file, text, stem, (settings, purpose), &bindings),
+        Format::Tchecker => Ok((vec![], Some(tchecker::read(file, text, &bindings)?))),
+        Format::Kernel => Ok((vec![], Some(kernel::read(file, text, stem, &bindings)?))),
+    });
+    let (templates, draft) = read?;
     let (mut spec, mut warnings) = (None, vec![]);
     if let Some(mut draft) = draft {
         pick::processes(&mut draft, &names(&settings.processes))?;
         pick::finals(&mut draft.model, &names(&settings.finals))?;
         events::name(&mut draft);
+        draft.warnings.truncate(limits::MAX_WARNINGS);
         if let Some(span) = pick::first_timing(&draft.model).filter(|_| format != Format::Kernel) {
             bindings.need_unit(span);
         }

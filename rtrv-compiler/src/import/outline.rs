@@ -1,7 +1,5 @@
 //! What can be said of a model without compiling it.
 
-use rtrv_core::format::MAX_EVENTS;
-
 use super::bindings::NeedKind;
 use super::{Format, Import, events};
 use crate::diagnostics::Diagnostics;
@@ -58,7 +56,7 @@ pub struct Unbound {
 impl Import {
     pub(crate) fn outline(self, warnings: Diagnostics) -> Outline {
         let model = self.spec.as_ref().map(|spec| &spec.monitors[0]);
-        let events = model.map_or(vec![], |model| events::list(model, MAX_EVENTS));
+        let (events, has_more_events) = model.map(events::list).unwrap_or_default();
         let unbound = self.needs.into_iter().map(|need| {
             let (option, name) = match need.kind {
                 NeedKind::Value(name) => ("--set", Some(name)),
@@ -78,8 +76,8 @@ impl Import {
             processes: model.iter().flat_map(|model| &model.processes).map(process).collect(),
             clocks: model.iter().flat_map(|model| &model.clocks).map(|clock| clock.name.clone()).collect(),
             variables: model.iter().flat_map(|model| &model.variables).map(|own| own.name.clone()).collect(),
-            has_more_events: events.len() > MAX_EVENTS,
-            events: events.into_iter().take(MAX_EVENTS).map(|event| event.name).collect(),
+            has_more_events,
+            events: events.into_iter().map(|event| event.name).collect(),
             unbound: unbound.collect(),
             warnings,
         }

@@ -1,6 +1,6 @@
 //! The user's choice of processes and of final locations.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::draft::Draft;
 use super::lower::Lowered;
@@ -49,20 +49,28 @@ pub(super) fn processes(draft: &mut Draft, names: &[String]) -> Lowered<()> {
     check_independence(&draft.model, &is_kept)?;
     let numbers: Vec<_> =
         (0..all.len()).map(|at| is_kept[..at].iter().filter(|&&kept| kept).count()).collect();
-    let mut seen = HashSet::new();
-    draft.links.retain_mut(|link| {
+    let mut places = HashMap::new();
+    for mut link in std::mem::take(&mut draft.links) {
         let others = || link.parties.iter().filter(|party| !is_kept[party.process]);
         link.is_urgent &= others().all(|party| party.is_optional);
         link.is_open = others().next().is_some();
         link.parties.retain(|party| is_kept[party.process]);
         link.parties.iter_mut().for_each(|party| party.process = numbers[party.process]);
-        !link.parties.is_empty() && seen.insert(link.parties.clone())
-    });
+        if link.parties.is_empty() {
+            continue;
+        }
+        // Links that now look alike become one, which is free of committed locations if any of them is.
+        let place = *places.entry(link.parties.clone()).or_insert(draft.links.len());
+        match draft.links.get_mut(place) {
+            Some(first) => first.is_open |= link.is_open,
+            None => draft.links.push(link),
+        }
+    }
     draft.model.processes.retain(|process| names.contains(&process.name));
     Ok(())
 }
 
-fn accesses(process: &Process, visit: &mut impl FnMut(Access)) {
+pub(super) fn accesses(process: &Process, visit: &mut impl FnMut(Access)) {
     for state in &process.states {
         let guards = state.edges.iter().filter_map(|edge| edge.guard.as_ref());
         guards.chain(&state.invariant).for_each(|condition| condition.accesses(visit));
@@ -75,9 +83,12 @@ fn check_independence(model: &Model, is_kept: &[bool]) -> Lowered<()> {
     let mut writers = [vec![None; model.variables.len()], vec![None; model.clocks.len()]];
     let processes =
         |kept| model.processes.iter().zip(is_kept).filter(move |(_, own)| **own == kept).map(|(own, _)| own);
+    // A large array may be used very often.
+    let mut seen = HashSet::new();
+    let mut is_new = |access: &Access| seen.insert((access.is_clock, access.is_write, access.cells.clone()));
     for process in processes(false) {
         accesses(process, &mut |access| {
-            if access.is_write {
+            if access.is_write && is_new(&access) {
                 writers[usize::from(access.is_clock)][access.cells].fill(Some((&process.name, access.span)));
             }
         });
@@ -85,9 +96,13 @@ fn check_independence(model: &Model, is_kept: &[bool]) -> Lowered<()> {
     let mut clash = None;
     for process in processes(true) {
         accesses(process, &mut |access| {
-            let mut cells = access.cells.filter(|_| !access.is_write && clash.is_none());
-            if let Some((cell, (writer, span))) =
-                cells.find_map(|cell| Some((cell, writers[usize::from(access.is_clock)][cell]?)))
+            if !access.is_write
+                && clash.is_none()
+                && is_new(&access)
+                && let Some((cell, (writer, span))) = access
+                    .cells
+                    .clone()
+                    .find_map(|cell| Some((cell, writers[usize::from(access.is_clock)][cell]?)))
             {
                 let name =
                     if access.is_clock { &model.clocks[cell].name } else { &model.variables[cell].name };

@@ -28,7 +28,8 @@ const EDGE_KEYS: &[&str] = &["provided", "do"];
 
 pub(super) fn read(file: FileId, source: &str, bindings: &Bindings<'_>) -> Lowered<Draft> {
     let text = without_comments(source);
-    let lowering = Lowering::new(Model::new(String::new(), Span { file, start: 0, end: 0 }), bindings);
+    let mut lowering = Lowering::new(Model::new(String::new(), Span { file, start: 0, end: 0 }), bindings);
+    lowering.indexes_scalars = true;
     let mut reader = Reader {
         text: &text,
         file,

@@ -79,8 +79,6 @@ pub struct Arrival {
     pub state: State,
     /// In their order.
     pub clocks: Vec<ClockUpdate>,
-    /// The rounds of loops that it took.
-    pub rounds: usize,
 }
 
 /// Why a step whose guard holds is not taken.
@@ -256,7 +254,7 @@ impl System {
             self.update(edge, &mut machine).map_err(Refusal::Stopped)?;
         }
         target[self.model.processes.len()..].copy_from_slice(&machine.variables);
-        Ok(Arrival { state: target, clocks: machine.clocks, rounds: machine.rounds })
+        Ok(Arrival { state: target, clocks: machine.clocks })
     }
 
     fn update(&self, edge: &Edge, machine: &mut Machine<'_>) -> Result<(), Stop> {

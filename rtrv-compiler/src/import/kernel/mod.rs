@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::bindings::Bindings;
 use super::draft::{self, Draft};
-use super::limits::{MAX_CLOCKS, MAX_SIZE, within};
+use super::limits::{MAX_KERNEL_CLOCKS, MAX_SIZE, within};
 use super::lower::build::{compare, number};
 use super::lower::{Lowered, error};
 use crate::expr::{Comparison, Expr, ExprKind};
@@ -74,7 +74,12 @@ fn written(labels: Labels<'_>, whole: Span) -> Lowered<Written<'_>> {
             own.edges.push(vec![]);
             own.states.len() - 1
         });
-        for (position, line) in label.into_iter().flat_map(lines).skip(1).enumerate() {
+        let mut label = label.into_iter().flat_map(lines);
+        if let Some(first) = label.next().filter(|&first| first != name && first.contains([';', '<', '>'])) {
+            return Err(error("the first line of a state's label is its name", labels.span(first))
+                .help(format!("put an invariant on the second, as in `{name}\\nclk < 5ms`")));
+        }
+        for (position, line) in label.enumerate() {
             let test = labels.test(line)?;
             if position > 0 || !matches!(test.comparison, Comparison::Less | Comparison::LessEqual) {
                 return Err(error("a state's invariant is one upper bound on a clock", test.span));
@@ -154,7 +159,7 @@ impl<'t> Reader<'t, '_> {
                 });
                 self.clocks.insert(name, (self.model.clocks.len(), started));
                 self.model.clocks.push(Named { name: name.to_owned(), span: labels.span(name) });
-                within(self.clocks.len(), MAX_CLOCKS, "clocks", labels.span(name))?;
+                within(self.clocks.len(), MAX_KERNEL_CLOCKS, "clocks", labels.span(name))?;
             }
         }
         for test in (0..written.states.len()).flat_map(|state| written.tests_in(state)) {

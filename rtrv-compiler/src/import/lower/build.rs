@@ -1,5 +1,6 @@
 //! Builds expressions, and works out at once what is constant.
 
+use super::Type;
 use crate::code::{Cell, Code, Store};
 use crate::expr::{BinaryOp, Comparison, Expr, ExprKind, UnaryOp};
 use crate::source::Span;
@@ -93,6 +94,12 @@ pub(super) fn load(cell: Cell, span: Span) -> Expr {
         (Store::Constants(values), Some(address)) => number(values[address as usize], span),
         _ => code(Code::Load(cell), span),
     }
+}
+
+pub(super) fn store(cell: Cell, of: &Type, value: Expr, span: Span) -> Expr {
+    let (min, max) = of.range().unwrap_or(0..=0).into_inner();
+    let value = if *of == Type::Bool { truth(value) } else { value };
+    code(Code::Assign { cell, value, min, max }, span)
 }
 
 /// `cell` moved on by `offset`, to a part of `size` cells.

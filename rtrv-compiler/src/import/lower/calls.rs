@@ -6,7 +6,7 @@ use super::build::{self, block, number};
 use super::terms::{Meaning, evaluate};
 use super::{Binding, Lowered, Lowering, Place, Type, error, in_range};
 use crate::code::{Code, Store};
-use crate::expr::{BinaryOp, Expr, UnaryOp};
+use crate::expr::Expr;
 use crate::front::wording::counted;
 use crate::import::syntax::{Declarator, Term, unsupported};
 use crate::model::Named;
@@ -25,8 +25,10 @@ pub(in crate::import) fn check_count(name: &Named, parameters: usize, arguments:
 
 impl Lowering<'_> {
     pub(super) fn call(&mut self, name: &Named, arguments: &[Term], span: Span) -> Lowered<Meaning> {
-        if let ("abs", [argument], None) = (name.name.as_str(), arguments, self.lookup("abs")) {
-            return self.absolute(argument, span).map(Meaning::Number);
+        if self.lookup(&name.name).is_none()
+            && let Some(value) = self.built_in(name, arguments, span)?
+        {
+            return Ok(Meaning::Number(value));
         }
         let Binding::Function(function, view) = self.find(&name.name, name.span)? else {
             return Err(error(format!("`{}` is not a function", name.name), name.span));
@@ -73,7 +75,7 @@ impl Lowering<'_> {
         let is_const = parameter.of.is_const;
         let values = match self.meaning(term)? {
             Meaning::Place(place) if parameter.is_reference || !of.is_data() => {
-                let place = alias(place, &of, is_const, term.span)?;
+                let place = self.alias(place, &of, is_const, term.span)?;
                 return self.pinned(place, steps);
             }
             _ if parameter.is_reference && !is_const => return Err(error("expected a variable", term.span)),
@@ -85,6 +87,11 @@ impl Lowering<'_> {
     /// The argument of an instance: a constant, or one and the same place throughout a run.
     pub fn fixed_place(&mut self, term: &Term) -> Lowered<Place> {
         match self.meaning(term)? {
+            // What a function returns is gone once the call is over.
+            Meaning::Place(place) if place.cell.store == Store::Scratch => {
+                let values = self.constants(term, &place.of)?;
+                Ok(Place::constant(place.of, values, term.span))
+            }
             Meaning::Place(mut place) => {
                 let address = evaluate(&place.cell.address)? as usize;
                 place.cell = build::cells(place.cell.store, address, place.of.size(), term.span);
@@ -102,12 +109,12 @@ impl Lowering<'_> {
         prefix: Option<&String>,
     ) -> Lowered<()> {
         let (of, name, span) = (self.declared_type(parameter)?, &parameter.name, argument.cell.address.span);
-        let mut place = alias(argument.clone(), &of, parameter.of.is_const, span)?;
+        let mut place = self.alias(argument.clone(), &of, parameter.of.is_const, span)?;
         // A variable can only be passed by reference, which old files do without `&`.
         if let Store::Constants(values) = &argument.cell.store {
-            let cells = values[argument.cell.extent.clone()].iter().zip(of.leaves(""));
-            let values =
-                cells.map(|(&value, (_, of))| in_range(value, of, span)).collect::<Lowered<Vec<_>>>()?;
+            self.spend(of.size(), span)?;
+            let cells = values[argument.cell.extent.clone()].iter().zip(of.cells());
+            let values = cells.map(|(&value, of)| in_range(value, of, span)).collect::<Lowered<Vec<_>>>()?;
             place = match prefix.filter(|_| !parameter.of.is_const && !parameter.is_reference) {
                 Some(prefix) => {
                     self.allocate(&Named { name: format!("{prefix}{}", name.name), ..*name }, of, &values)?
@@ -118,19 +125,6 @@ impl Lowering<'_> {
             return Err(error("expected a constant", span));
         }
         self.bind(name, Binding::Place(place))
-    }
-
-    fn absolute(&mut self, argument: &Term, span: Span) -> Lowered<Expr> {
-        let (values, mut steps) = (vec![self.number(argument)?], Vec::new());
-        let place = self.holding(Type::WIDE, values, true, span, &mut steps)?;
-        let value = build::load(place.cell, span);
-        steps.push(build::binary(
-            BinaryOp::Max,
-            value.clone(),
-            build::unary(UnaryOp::Negate, value, span),
-            span,
-        ));
-        Ok(block(steps, span))
     }
 
     /// A `return` statement.
@@ -144,19 +138,24 @@ impl Lowering<'_> {
                 let values = self.values(term, &of, &mut steps)?;
                 Self::fill(&place, values, span, &mut steps);
             }
-            (Some(term), None) if of == Type::Bool => steps.push(build::truth(self.number(term)?)),
-            (Some(term), None) => steps.push(self.number(term)?),
+            (Some(term), None) if of == Type::Void => steps.push(self.number(term)?),
+            // Storing it checks its range.
+            (Some(term), None) => {
+                let value = self.number(term)?;
+                steps.push(build::store(self.temporary(of.clone(), span)?.cell, &of, value, term.span));
+            }
         }
         Ok(build::code(Code::Return(block(steps, span)), span))
     }
-}
 
-/// `place` as a reference parameter of the type `of` sees it.
-fn alias(place: Place, of: &Type, is_const: bool, span: Span) -> Lowered<Place> {
-    if !place.of.is_like(of) {
-        return Err(error("this has another type than its parameter", span));
+    /// `place` as a reference parameter of the type `of` sees it.
+    fn alias(&mut self, place: Place, of: &Type, is_const: bool, span: Span) -> Lowered<Place> {
+        self.spend(of.element().size() / 8, span)?;
+        if !place.of.is_like(of) {
+            return Err(error("this has another type than its parameter", span));
+        }
+        Ok(Place { of: with_indices(&place.of, of), is_const: is_const || place.is_const, ..place })
     }
-    Ok(Place { of: with_indices(&place.of, of), is_const: is_const || place.is_const, ..place })
 }
 
 /// The argument keeps the ranges of its values, and takes the parameter's first index.

@@ -99,6 +99,8 @@ impl Lowering<'_> {
     pub(super) fn set_clock(&mut self, clock: Cell, value: Sum, span: Span) -> Lowered<Expr> {
         if value.minus.is_some() {
             return Err(unsupported("setting a clock to a difference of clocks", span));
+        } else if value.plus.is_some() && known(&value.offset).is_some_and(|offset| offset < 0) {
+            return Err(unsupported("setting a clock back", span));
         }
         Ok(build::code(Code::SetClock { clock, from: value.plus, nanos: self.nanos(value.offset) }, span))
     }

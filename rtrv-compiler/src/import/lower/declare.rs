@@ -1,8 +1,9 @@
 //! Gives constants, variables, clocks and channels their cells.
 
-use super::build::{self, cells};
+use super::build::cells;
+use super::terms::evaluate_on;
 use super::{Binding, Channel, Lowered, Lowering, Place, Type, View, error};
-use crate::code::Store;
+use crate::code::{Machine, Store};
 use crate::import::limits::{MAX_CELLS, MAX_CLOCKS, within};
 use crate::import::syntax::{Declaration, Declarator, Term, TermKind};
 use crate::model::{Named, Variable};
@@ -23,6 +24,13 @@ pub(super) fn default_value(of: &Type) -> i64 {
 impl Lowering<'_> {
     /// Declares something outside any function. Its name in the model begins with `prefix`.
     pub fn declare(&mut self, declaration: &Declaration, prefix: &str) -> Lowered<()> {
+        self.spend(1, self.model.span)?;
+        if let Declaration::Variable(own) | Declaration::Type(own) = declaration {
+            self.spend((own.of.span.end - own.of.span.start) as usize / 16, own.of.span)?;
+            if let Some(what) = self.unsupported_in(&own.of) {
+                return self.bind(&own.name, Binding::Unsupported(what));
+            }
+        }
         match declaration {
             Declaration::Variable(variable) => {
                 let (of, name) = (self.declared_type(variable)?, &variable.name);
@@ -85,19 +93,17 @@ impl Lowering<'_> {
             let parts = listed(items, of, term.span)?.map(|(item, of)| self.constants(item, of));
             return Ok(parts.collect::<Lowered<Vec<_>>>()?.concat());
         }
-        let (mut steps, leaves) = (Vec::new(), of.leaves(""));
-        let values = self.values(term, of, &mut steps)?.into_iter().zip(leaves);
-        let each = |(value, (_, of))| {
-            let value = super::terms::evaluate(&build::block([&steps[..], &[value]].concat(), term.span))?;
-            in_range(value, of, term.span)
-        };
-        values.map(each).collect()
+        let (mut steps, mut machine) = (Vec::new(), Machine::new(&[]));
+        let values = self.values(term, of, &mut steps)?;
+        steps.iter().try_for_each(|step| evaluate_on(&mut machine, step).map(drop))?;
+        let each = |(value, of)| in_range(evaluate_on(&mut machine, value)?, of, term.span);
+        values.iter().zip(of.cells()).map(each).collect()
     }
 
     /// Makes room in the model. Cells that `values` leaves out get their default.
     pub fn allocate(&mut self, name: &Named, of: Type, values: &[i64]) -> Lowered<Place> {
         let (span, size) = (name.span, of.size());
-        self.spend(size * (1 + name.name.len() / 32), span)?;
+        self.spend(size * (1 + (name.name.len() + of.suffix_bytes()) / 16), span)?;
         let leaves = of.leaves(&name.name).into_iter();
         let (store, end) = match *of.element() {
             Type::Void => return Err(error("only a function can be `void`", span)),

@@ -1,6 +1,7 @@
 //! From the imported syntax to the model's expressions and conditions: names, types and cells.
 
 pub(super) mod build;
+mod builtins;
 mod calls;
 mod clocks;
 mod declare;
@@ -9,11 +10,12 @@ mod terms;
 mod types;
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::bindings::Bindings;
 use super::limits::{MAX_DEPTH, MAX_SIZE, within};
-use super::syntax::Function;
+use super::syntax::{Function, unsupported};
 use crate::code::Cell;
 use crate::diagnostic::Diagnostic;
 use crate::front::wording;
@@ -50,6 +52,8 @@ pub(super) enum Binding {
     Type(Type),
     /// With what could be seen where it was declared.
     Function(Rc<Function>, View),
+    /// Something that cannot be represented, which does no harm until it is used.
+    Unsupported(&'static str),
 }
 
 /// The names of one scope and those around it, as they were at some point.
@@ -77,6 +81,8 @@ pub(super) struct Lowering<'a> {
     pub bindings: &'a Bindings<'a>,
     /// What an undeclared name is taken for, in a dialect that needs no declarations.
     pub undeclared: Option<Type>,
+    /// Whether a single integer or clock is also an array of one, as in TChecker.
+    pub indexes_scalars: bool,
     frames: Vec<Frame>,
     declared: usize,
     scratch: usize,
@@ -95,6 +101,7 @@ impl<'a> Lowering<'a> {
             channels,
             bindings,
             undeclared,
+            indexes_scalars: false,
             frames,
             declared: 0,
             scratch: 0,
@@ -175,8 +182,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn find(&mut self, name: &str, span: Span) -> Lowered<Binding> {
-        if let Some(binding) = self.lookup(name) {
-            return Ok(binding);
+        // Each scope hashes the name anew.
+        self.spend(self.views().count() * (32 + name.len()) / 256, span)?;
+        match self.lookup(name) {
+            Some(Binding::Unsupported(what)) => return Err(unsupported(what, span)),
+            Some(binding) => return Ok(binding),
+            None => {}
         }
         let name = Named { name: name.to_owned(), span };
         let Some(of) = self.undeclared.clone() else {
@@ -191,6 +202,12 @@ impl<'a> Lowering<'a> {
     pub fn spend(&mut self, pieces: usize, span: Span) -> Lowered<()> {
         self.size = self.size.saturating_add(pieces);
         within(self.size, MAX_SIZE, "pieces in the model, once all its cases are written out", span)
+    }
+
+    /// Counts what is about to be written out once for each of `values`.
+    pub fn spend_on_each(&mut self, values: &RangeInclusive<i64>, span: Span) -> Lowered<()> {
+        let count = usize::try_from(values.end().abs_diff(*values.start())).unwrap_or(usize::MAX);
+        self.spend(count.saturating_mul(4), span)
     }
 
     fn nested<T>(&mut self, span: Span, task: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {

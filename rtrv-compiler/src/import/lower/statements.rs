@@ -1,6 +1,6 @@
 //! Assignments and statements.
 
-use super::build::{self, binary, block, cells, known, load, number};
+use super::build::{self, binary, block, cells, known, load, number, store};
 use super::clocks::Sum;
 use super::declare::{default_value, listed};
 use super::terms::{Meaning, evaluate};
@@ -9,12 +9,6 @@ use crate::code::{Cell, Code, Store};
 use crate::expr::{BinaryOp, Comparison, Expr};
 use crate::import::syntax::{Declaration, Declarator, Selection, Statement, Term, TermKind};
 use crate::source::Span;
-
-fn store(cell: Cell, of: &Type, value: Expr, span: Span) -> Expr {
-    let (min, max) = of.range().unwrap_or(0..=0).into_inner();
-    let value = if *of == Type::Bool { build::truth(value) } else { value };
-    build::code(Code::Assign { cell, value, min, max }, span)
-}
 
 fn nth(cell: &Cell, position: usize, span: Span) -> Cell {
     build::moved(cell.clone(), number(position as i64, span), 1)
@@ -38,6 +32,24 @@ impl Lowering<'_> {
         let cell = cells(Store::Scratch, self.scratch, of.size(), span);
         self.scratch += of.size();
         Ok(Place { of, cell, is_const: false })
+    }
+
+    /// A copy of one of two arrays or structs.
+    pub(super) fn either(&mut self, test: Expr, of: Type, cases: [(Meaning, Span); 2]) -> Lowered<Place> {
+        let (span, mut place) = (test.span, self.temporary(of, test.span)?);
+        let [then, otherwise] = cases.map(|(case, span)| {
+            let mut steps = Vec::new();
+            let values = self.cells_of(case, &place.of, span, &mut steps)?;
+            // The copy has the first case's shape, but the other may hold any values.
+            let copies = values.into_iter().enumerate();
+            steps.extend(
+                copies.map(|(at, value)| store(nth(&place.cell, at, span), &Type::WIDE, value, span)),
+            );
+            Lowered::Ok(block(steps, span))
+        });
+        place.cell.address =
+            block(vec![build::choice(test, then?, otherwise?, span), place.cell.address], span);
+        Ok(Place { is_const: true, ..place })
     }
 
     /// The same place, with its address worked out once by `steps`.
@@ -81,11 +93,10 @@ impl Lowering<'_> {
 
     /// Adds to `steps` what stores `values` in a place whose address has no side effect.
     pub(super) fn fill(place: &Place, values: Vec<Expr>, span: Span, steps: &mut Vec<Expr>) {
-        let cells = place.of.leaves("").into_iter().zip(values).enumerate();
-        steps
-            .extend(cells.map(|(position, ((_, of), value))| {
-                store(nth(&place.cell, position, span), of, value, span)
-            }));
+        let cells = place.of.cells().into_iter().zip(values).enumerate();
+        steps.extend(
+            cells.map(|(position, (of, value))| store(nth(&place.cell, position, span), of, value, span)),
+        );
     }
 
     pub(super) fn assign(
@@ -159,7 +170,7 @@ impl Lowering<'_> {
             Statement::Each(selection, body) => {
                 self.nested(selection.name.span, |this| this.scoped(|this| this.each(selection, body)))
             }
-            Statement::Return(span, value) => self.leave(value.as_ref(), *span),
+            Statement::Return(span, value) => self.nested(*span, |this| this.leave(value.as_ref(), *span)),
         }
     }
 
@@ -167,7 +178,7 @@ impl Lowering<'_> {
         let (of, span) = (self.declared_type(local)?, local.name.span);
         let values = match &local.initial {
             Some(term) => self.values(term, &of, steps)?,
-            None => of.leaves("").into_iter().map(|(_, of)| number(default_value(of), span)).collect(),
+            None => of.cells().into_iter().map(|of| number(default_value(of), span)).collect(),
         };
         let place = self.holding(of, values, local.of.is_const, span, steps)?;
         self.bind(&local.name, Binding::Place(place))
@@ -188,6 +199,7 @@ impl Lowering<'_> {
             return Ok(Place::constant(of, vec![evaluate(value)?], span));
         }
         let place = self.temporary(of, span)?;
+        self.spend(2 * values.len(), span)?;
         Self::fill(&place, values, span, steps);
         Ok(Place { is_const, ..place })
     }

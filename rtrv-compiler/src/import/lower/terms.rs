@@ -3,7 +3,7 @@
 use super::build::{self, binary, known, number};
 use super::clocks::Sum;
 use super::{Binding, Lowered, Lowering, Place, Type, error, unknown};
-use crate::code::Code;
+use crate::code::{Code, Machine, Stop};
 use crate::expr::{BinaryOp, Comparison, Expr, UnaryOp};
 use crate::import::syntax::{Selection, Term, TermKind, unsupported};
 use crate::model::{Condition, Named};
@@ -48,9 +48,17 @@ impl Meaning {
 
 /// The value of an expression that may not depend on variables.
 pub(super) fn evaluate(expr: &Expr) -> Lowered<i64> {
+    evaluate_on(&mut Machine::new(&[]), expr)
+}
+
+/// Likewise, with what earlier expressions left in the machine.
+pub(super) fn evaluate_on(machine: &mut Machine<'_>, expr: &Expr) -> Lowered<i64> {
     let mut variable = None;
     expr.accesses(&mut |access| _ = variable.get_or_insert(access.span));
-    variable.map_or_else(|| expr.evaluate(&[]), |span| Err(error("expected a constant", span)))
+    match variable {
+        Some(span) => Err(error("expected a constant", span)),
+        None => machine.value(expr).map_err(Stop::into_diagnostic),
+    }
 }
 
 impl Lowering<'_> {
@@ -93,6 +101,8 @@ impl Lowering<'_> {
             TermKind::Call(name, arguments) => this.call(name, arguments, span),
             TermKind::Unary(op, operand) => this.unary(*op, operand, span),
             TermKind::Binary(op, left, right) => this.binary(*op, left, right, span),
+            TermKind::Power(terms) => this.power(terms, span).map(Meaning::Number),
+            TermKind::Unsupported(what) => Err(unsupported(what, span)),
             TermKind::Chain(op, terms) => {
                 let each = |term: &Term| Ok((this.meaning(term)?, term.span));
                 chain(*op, terms.iter().map(each).collect::<Lowered<_>>()?)
@@ -108,7 +118,10 @@ impl Lowering<'_> {
     }
 
     fn element(&mut self, array: &Term, index: &Term, span: Span) -> Lowered<Place> {
-        let place = self.place(array)?;
+        let mut place = self.place(array)?;
+        if self.indexes_scalars && !matches!(place.of, Type::Array { .. }) {
+            place.of = place.of.array(0..=0, span)?;
+        }
         let Type::Array { element, low, count } = place.of else {
             return Err(error("this is not an array", array.span));
         };
@@ -131,6 +144,7 @@ impl Lowering<'_> {
         let Type::Record { fields, .. } = &place.of else {
             return Err(error("this is not a struct", record.span));
         };
+        self.spend(fields.len() / 8, name.span)?;
         let position = fields.iter().position(|(own, _)| *own == name.name);
         let position =
             position.ok_or_else(|| unknown("field", name, fields.iter().map(|(own, _)| &**own)))?;
@@ -177,17 +191,24 @@ impl Lowering<'_> {
     }
 
     fn choice(&mut self, [test, then, otherwise]: &[Term; 3], span: Span) -> Lowered<Meaning> {
-        let (size, test) = (self.size, self.number(test)?);
-        // The test is written out twice where it chooses between conditions.
-        self.spend(self.size - size, span)?;
+        let test = self.number(test)?;
         Ok(match (known(&test), self.meaning(then)?, self.meaning(otherwise)?) {
             (Some(0), _, chosen) | (Some(_), chosen, _) => chosen,
             (None, first, second) if first.has_clock() || second.has_clock() => {
+                self.spend(test.size(), span)?;
                 let case = |test, chosen| Condition::All(vec![Condition::Data(test), chosen]);
                 Meaning::Timed(Condition::Any(vec![
                     case(test.clone(), first.condition(then.span)?),
                     case(build::unary(UnaryOp::Not, test, span), second.condition(otherwise.span)?),
                 ]))
+            }
+            (None, Meaning::Place(first), second) if first.of.is_data() && first.of.range().is_none() => {
+                let of = first.of.clone();
+                Meaning::Place(self.either(
+                    test,
+                    of,
+                    [(Meaning::Place(first), then.span), (second, otherwise.span)],
+                )?)
             }
             (None, first, second) => Meaning::Number(build::choice(
                 test,
@@ -200,6 +221,7 @@ impl Lowering<'_> {
 
     fn quantifier(&mut self, op: BinaryOp, selection: &Selection, body: &Term) -> Lowered<Meaning> {
         let domain = self.domain(&selection.domain)?;
+        self.spend_on_each(&domain, selection.domain.span)?;
         let case = |value| {
             let meaning = self
                 .scoped(|this| this.bind_number(&selection.name, value).and_then(|()| this.meaning(body)));

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::{Binding, Lowered, Lowering, error};
-use crate::import::limits::{MAX_CELLS, within};
+use crate::import::limits::{MAX_CELLS, MAX_TYPE_DEPTH, within};
 use crate::import::syntax::{Base, Declarator, Size, TermKind, TypeName, unsupported};
 use crate::source::Span;
 
@@ -67,6 +67,26 @@ impl Type {
         }
     }
 
+    /// The type of each of its cells.
+    pub fn cells(&self) -> Vec<&Self> {
+        match self {
+            Self::Array { element, count, .. } => element.cells().repeat(*count),
+            Self::Record { fields, .. } => fields.iter().flat_map(|(_, of)| of.cells()).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// About the most that one of its cells adds to a name.
+    pub fn suffix_bytes(&self) -> usize {
+        match self {
+            Self::Array { element, .. } => 8 + element.suffix_bytes(),
+            Self::Record { fields, .. } => {
+                fields.iter().map(|(name, of)| name.len() + of.suffix_bytes()).max().unwrap_or(0)
+            }
+            _ => 0,
+        }
+    }
+
     /// The name and the type of each of its cells.
     pub fn leaves(&self, name: &str) -> Vec<(String, &Self)> {
         match self.parts() {
@@ -102,8 +122,7 @@ impl Type {
     }
 
     fn shallow(self, span: Span) -> Lowered<Self> {
-        const MOST: usize = 16;
-        within(self.depth(), MOST, "arrays and structs inside one another", span).map(|()| self)
+        within(self.depth(), MAX_TYPE_DEPTH, "arrays and structs inside one another", span).map(|()| self)
     }
 }
 
@@ -120,6 +139,7 @@ impl Lowering<'_> {
             Base::Int => bounded(i16::MIN.into(), i16::MAX.into()),
             Base::Range(ends) => bounded(self.constant(&ends[0])?, self.constant(&ends[1])?),
             Base::Scalar(count) => bounded(0, self.constant(count)?.saturating_sub(1)),
+            Base::Unsupported(what) => Err(unsupported(what, span)),
             Base::Bool => Ok(Type::Bool),
             Base::Clock => Ok(Type::Clock),
             Base::Void => Ok(Type::Void),
@@ -129,6 +149,23 @@ impl Lowering<'_> {
                 Binding::Type(of) => Ok(of),
                 _ => Err(error(format!("`{name}` is not a type"), span)),
             },
+        }
+    }
+
+    /// What there is in a type that cannot be represented, if anything.
+    pub(super) fn unsupported_in(&self, name: &TypeName) -> Option<&'static str> {
+        match &name.base {
+            Base::Unsupported(what) => Some(what),
+            // Fields that are declared together share their type.
+            Base::Struct(fields) => fields
+                .chunk_by(|one, next| Rc::ptr_eq(&one.of, &next.of))
+                .find_map(|own| self.unsupported_in(&own[0].of)),
+            Base::Named(name) => match self.lookup(name) {
+                Some(Binding::Unsupported(what)) => Some(what),
+                None if name == "string" => Some("strings"),
+                _ => None,
+            },
+            _ => None,
         }
     }
 
@@ -149,6 +186,7 @@ impl Lowering<'_> {
     }
 
     pub fn declared_type(&mut self, declarator: &Declarator) -> Lowered<Type> {
+        self.spend(1 + declarator.sizes.len() + declarator.name.name.len() / 32, declarator.name.span)?;
         let mut of = self.type_of(&declarator.of)?;
         for size in declarator.sizes.iter().rev() {
             let indices = match size {

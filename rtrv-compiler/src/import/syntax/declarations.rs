@@ -6,13 +6,14 @@ use super::{
     Base, Declaration, Declarator, Function, Instance, Parsed, Parser, Size, Term, TermKind, TypeName,
     unsupported,
 };
+use crate::diagnostic::Diagnostic;
+use crate::import::limits::{MAX_PARAMETERS, within};
 
 const TYPE_WORDS: &[&str] = &[
     "const",
     "meta",
     "urgent",
     "broadcast",
-    "hybrid",
     "int",
     "bool",
     "clock",
@@ -35,6 +36,13 @@ impl Parser<'_> {
                 }
                 ("before_update" | "after_update", "{") => {
                     return Err(unsupported(&format!("`{}`", first.text), first.span));
+                }
+                ("import", library) if library.starts_with('"') => {
+                    return Err(unsupported("external functions", first.span));
+                }
+                ("process", _) if second.is_word() && ["(", "{"].contains(&self.peek(2).text) => {
+                    let error = Diagnostic::error("this template is in UPPAAL's XTA format");
+                    return Err(error.label(first.span, "").help("draw it as a template of the XML file"));
                 }
                 ("dynamic", _) if second.is_word() => {
                     return Err(unsupported("processes made at run time", first.span));
@@ -77,9 +85,22 @@ impl Parser<'_> {
             || first.is_word() && second.is_word() && !["and", "or", "imply", "xor"].contains(&second.text)
     }
 
+    /// In the old `const M N + 1;` the first name is no type.
+    fn sees_old_constant(&self) -> bool {
+        let (first, second) = (self.peek(1), self.peek(2));
+        self.sees("const")
+            && !TYPE_WORDS.contains(&first.text)
+            && second.is_word()
+            && !["=", ":=", "[", "("].contains(&self.peek(3).text)
+    }
+
     pub(super) fn declaration(&mut self) -> Parsed<Vec<Declaration>> {
         let wrap = if self.eat("typedef") { Declaration::Type } else { Declaration::Variable };
-        let of = Rc::new(self.type_name()?);
+        let of = Rc::new(if self.sees_old_constant() {
+            TypeName { base: Base::Wide, is_const: true, span: self.next().span }
+        } else {
+            self.type_name()?
+        });
         if self.peek(1).text == "(" && !matches!(of.base, Base::Wide) {
             let (name, parameters) = (self.name()?, self.bracketed_parameters()?);
             let function = Function { result: of, name, parameters, body: self.block()? };
@@ -135,6 +156,7 @@ impl Parser<'_> {
                 None => self.type_name()?.into(),
             };
             all.push(self.declarator(of)?);
+            within(all.len(), MAX_PARAMETERS, "parameters", self.peek(0).span)?;
             is_old |= self.sees(";");
             if !(self.eat(",") || self.eat(";")) {
                 break;
@@ -178,8 +200,8 @@ impl Parser<'_> {
                 }
                 Base::Struct(fields)
             }
-            "double" => return Err(unsupported("floating-point numbers (`double`)", word.span)),
-            "hybrid" => return Err(unsupported("hybrid clocks", word.span)),
+            "double" => Base::Unsupported("floating-point numbers (`double`)"),
+            "hybrid" if self.eat("clock") => Base::Unsupported("hybrid clocks"),
             _ => Base::Named(word.name),
         })
     }

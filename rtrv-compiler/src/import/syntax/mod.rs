@@ -31,6 +31,8 @@ pub(super) enum TermKind {
     Call(Named, Vec<Term>),
     Unary(UnaryOp, Rc<Term>),
     Binary(BinaryOp, Rc<Term>, Rc<Term>),
+    /// `base ** exponent`.
+    Power(Rc<[Term; 2]>),
     /// A chain of [`BinaryOp::And`] or of [`BinaryOp::Or`].
     Chain(BinaryOp, Vec<Term>),
     Choice(Rc<[Term; 3]>),
@@ -41,6 +43,8 @@ pub(super) enum TermKind {
     },
     /// `forall`, `exists` or `sum`, by the operator that joins its cases.
     Quantifier(BinaryOp, Rc<(Selection, Term)>),
+    /// What is refused only if it is used.
+    Unsupported(&'static str),
     /// A clock's speed, `x'`.
     Rate,
     /// An initialiser in braces.
@@ -77,6 +81,8 @@ pub(super) enum Base {
     Void,
     Struct(Vec<Declarator>),
     Named(String),
+    /// What is refused only if it is used.
+    Unsupported(&'static str),
 }
 
 /// One name of a declaration, or a parameter.

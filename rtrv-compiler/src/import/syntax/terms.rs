@@ -34,6 +34,7 @@ fn binary(symbol: &str) -> Option<(BinaryOp, u8)> {
         "*" => (BinaryOp::Multiply, 11),
         "/" => (BinaryOp::Divide, 11),
         "%" => (BinaryOp::Remainder, 11),
+        "**" => (BinaryOp::Multiply, 12),
         _ => return None,
     })
 }
@@ -143,6 +144,8 @@ impl Parser<'_> {
     ) -> TermKind {
         if matches!(op, BinaryOp::And | BinaryOp::Or) {
             return TermKind::Chain(op, terms.into());
+        } else if symbol == "**" {
+            return TermKind::Power(terms.into());
         }
         let [left, right] = if symbol == "xor" { terms.map(negation) } else { terms };
         let right = Rc::new(right);
@@ -207,7 +210,8 @@ impl Parser<'_> {
     fn primary(&mut self) -> Parsed<Term> {
         let (token, is_uppaal) = (self.peek(0), self.dialect == Dialect::Uppaal);
         let is_call = self.peek(1).text == "(";
-        if !(token.is_word() || token.text.starts_with(|first: char| first.is_ascii_digit() || first == '('))
+        if !(token.is_word()
+            || token.text.starts_with(|first: char| first.is_ascii_digit() || "(\"".contains(first)))
         {
             return Err(self.expected("an expression"));
         }
@@ -239,7 +243,10 @@ impl Parser<'_> {
                 TermKind::Call(crate::model::Named { name: name.to_owned(), span: token.span }, arguments)
             }
             name if token.is_word() => TermKind::Name(name.to_owned()),
-            digits if digits.contains('.') => return Err(unsupported("floating-point numbers", token.span)),
+            text if text.starts_with('"') => TermKind::Unsupported("strings"),
+            digits if digits.contains(['.', 'e', 'E']) && !digits.contains('x') => {
+                TermKind::Unsupported("floating-point numbers")
+            }
             digits => TermKind::Number(digits.parse().map_err(|_| {
                 Diagnostic::error(format!("`{digits}` is not an integer of 64 bits")).label(token.span, "")
             })?),

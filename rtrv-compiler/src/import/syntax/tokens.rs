@@ -1,14 +1,17 @@
 //! Words, numbers and symbols, and a cursor over them.
 
-use super::{Parsed, unsupported};
+use super::Parsed;
 use crate::diagnostic::Diagnostic;
 use crate::import::limits::{MAX_DEPTH, MAX_WORD_BYTES, within};
 use crate::model::Named;
 use crate::source::Span;
 
-/// The longer of two that begin alike comes first.
-const SYMBOLS: &str = "<<= >>= <= >= == != && || ++ -- += -= *= /= %= &= |= ^= := << >> <? >? \
-                       + - * / % & | ^ ! ~ < > = ? : ; , . ( ) [ ] { } '";
+/// The longer of two that begin alike comes first. Then there are those of one character.
+const SYMBOLS: &[&str] = &[
+    "<<=", ">>=", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "**", "+=", "-=", "*=", "/=", "%=", "&=",
+    "|=", "^=", ":=", "<<", ">>", "<?", ">?",
+];
+const MARKS: &str = "+-*/%&|^!~<>=?:;,.()[]{}'";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::import) enum Dialect {
@@ -56,7 +59,7 @@ pub(super) struct Token<'t> {
 
 impl Token<'_> {
     pub fn is_word(&self) -> bool {
-        self.text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        self.text.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$')
     }
 }
 
@@ -73,6 +76,10 @@ impl<'t> Parser<'t> {
         let mut parser = Self { tokens: tokens(text, dialect)?, position: 0, depth: 0, dialect };
         let result = rule(&mut parser)?;
         if parser.is_done() { Ok(result) } else { Err(parser.expected("nothing more")) }
+    }
+
+    pub fn token_count(&self) -> usize {
+        self.tokens.len()
     }
 
     pub fn is_done(&self) -> bool {
@@ -144,6 +151,17 @@ impl<'t> Parser<'t> {
     }
 }
 
+/// A number such as `1e-3` is one word.
+fn word_length(text: &str, has_dots: bool) -> usize {
+    let is_number = text.starts_with(|first: char| first.is_ascii_digit());
+    let is_past = |&(at, own): &(usize, char)| match own {
+        '.' => !has_dots,
+        '+' | '-' => !(is_number && text[..at].ends_with(['e', 'E'])),
+        _ => !(own.is_alphanumeric() || own == '_' || own == '$'),
+    };
+    text.char_indices().find(is_past).map_or(text.len(), |(at, _)| at)
+}
+
 fn tokens(text: &Text, dialect: Dialect) -> Parsed<Vec<Token<'_>>> {
     let (mut rest, mut tokens) = (text.content.as_str(), Vec::new());
     let is_uppaal = dialect == Dialect::Uppaal;
@@ -159,19 +177,23 @@ fn tokens(text: &Text, dialect: Dialect) -> Parsed<Vec<Token<'_>>> {
             rest = rest[2..].split_once("*/").ok_or_else(unclosed)?.1;
             continue;
         }
-        let has_dots = !is_uppaal || first.is_ascii_digit();
-        let in_word = |own: char| own.is_alphanumeric() || own == '_' || own == '$' || own == '.' && has_dots;
-        let length = if first.is_alphanumeric() || first == '_' {
-            rest.find(|own| !in_word(own)).unwrap_or(rest.len())
-        } else if first == '"' {
-            return Err(unsupported("strings and external functions", here()));
-        } else {
+        let length = if first.is_alphanumeric() || first == '_' || first == '$' {
+            let length = word_length(rest, !is_uppaal || first.is_ascii_digit());
+            within(length, MAX_WORD_BYTES, "bytes in a name or a number", here()).map(|()| length)?
+        } else if first == '"' && is_uppaal {
+            let unclosed = || Diagnostic::error("this string never ends").label(here(), "");
+            rest[1..].find('"').ok_or_else(unclosed)? + 2
+        } else if MARKS.contains(first) {
             // TChecker has no `--`, so `a--1` is a difference there.
-            let exists = |symbol: &&str| is_uppaal || !["++", "--"].contains(symbol);
-            let symbol = SYMBOLS.split(' ').filter(exists).find(|symbol| rest.starts_with(symbol));
-            symbol.ok_or_else(|| Diagnostic::error(format!("unexpected `{first}`")).label(here(), ""))?.len()
+            let exists = |symbol: &str| is_uppaal || !["++", "--"].contains(&symbol);
+            let has_second = rest[1..].starts_with(|second| "<>=&|+-*?".contains(second));
+            let mut symbols = SYMBOLS.iter().take_while(|_| has_second);
+            symbols
+                .find(|symbol| rest.starts_with(**symbol) && exists(symbol))
+                .map_or(1, |symbol| symbol.len())
+        } else {
+            return Err(Diagnostic::error(format!("unexpected `{first}`")).label(here(), ""));
         };
-        within(length, MAX_WORD_BYTES, "bytes in a name or a number", here())?;
         tokens.push(Token { text: &rest[..length], span: text.span_of(&rest[..length]) });
         rest = &rest[length..];
     }

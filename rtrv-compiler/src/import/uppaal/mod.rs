@@ -4,7 +4,7 @@ mod process;
 mod system;
 mod xml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::bindings::{Bindings, NeedKind};
 use super::draft::Draft;
@@ -33,7 +33,14 @@ pub(super) fn read(
     let draft = lowering.scoped(|lowering| {
         declare(lowering, &document.declarations, "")?;
         let (globals, draft) = (lowering.view(), Draft { overflow_is_fault: true, ..Draft::default() });
-        let mut reader = Reader { lowering, globals, draft, labels: BTreeMap::new(), is_alone: true };
+        let mut reader = Reader {
+            lowering,
+            globals,
+            draft,
+            labels: BTreeMap::new(),
+            received: HashSet::new(),
+            is_alone: true,
+        };
         let processes = match &settings.template {
             Some(name) => {
                 let template = document.templates.iter().find(|template| template.name.name == *name);
@@ -48,13 +55,31 @@ pub(super) fn read(
         };
         // A process on its own would block on its channels for ever, which only a search should be told.
         reader.is_alone = settings.template.is_some() || processes.len() == 1 && purpose != Purpose::Search;
+        let shared = reader.lowering.model.variables.len();
         processes.iter().try_for_each(|process| reader.process(process))?;
+        if settings.template.is_some() && (names.len() > 1 || !processes[0].arguments.is_empty()) {
+            reader.draft.warnings.extend(unseen_changes(&reader.lowering.model, shared));
+        }
         if processes.is_empty() { Ok(None) } else { reader.finish().map(Some) }
     })?;
     if draft.is_none() {
         need_template(&document, &names, bindings)?;
     }
     Ok((names, draft))
+}
+
+/// The warning if a template on its own reads one of the first `shared` variables, which others could write.
+fn unseen_changes(model: &Model, shared: usize) -> Option<Diagnostic> {
+    let mut first = None;
+    super::pick::accesses(&model.processes[0], &mut |access| {
+        if !access.is_clock && !access.is_write && access.cells.start < shared {
+            first.get_or_insert(access);
+        }
+    });
+    let (access, template) = (first?, &model.name);
+    let name = &model.variables[access.cells.start].name;
+    let warning = Diagnostic::warning(format!("`{name}` is shared, but here only `{template}` changes it"));
+    Some(warning.label(access.span, "it is read here").help("`--process` checks that no other process does"))
 }
 
 fn need_template(document: &Document, names: &[String], bindings: &Bindings<'_>) -> Lowered<()> {
@@ -91,8 +116,11 @@ fn parse<'t, T>(
 ) -> Lowered<Vec<T>> {
     let each = |text: &'t Text| {
         // A template is parsed for each of its instances.
-        lowering.spend(text.content.len() / 16, text.span_of(&text.content[..0]))?;
-        Parser::read(text, Dialect::Uppaal, &rule)
+        Parser::read(text, Dialect::Uppaal, |parser| {
+            lowering
+                .spend(parser.token_count() + text.content.len() / 16, text.span_of(&text.content[..0]))?;
+            rule(parser)
+        })
     };
     texts.iter().map(each).collect()
 }
@@ -111,12 +139,15 @@ struct Reader<'l, 'b> {
     globals: View,
     draft: Draft,
     labels: BTreeMap<Use, usize>,
+    /// The channels that some edge receives on.
+    received: HashSet<usize>,
     /// Whether there is one process, whose channels are simply its events.
     is_alone: bool,
 }
 
 impl Reader<'_, '_> {
     fn label(&mut self, own: Use) -> usize {
+        self.received.extend(own.filter(|(_, sends)| !sends).map(|(channel, _)| channel));
         let own = own.map(|(channel, sends)| (channel, sends || self.is_alone));
         *self.labels.entry(own).or_insert_with(|| match own {
             None => self.draft.label(Named { name: String::new(), span: self.lowering.model.span }, None),
@@ -159,6 +190,15 @@ impl Reader<'_, '_> {
             }
         }
         let internal = self.labels.get(&None).copied();
-        self.draft.finish(model, |_, event| self.is_alone || Some(event) == internal)
+        let mut draft = self.draft.finish(model, |_, event| self.is_alone || Some(event) == internal)?;
+        // An urgent broadcast waits for nobody, so it stops time for a process on its own too.
+        let is_pressing = |&(channel, _): &(usize, bool)| {
+            let own = &self.lowering.channels[channel];
+            own.is_urgent && own.is_broadcast && !self.received.contains(&channel)
+        };
+        let pressing = self.labels.iter().filter(|(own, _)| own.as_ref().is_some_and(is_pressing));
+        let pressing: HashSet<_> = pressing.map(|(_, &label)| label).collect();
+        draft.links.iter_mut().for_each(|link| link.is_urgent |= pressing.contains(&link.parties[0].event));
+        Ok(draft)
     }
 }

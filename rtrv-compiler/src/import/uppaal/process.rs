@@ -4,6 +4,7 @@ use super::system::Process;
 use super::xml::{Body, Transition};
 use super::{Reader, declare, parse};
 use crate::import::draft;
+use crate::import::limits::{MAX_SELECTIONS, within};
 use crate::import::lower::{Lowered, Type, build, error};
 use crate::import::syntax::{Parser, Selection, Statement, Term, Text, unsupported};
 use crate::model::{Condition, Edge, State};
@@ -20,14 +21,14 @@ impl Reader<'_, '_> {
     pub(super) fn process(&mut self, process: &Process<'_>) -> Lowered<()> {
         let body = process.template.body.as_ref().map_err(Clone::clone)?;
         // A parameter that is not declared constant mostly is one, and then it need not be part of each state.
-        let (mark, labels) = (self.lowering.mark(), (self.labels.clone(), self.draft.labels.len()));
+        let (mark, labels) = (self.lowering.mark(), self.draft.labels.len());
         let states = self.states(process, body, false).or_else(|error| {
             if process.arguments.is_empty() {
                 return Err(error);
             }
             self.lowering.rewind(mark);
-            self.labels = labels.0;
-            self.draft.labels.truncate(labels.1);
+            self.labels.retain(|_, label| *label < labels);
+            self.draft.labels.truncate(labels);
             self.states(process, body, true)
         })?;
         self.lowering.model.recurs |= states.iter().any(|state| state.is_final);
@@ -91,7 +92,7 @@ impl Reader<'_, '_> {
         }
         let mut updates = parse(self.lowering, &transition.updates, Parser::update)?;
         let selections = parse(self.lowering, &transition.selections, Parser::selections)?.concat();
-        crate::import::limits::within(selections.len(), 16, "selections on one edge", transition.span)?;
+        within(selections.len(), MAX_SELECTIONS, "selections on one edge", transition.span)?;
         Ok(Labels {
             selections,
             guards: self.terms(&transition.guards)?,
@@ -115,7 +116,10 @@ impl Reader<'_, '_> {
         let Some(selection) = labels.selections.get(values.len()) else {
             return self.edges(transition, labels, values, edges);
         };
-        for value in self.lowering.domain(&selection.domain)? {
+        let domain = self.lowering.domain(&selection.domain)?;
+        self.lowering.spend_on_each(&domain, selection.domain.span)?;
+        for value in domain {
+            self.lowering.spend(1, transition.span)?;
             self.lowering.enter(self.lowering.view());
             self.lowering.bind_number(&selection.name, value)?;
             values.push(value);
@@ -159,7 +163,7 @@ impl Reader<'_, '_> {
             let cases = self.lowering.cases(&place.cell)?.into_iter();
             uses = cases.map(|(channel, test)| (Some((channel, *sends)), test)).collect();
         }
-        self.lowering.spend(size * (uses.len() - 1), transition.span)?;
+        self.lowering.spend(size.saturating_mul(uses.len() - 1), transition.span)?;
         let tag =
             (!values.is_empty()).then(|| values.iter().map(|value| format!("[{value}]")).collect::<String>());
         for (own, test) in uses {

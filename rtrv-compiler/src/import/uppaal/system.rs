@@ -3,7 +3,7 @@
 use super::xml::{Document, Template};
 use super::{Reader, parse};
 use crate::import::bindings::NeedKind;
-use crate::import::limits::{MAX_DEPTH, MAX_PROCESSES, within};
+use crate::import::limits::{MAX_DEPTH, MAX_PARAMETERS, MAX_PROCESSES, within};
 use crate::import::lower::{Lowered, Place, check_count, error, unknown};
 use crate::import::syntax::{Declaration, Declarator, Instance, Parser};
 use crate::model::Named;
@@ -36,7 +36,8 @@ fn maker<'d, 'i>(document: &'d Document, instances: &'i [Instance], name: &Named
 
 impl Reader<'_, '_> {
     pub(super) fn parameters(&mut self, template: &Template) -> Lowered<Vec<Declarator>> {
-        Ok(parse(self.lowering, &template.parameters, Parser::parameters)?.concat())
+        let parameters = parse(self.lowering, &template.parameters, Parser::parameters)?.concat();
+        within(parameters.len(), MAX_PARAMETERS, "parameters", template.name.span).map(|()| parameters)
     }
 
     /// A template on its own. A reference gets something new to refer to, and a value must be given.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use roxmltree::{Node, ParsingOptions};
 
 use crate::import::draft::identifier;
-use crate::import::limits::{MAX_DEPTH, within};
+use crate::import::limits::{MAX_DEPTH, MAX_NAMESPACES, MAX_PROCESSES, MAX_TAG_BYTES, within};
 use crate::import::lower::{Lowered, error, unknown};
 use crate::import::syntax::{Text, unsupported};
 use crate::model::{Named, Pace};
@@ -64,6 +64,7 @@ pub(super) fn read(file: FileId, whole: &str) -> Lowered<Document> {
     if !root.has_tag_name("nta") {
         return Err(error("this XML is not an UPPAAL model, whose root is `<nta>`", reader.tag(root)));
     }
+    within(children(root, "template").count(), MAX_PROCESSES, "templates", reader.tag(root))?;
     let template = |node| {
         let name = reader.name(node).ok_or_else(|| error("this template has no name", reader.tag(node)))?;
         let (parameters, declarations) = (reader.texts(node, "parameter"), reader.texts(node, "declaration"));
@@ -99,21 +100,30 @@ impl Reader<'_> {
         if let Some(at) = self.text.find("<!ENTITY") {
             return Err(error("XML entities are never loaded", self.span(at..at + "<!ENTITY".len())));
         }
-        let (mut at, mut depth) = (0, 0_usize);
+        let (mut at, mut depth, mut namespaces) = (0, 0_usize, 0);
         while let Some(start) = self.text[at..].find('<').map(|found| at + found) {
-            let rest = &self.text[start..];
-            let end = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")]
-                .into_iter()
-                .find(|(open, _)| rest.starts_with(open));
-            let length =
-                end.map_or_else(|| tag_length(rest), |(_, close)| rest.find(close).unwrap_or(rest.len()));
-            match rest.as_bytes().get(1) {
-                Some(b'/') => depth = depth.saturating_sub(1),
-                Some(b'!' | b'?') => {}
-                _ => depth += usize::from(!rest[..length].ends_with("/>")),
+            let (rest, span) = (&self.text[start..], self.span(start..start + 1));
+            let marks = [("<!--", "-->"), ("<![CDATA[", "]]>"), ("<?", "?>")];
+            if let Some((open, close)) = marks.into_iter().find(|(open, _)| rest.starts_with(open)) {
+                at = start + rest[open.len()..].find(close).map_or(rest.len(), |end| open.len() + end);
+                continue;
             }
-            within(depth, MAX_DEPTH, "elements inside one another", self.span(start..start + 1))?;
-            at = start + length.max(1);
+            let tag = &rest[..tag_length(rest)];
+            match tag.as_bytes().get(1) {
+                Some(b'!') if tag.contains('[') => {
+                    return Err(error("declarations inside a DOCTYPE are never loaded", span));
+                }
+                Some(b'!') => {}
+                Some(b'/') => depth = depth.saturating_sub(1),
+                // The parser says what is wrong with a tag that runs into the next.
+                _ if tag[1..].contains('<') && tag[1..].find('<') < Some(MAX_TAG_BYTES) => break,
+                _ => depth += usize::from(!tag.ends_with("/>")),
+            }
+            namespaces += tag.matches("xmlns").count();
+            within(tag.len(), MAX_TAG_BYTES, "bytes in one tag", span)?;
+            within(namespaces, MAX_NAMESPACES, "namespaces", span)?;
+            within(depth, MAX_DEPTH, "elements inside one another", span)?;
+            at = start + tag.len();
         }
         Ok(())
     }
