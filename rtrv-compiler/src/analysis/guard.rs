@@ -117,21 +117,33 @@ impl Formula {
         }
     }
 
-    /// Conjunctions of which any may hold, unless it takes more than `most`.
+    /// Conjunctions of which any may hold, unless it takes more than `most`, or 32 bounds for each of those.
     pub fn alternatives(&self, most: usize) -> Option<Vec<Vec<Constraint>>> {
-        match self {
-            Self::Atom(constraint, _) => Some(vec![vec![*constraint]]),
-            Self::Any(operands) => operands.iter().try_fold(vec![], |mut all, operand| {
-                all.extend(operand.alternatives(most - all.len())?);
-                (all.len() <= most).then_some(all)
-            }),
-            Self::All(operands) => operands.iter().try_fold(vec![vec![]], |all: Vec<Vec<_>>, operand| {
-                let own = operand.alternatives(most)?;
-                let pairs =
-                    all.iter().flat_map(|left| own.iter().map(move |right| [&left[..], right].concat()));
-                (all.len() * own.len() <= most).then(|| pairs.collect())
-            }),
+        let (is_all, operands) = match self {
+            Self::Atom(constraint, _) => return Some(vec![vec![*constraint]]),
+            Self::All(operands) => (true, operands),
+            Self::Any(operands) => (false, operands),
+        };
+        let (mut all, mut bounds) = (if is_all { vec![vec![]] } else { vec![] }, 0);
+        for operand in operands {
+            let own = operand.alternatives(most)?;
+            let (count, more) = (own.len(), own.iter().map(Vec::len).sum::<usize>());
+            bounds = if is_all { bounds * count + more * all.len() } else { bounds + more };
+            if bounds > 32 * most || most < if is_all { all.len() * count } else { all.len() + count } {
+                return None;
+            }
+            match &own[..] {
+                _ if !is_all => all.extend(own),
+                [only] => all.iter_mut().for_each(|left| left.extend(only)),
+                _ => {
+                    all = all
+                        .iter()
+                        .flat_map(|left| own.iter().map(move |right| [&left[..], right].concat()))
+                        .collect()
+                }
+            }
         }
+        Some(all)
     }
 
     pub fn atoms(&self) -> Vec<(Constraint, Span)> {

@@ -25,6 +25,8 @@ use crate::zone::{Bound, Constraint};
 
 /// What one more edge costs in steps. The work limit then bounds their memory too.
 const EDGE_COST: usize = 1_000;
+/// What one more bound on a clock costs, likewise.
+const BOUND_COST: usize = 200;
 /// What one operation of a guard or an update costs in steps.
 const OPERATION_COST: usize = 8;
 /// The clock that holds a state in which time does not pass to zero.
@@ -132,10 +134,12 @@ impl Writer<'_, '_> {
         let urgency =
             self.system.urgency(state)?.map(|span| (Constraint::upper(self.dwell() + 1, Bound::ZERO), span));
         let bounds = deadlines.map(|(own, span)| (dials.read(own), span)).chain(urgency);
+        let bounds: Vec<_> = bounds.map(|(own, span)| condition(own, span)).collect();
+        self.budget.charge(BOUND_COST * bounds.len())?;
         self.states.push(State {
             is_final: self.system.is_final(state),
             pace: if urgency.is_some() { crate::model::Pace::Urgent } else { crate::model::Pace::Free },
-            invariant: Condition::all(bounds.map(|(own, span)| condition(own, span)).collect()),
+            invariant: Condition::all(bounds),
             ..State::new(String::new(), self.system.location(state, 0).span)
         });
         self.keys.push(key.clone());
@@ -145,7 +149,7 @@ impl Writer<'_, '_> {
 
     fn edge(&mut self, source: usize, key: &Key, step: &Step) -> Result<Option<Edge>, Failure> {
         let (system, (state, dials)) = (self.system, &**key);
-        self.budget.charge(EDGE_COST + 10 * state.len() + 40 * step.guard.len())?;
+        self.budget.charge(EDGE_COST + 10 * state.len() + BOUND_COST * step.guard.len())?;
         let edges = || step.edges.iter().map(|&(process, edge)| system.edge(state, process, edge));
         let span = edges()
             .find(|edge| edge.guard.is_some())
@@ -172,6 +176,8 @@ impl Writer<'_, '_> {
                 let after = dials.after(&arrival.clocks).ok_or_else(|| {
                     Diagnostic::error("a clock is advanced beyond the limit of 1,000 days").label(span, "")
                 })?;
+                self.budget
+                    .charge(BOUND_COST * invariant.iter().filter(|(own, _)| !is_deadline(*own)).count())?;
                 guard.extend(
                     invariant
                         .into_iter()

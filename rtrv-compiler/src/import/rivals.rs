@@ -95,11 +95,6 @@ impl<'m> Rivals<'m> {
         let formulas = conditions.iter().map(|condition| scope.formula(Some(condition))).collect();
         let Ok(formulas) = formulas else { return false };
         let formula = Formula::All(formulas);
-        // Each alternative is copied once for each bound that it gains.
-        self.spent = self.spent.saturating_add(formula.atoms().len().saturating_pow(2));
-        if self.spent > EFFORT {
-            return true;
-        }
         let is_met = |own: &Vec<_>| {
             self.spent = self.spent.saturating_add(zone_cost(own, self.clocks.len()));
             self.spent > EFFORT || is_satisfiable(own)

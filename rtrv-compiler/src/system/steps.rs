@@ -8,6 +8,8 @@ use crate::source::Span;
 
 /// The ways in which one link can be taken in one state.
 const MAX_WAYS: usize = 65_536;
+/// The edges and bounds in all the steps of one state.
+const MAX_SIZE: usize = 4_000_000;
 
 pub(super) struct Timeout {
     process: usize,
@@ -98,7 +100,7 @@ impl System {
             let ways = self.ways(state, party, link.span)?;
             if ways.is_empty() {
                 return Ok(());
-            } else if drafts.len() * ways.len() > MAX_WAYS {
+            } else if drafts.len() * ways.len() > 1 && !has_room(steps, &drafts, &ways) {
                 return Err(too_many_ways(link.span));
             }
             let count = drafts.len();
@@ -149,15 +151,20 @@ impl System {
 
     /// Each edge that a party can take with each alternative of its guard, and no edge where it may stay out.
     fn ways(&self, state: &[i64], party: &Party, span: Span) -> Result<Vec<Way>, Diagnostic> {
-        let (mut ways, mut guards) = (Vec::new(), Vec::new());
+        let (mut ways, mut guards, mut size) = (Vec::new(), Vec::new(), 0);
         let alternatives =
             |formula: &Formula| formula.alternatives(MAX_WAYS).ok_or_else(|| too_many_ways(span));
         for edge in self.offers(state, party) {
             let guard = self.scope(state).formula(self.edge(state, party.process, edge).guard.as_ref())?;
+            let known = ways.len();
             match guard.value() {
                 Some(false) => continue,
                 Some(true) => ways.push((Some(edge), vec![])),
                 None => ways.extend(alternatives(&guard)?.into_iter().map(|guard| (Some(edge), guard))),
+            }
+            size += size_of_ways(&ways[known..]);
+            if size > MAX_SIZE {
+                return Err(too_many_ways(span));
             }
             guards.extend(party.is_optional.then_some(guard));
         }
@@ -172,6 +179,21 @@ impl System {
 
 type Way = (Option<usize>, Vec<Constraint>);
 
+fn size_of_ways(ways: &[Way]) -> usize {
+    ways.iter().map(|(_, guard)| 1 + guard.len()).sum()
+}
+
+/// Whether each of `drafts` can go on in each of `ways`, beside the `steps` that are done.
+fn has_room(steps: &[Step], drafts: &[Step], ways: &[Way]) -> bool {
+    // Less is not worth a pass over the others.
+    const SMALL: usize = 1_024;
+    let size = |steps: &[Step]| steps.iter().map(|step| step.edges.len() + step.guard.len()).sum::<usize>();
+    let own = size(drafts) * ways.len() + size_of_ways(ways) * drafts.len();
+    drafts.len() * ways.len() <= MAX_WAYS && (own <= SMALL || own + size(steps) <= MAX_SIZE)
+}
+
 fn too_many_ways(span: Span) -> Diagnostic {
-    Diagnostic::error(format!("over the limit of {MAX_WAYS} ways to take one step")).label(span, "this step")
+    Diagnostic::error(format!("over the limit of {MAX_WAYS} ways to take one step"))
+        .label(span, "this step")
+        .note(format!("the steps of one state may have {MAX_SIZE} edges and bounds in all"))
 }

@@ -15,9 +15,7 @@ fn declaring(declarations: &str, update: &str) -> String {
 }
 
 /// A function `f` that loops for as long as one step may.
-fn slow() -> String {
-    "int f(int n) { int r; for (i : int[1, 90000]) r = n; return r; }".to_owned()
-}
+const SLOW: &str = "int f(int n) { int r; for (i : int[1, 90000]) r = n; return r; }";
 
 /// Functions that call `f0` a million times, with `arguments` passed on.
 fn fanned(parameters: &str, arguments: &str) -> String {
@@ -33,12 +31,12 @@ fn a_loop_with_long_rounds_is_stopped() {
 #[test]
 fn all_constants_share_one_allowance() {
     let constants = each(5000, |n| format!("const int K{n} = f({n});"));
-    assert_refused(&declaring(&(slow() + &constants), ""), "long rounds stop sooner");
+    assert_refused(&declaring(&(SLOW.to_owned() + &constants), ""), "long rounds stop sooner");
 }
 
 #[test]
 fn loops_in_guards_count_as_work() {
-    let model = lone(&(slow() + "int v;"), &[["s", "s", "f(v) < 30000", "a!", "v++"]]);
+    let model = lone(&(SLOW.to_owned() + "int v;"), &[["s", "s", "f(v) < 30000", "a!", "v++"]]);
     let errors = compiler().limit(Limit::Work, 50).compile_str("model", &model).unwrap_err().to_string();
     assert!(errors.contains("--max-work"), "{errors}");
 }
@@ -46,7 +44,7 @@ fn loops_in_guards_count_as_work() {
 #[test]
 fn telling_edges_apart_gives_up_in_time() {
     let slow_guards = [["s", "t", "f(v) == -1", "a!", ""], ["s", "u", "f(v) == -2", "a!", ""]];
-    let model = lone(&(slow() + "int[0,4000] v;"), &slow_guards);
+    let model = lone(&(SLOW.to_owned() + "int[0,4000] v;"), &slow_guards);
     assert_eq!(events(&compiler(), &model), ["a.s_to_t", "a.s_to_u"]);
     let guard = each(3000, |n| format!("list[v] != {n} && ")) + "true";
     let model = lone("int v, list[60000];", &[["s", "t", &guard, "a!", ""], ["s", "u", &guard, "a!", ""]]);
@@ -93,6 +91,36 @@ fn a_broadcast_with_countless_outcomes_is_listed_in_part() {
     let model = network("broadcast chan go;", &templates, "system S, R;");
     assert!(compiler().outline("model", model.as_bytes()).unwrap().unwrap().has_more_events);
     assert_refused(&model, "4096 events");
+}
+
+#[test]
+fn the_steps_of_one_state_are_bounded_together() {
+    let alternatives = "(forall (i : int[0,15]) x[i] != 5)";
+    let long = format!("{alternatives} && forall (j : int[9,99999]) x[0] < j");
+    assert_refused(&lone("clock x[16];", &[["s", "s", &long, "a!", ""]]), "ways to take one step");
+    assert_refused(
+        &lone("clock x[16];", &[["s", "s", alternatives, "a!", ""]; 3000]),
+        "ways to take one step",
+    );
+    let processes = "process:P\nlocation:P:l{initial:}\nprocess:Q\nlocation:Q:l{initial:}\n";
+    let (links, edges) = ("sync:P@a:Q@a\n".repeat(4000), "edge:P:l:l:a\nedge:Q:l:l:a\n".repeat(250));
+    assert_refused(&format!("system:s\nevent:a\n{processes}{links}{edges}"), "ways to take one step");
+}
+
+#[test]
+fn long_invariants_count_as_work() {
+    let invariant = crate::label("invariant", "forall (i : int[1,100000]) x < i");
+    let model = lone("clock x; int v;", &[["s", "s", "", "a!", "v++"]]);
+    let model = model.replace("<location id='s'/>", &format!("<location id='s'>{invariant}</location>"));
+    let errors = compiler().compile_str("model", &model).unwrap_err().to_string();
+    assert!(errors.contains("--max-work"), "{errors}");
+}
+
+#[test]
+fn a_converter_may_bracket_every_operand() {
+    let guard = "(v && ".repeat(60) + "v" + &")".repeat(60);
+    assert_eq!(events(&compiler(), &lone("int v;", &[["s", "s", &guard, "a!", ""]])), ["a"]);
+    assert_refused(&declaring("int v;", &"(".repeat(100_000)), "128 levels");
 }
 
 #[test]

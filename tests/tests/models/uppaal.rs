@@ -300,7 +300,7 @@ fn what_cannot_be_represented_is_refused_by_name_and_line() {
         (with("clock x; int n;", "l -> l | | | | n = x"), "use of a clock", "n = x"),
         (with("clock x; urgent chan u;", "l -> l | | x > 1 | u!"), "urgent channel", "x > 1"),
         (with("\nint f(int n) { return f(n); }", "l -> l | | f(1)"), "recursion", "return"),
-        (with("\ndouble d;", "l -> l | | d > 1"), "floating-point", "double"),
+        (with("\ndouble d;", "l -> l | | d > 1"), "floating-point", "d > 1"),
         (with("int n;", "l -> l | | n = 1"), "cannot change", "n = 1"),
         (with("int count;", "l -> l | | cuont > 1"), "unknown name `cuont`", "cuont"),
         (with("int n;\nvoid f() { while (true) n = 0; }", "l -> l | | | | f()"), "limit", "while"),

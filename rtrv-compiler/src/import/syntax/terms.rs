@@ -169,7 +169,7 @@ impl Parser<'_> {
             "!" => Some(UnaryOp::Not),
             "not" if is_uppaal => Some(UnaryOp::Not),
             "+" | "++" | "--" => None,
-            _ => return self.nested(Self::postfix),
+            _ => return self.on_this_level(Self::postfix),
         };
         self.next();
         // In TChecker `!x < 3` negates the comparison.

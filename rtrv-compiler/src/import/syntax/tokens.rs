@@ -138,8 +138,12 @@ impl<'t> Parser<'t> {
 
     /// Runs `rule` one level down, and forgets any levels that it adds.
     pub(super) fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        self.on_this_level(|this| this.deepen().and_then(|()| rule(this)))
+    }
+
+    /// Runs `rule`, and forgets any levels that it adds.
+    pub(super) fn on_this_level<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let depth = self.depth;
-        self.deepen()?;
         let result = rule(self);
         self.depth = depth;
         result
