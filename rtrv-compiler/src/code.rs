@@ -60,6 +60,8 @@ pub(crate) enum Code {
     /// Yields what a `Return` inside it does.
     Call(Expr),
     Return(Expr),
+    /// A fault unless it is true.
+    Assert(Expr),
     /// `clock = from + nanos`, or `clock = nanos`.
     SetClock {
         clock: Cell,
@@ -100,8 +102,16 @@ pub struct ClockUpdate {
 /// Why an evaluation did not yield a value in the usual way.
 pub(crate) enum Stop {
     Return(i64),
-    Range { span: Span, variable: Option<usize>, value: i64, min: i64, max: i64 },
+    Range {
+        span: Span,
+        variable: Option<usize>,
+        value: i64,
+        min: i64,
+        max: i64,
+    },
     Endless(Span),
+    /// A clock would get less than the one that it copies.
+    Backwards(Span),
     Fault(Box<Diagnostic>),
 }
 
@@ -121,6 +131,9 @@ impl Stop {
                 Diagnostic::error(format!("over the limit of {MAX_ROUNDS} rounds of loops in one step"))
                     .label(span, "in this loop")
                     .note(format!("long rounds stop sooner, after {MAX_OPERATIONS} operations"))
+            }
+            Self::Backwards(span) => {
+                Diagnostic::error("setting a clock back cannot be represented").label(span, "")
             }
             Self::Fault(error) => *error,
         }
@@ -233,11 +246,17 @@ impl<'v> Machine<'v> {
                 other => other,
             },
             Code::Return(value) => Err(Stop::Return(self.value(value)?)),
+            Code::Assert(test) => match self.value(test)? {
+                0 => Err(Stop::fault("an assertion is false", span, "")),
+                _ => Ok(0),
+            },
             Code::SetClock { clock, from, nanos } => {
                 let clock = self.address(clock)? + 1;
                 let from = from.as_ref().map_or(Ok(0), |from| self.address(from).map(|from| from + 1))?;
                 let nanos = self.value(nanos)?;
-                if !(0..=crate::zone::Bound::MAX_CONSTANT).contains(&nanos) {
+                if from != 0 && nanos < 0 {
+                    return Err(Stop::Backwards(span));
+                } else if !(0..=crate::zone::Bound::MAX_CONSTANT).contains(&nanos) {
                     return Err(Stop::fault(
                         "a clock can only be set or advanced by 0 to 1,000 days",
                         span,

@@ -25,9 +25,10 @@ impl Expr {
             ExprKind::Code(code) => match &**code {
                 Code::Load(cell) => (vec![(cell, false)], vec![]),
                 Code::Assign { cell, value, .. } => (vec![(cell, true)], vec![value]),
-                Code::Index { index: inner, .. } | Code::Call(inner) | Code::Return(inner) => {
-                    (vec![], vec![inner])
-                }
+                Code::Index { index: inner, .. }
+                | Code::Call(inner)
+                | Code::Return(inner)
+                | Code::Assert(inner) => (vec![], vec![inner]),
                 Code::Choice { condition, then, otherwise } => (vec![], vec![condition, then, otherwise]),
                 Code::Block(steps) => (vec![], steps.iter().collect()),
                 Code::Loop { condition, body } => (vec![], vec![condition, body]),

@@ -214,8 +214,8 @@ impl Writer<'_, '_> {
                     self.system.model.variables[index].name
                 )
             }
-            Refusal::Stopped(Stop::Endless(span)) => {
-                return Err(Stop::Endless(span).into_diagnostic().into());
+            Refusal::Stopped(stop @ (Stop::Endless(_) | Stop::Backwards(_))) => {
+                return Err(stop.into_diagnostic().into());
             }
             Refusal::Stopped(stop) => stop.into_diagnostic().message,
             Refusal::Fails => String::new(),

@@ -187,7 +187,11 @@ fn add_clocks_set(expr: &Expr, clocks: &mut Vec<usize>) -> bool {
         Code::Call(body) => _ = add_clocks_set(body, clocks),
         Code::SetClock { clock, .. } if clock.extent.len() == 1 => clocks.push(clock.extent.start + 1),
         Code::Choice { .. } | Code::Loop { .. } | Code::Return(_) => return false,
-        Code::SetClock { .. } | Code::Load(_) | Code::Assign { .. } | Code::Index { .. } => {}
+        Code::SetClock { .. }
+        | Code::Load(_)
+        | Code::Assign { .. }
+        | Code::Index { .. }
+        | Code::Assert(_) => {}
     }
     true
 }

@@ -69,6 +69,12 @@ fn a_result_must_be_in_its_range() {
 }
 
 #[test]
+fn a_false_assertion_is_a_violation() {
+    let model = lone("int v; void f() { assert(++v < 3); }", &[["s", "s", "", "a!", "f()"]]);
+    assert_eq!(violation(&model, &[(1, "a"), (2, "a"), (3, "a")]), Some(3));
+}
+
+#[test]
 fn an_instance_may_get_a_struct_from_a_function() {
     let declarations =
         "chan a; typedef struct { int m; } box; box wrap(int m) { box own = {m}; return own; }";
@@ -90,7 +96,7 @@ fn old_constants_may_be_made_of_others() {
 fn what_cannot_be_represented_is_refused_only_where_it_is_used() {
     let declarations = r#"const double RATE = 2.5e-3; typedef double real; real r; struct { real d; } record;
         hybrid clock cost; const string PATH = "a // b"; clock x; int v;
-        double twice(double d) { return 2.0 * d; } void leave() { while (true) break; } void sure() { assert(v); }"#;
+        double twice(double d) { return 2.0 * d; } void leave() { while (true) break; }"#;
     assert_holds(declarations, "v = 1", "v == 1");
     for (update, cause) in [
         ("v = RATE", "floating-point numbers"),
@@ -102,7 +108,7 @@ fn what_cannot_be_represented_is_refused_only_where_it_is_used() {
         ("cost = 0", "hybrid clocks"),
         ("v = PATH", "strings"),
         ("leave()", "`break`"),
-        ("sure()", "`assert`"),
+        ("x = x + (v - 1)", "setting a clock back"),
         ("x -= 1", "setting a clock back"),
     ] {
         assert_refused(&updating(declarations, update), cause);

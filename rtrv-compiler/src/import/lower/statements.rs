@@ -153,6 +153,7 @@ impl Lowering<'_> {
                 Meaning::Place(place) if place.of.is_data() => Ok(place.cell.address),
                 other => other.number(term.span),
             },
+            Statement::Assert(test) => Ok(build::code(Code::Assert(self.number(test)?), test.span)),
             Statement::If(test, branches) => self.nested(test.span, |this| {
                 let condition = this.number(test)?;
                 Ok(build::choice(

@@ -134,6 +134,7 @@ pub(super) enum Statement {
     Block(Span, Vec<Statement>),
     Declare(Vec<Declaration>),
     Do(Term),
+    Assert(Term),
     If(Term, Box<[Statement; 2]>),
     /// `before` runs ahead of each test, and `after` when it has passed.
     Loop {

@@ -52,8 +52,12 @@ impl Parser<'_> {
                 Statement::Loop { before, condition: this.test()?, after: this.nothing().into() }
             } else if this.eat("return") {
                 Statement::Return(start, if this.sees(";") { None } else { Some(this.term()?) })
-            } else if let word @ ("break" | "continue" | "switch" | "assert") = this.peek(0).text {
-                this.unsupported(word)?
+            } else if this.eat("assert") {
+                Statement::Assert(this.term()?)
+            } else if this.eat("break") || this.eat("continue") {
+                Statement::Do(Term { kind: TermKind::Unsupported("`break` and `continue`"), span: start })
+            } else if this.sees("switch") && this.peek(1).text == "(" {
+                return Err(unsupported("`switch`", start));
             } else if this.sees_declaration() {
                 return this.declaration().map(Statement::Declare);
             } else {
@@ -61,17 +65,6 @@ impl Parser<'_> {
             };
             this.expect(";").map(|()| simple)
         })
-    }
-
-    /// Reads past a statement that is refused only if its function is called.
-    fn unsupported(&mut self, word: &str) -> Parsed<Statement> {
-        let span = self.next().span;
-        let what = match word {
-            "switch" => return Err(unsupported("`switch`", span)),
-            "assert" => self.term().map(|_| "`assert`")?,
-            _ => "`break` and `continue`",
-        };
-        Ok(Statement::Do(Term { kind: TermKind::Unsupported(what), span }))
     }
 
     fn for_loop(&mut self, start: Span) -> Parsed<Statement> {
