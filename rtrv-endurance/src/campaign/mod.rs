@@ -1,6 +1,6 @@
 //! The five steps of Carrozza et al., "Memory Leak Analysis of Mission-Critical Middleware", through the soak harness.
 //!
-//! A [`Setup`] is step 1. [`study`] takes the others, and asks for each run that it needs. A [`Folder`] answers from
+//! A [`Setup`] is step 1. [`study()`] takes the others, and asks for each run that it needs. A [`Folder`] answers from
 //! the log that it has, or else by a soak run, so a campaign goes on where it stopped.
 
 mod folder;

@@ -1,7 +1,7 @@
 //! A timetable of loads around a supervised application, after Faught, "Experience with OS Reliability Testing on
 //! the Exemplar System" (1997).
 //!
-//! [`Plan::open`] reads a plan, [`run`] carries it out and writes a [`log`], and [`judge`] says what logs show.
+//! [`Plan::open`] reads a plan, [`run()`] carries it out and writes a [`log`], and [`judge`] says what logs show.
 
 mod error;
 pub mod groups;
