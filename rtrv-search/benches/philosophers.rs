@@ -1,7 +1,7 @@
 //! Repeats the experiment of Chicano, Ferreira and Alba on dining philosophers, and times the default search.
 //!
 //! Arguments pick rows by part of their name: `cargo bench -p rtrv-search -- "once 12" default`.
-//! `--seeds=5` makes it quick.
+//! `--seeds=5` makes it quick, and `--only=ga,sa` picks columns.
 
 #[path = "../tests/search/philosophers.rs"]
 mod philosophers;
@@ -36,12 +36,15 @@ fn measure(system: &System, search: &Search, seeds: u64) -> Result<(String, Dura
 
 fn main() -> Result<()> {
     let filters: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let seeds = std::env::args()
-        .find_map(|argument| Some(argument.strip_prefix("--seeds=")?.parse::<NonZero<u64>>()));
-    let seeds = seeds.transpose()?.map_or(SEEDS, NonZero::get);
+    let option = |name| std::env::args().find_map(|argument| argument.strip_prefix(name).map(str::to_owned));
+    let seeds = option("--seeds=").map_or(Ok(SEEDS), |text| text.parse().map(NonZero::get))?;
+    let mut algorithms = Algorithm::ALL.to_vec();
+    if let Some(only) = option("--only=") {
+        algorithms.retain(|algorithm| only.split(',').any(|name| name == algorithm.name()));
+    }
     let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
     let load = |file, text: &str| Compiler::new().system(file, text.as_bytes(), None);
-    let names: Vec<_> = Algorithm::ALL.iter().map(|algorithm| algorithm.name()).collect();
+    let names: Vec<_> = algorithms.iter().map(|algorithm| algorithm.name()).collect();
     println!("| Hit rate in % (steps) | {} |\n|---{}|", names.join(" | "), "|---".repeat(names.len()));
     for (kind, meals, sizes) in
         [("ever", Meals::Endless, [4, 12, 20, 28, 36]), ("once", Meals::One, [4, 8, 12, 16, 20])]
@@ -55,7 +58,7 @@ fn main() -> Result<()> {
             };
             println!(
                 "| {kind} {seats} | {} |",
-                Algorithm::ALL.iter().map(cell).collect::<Result<Vec<_>>>()?.join(" | ")
+                algorithms.iter().map(cell).collect::<Result<Vec<_>>>()?.join(" | ")
             );
         }
     }

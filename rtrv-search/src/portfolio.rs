@@ -13,6 +13,8 @@ use crate::space::Space;
 
 /// The work in a lap of a member with one share: a few milliseconds.
 const LAP: u64 = 4_096;
+/// As much as the main thread has for the same expressions.
+const STACK_BYTES: usize = 8 << 20;
 const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 
 struct Member {
@@ -73,7 +75,7 @@ pub(crate) fn race(
             let bytes = usize::try_from(part(search.max_bytes, &rooms, index)).unwrap_or(usize::MAX);
             let algorithm: Algorithm = members[index].algorithm;
             let mut run = Run::new(space, target, Meter::new(states, bytes, Some(lane)), search.seed);
-            thread::Builder::new().spawn_scoped(scope, move || {
+            thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 let halt = algorithm.run(&mut run);
                 (run.meter.finish(&halt), halt)
             })

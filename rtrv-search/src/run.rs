@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use rtrv_compiler::system::Step;
 
-use crate::goal::{Effort, Target};
+use crate::goal::{Effort, Target, blocked};
 use crate::meter::{Flow, Halt, Meter};
 use crate::space::{BLOCK_BYTES, Move, Node, Space};
 use crate::trail;
@@ -25,11 +25,22 @@ pub(crate) struct Run<'a> {
     pub effort: Effort,
     /// Whether a node met the goal although no run along the path to it does.
     pub has_doubts: bool,
+    visits: usize,
+    longest_list: usize,
 }
 
 impl<'a> Run<'a> {
     pub fn new(space: &'a Space<'a>, target: &'a Target, meter: Meter<'a>, seed: u64) -> Self {
-        Self { space, target, meter, rng: Rng::with_seed(seed), effort: Effort::Glance, has_doubts: false }
+        Self {
+            space,
+            target,
+            meter,
+            rng: Rng::with_seed(seed),
+            effort: Effort::Glance,
+            has_doubts: false,
+            visits: 0,
+            longest_list: 0,
+        }
     }
 
     /// A model that cannot start has nothing to reach.
@@ -41,6 +52,7 @@ impl<'a> Run<'a> {
     pub fn visit(&mut self, node: Node, path: impl FnOnce() -> Vec<Move>) -> Flow<Visit> {
         self.meter.expand()?;
         let steps = self.space.system.steps(&node.state)?;
+        self.make_room(&steps)?;
         if self.target.witness(self.space, &node, &steps, self.effort, &mut self.meter)?.is_some() {
             let path = path();
             if trail::confirm(self.space, self.target, &path, &mut self.meter)?.is_some() {
@@ -89,11 +101,24 @@ impl<'a> Run<'a> {
         Ok(self.target.nearness(self.space.system, &visit.node, &visit.steps)?)
     }
 
-    /// Sets memory aside for an algorithm that keeps up to `nodes` nodes and `visits` visits like the root's.
+    /// For each process, whether it is blocked.
+    pub fn blocked(&mut self, visit: &Visit) -> Flow<Vec<bool>> {
+        self.meter.work(1)?;
+        Ok(blocked(self.space.system, &visit.node, &visit.steps))
+    }
+
+    /// Sets memory aside for an algorithm that keeps up to `nodes` nodes and `visits` visits from now on.
     pub fn reserve(&mut self, nodes: usize, visits: usize) -> Flow<()> {
-        let root = self.root()?;
-        let steps = self.space.system.steps(&root.state)?.len() + self.space.system.processes().len();
-        let listed = 2 * steps * (size_of::<Step>() + 4 * BLOCK_BYTES);
-        self.meter.hold((nodes + visits) * root.bytes() + visits * listed)
+        (self.visits, self.longest_list) = (visits, 0);
+        self.meter.hold((nodes + visits) * self.space.node_bytes())
+    }
+
+    /// Each visit that may be kept is counted as if its list of steps were the longest so far.
+    fn make_room(&mut self, steps: &[Step]) -> Flow<()> {
+        let own = |step: &Step| size_of_val(&step.guard[..]) + size_of_val(&step.edges[..]) + 2 * BLOCK_BYTES;
+        let bytes = 2 * (size_of_val(steps) + steps.iter().map(own).sum::<usize>());
+        let more = bytes.saturating_sub(self.longest_list);
+        self.longest_list += more;
+        self.meter.hold(more * self.visits)
     }
 }

@@ -74,7 +74,11 @@ impl Search {
             Keep::Behaviour
         });
         let mut space = Space { system, bounds: &bounds, precision: Precision::Coarse };
-        space.root().map_err(fault)?.ok_or(Error::NoStart)?;
+        let stay = system.stay(&system.initial()).map_err(fault)?.ok_or(Error::NoStart)?;
+        let zeros = vec![0; space.dim()];
+        if !stay.invariant.iter().all(|bound| bound.holds_at(&zeros)) {
+            return Err(Error::NoStart);
+        }
         let mut result = race(self, &space, &target, began, &mut progress).map_err(Error::Thread)?;
         // A path that no run can take lies between nanoseconds, or extrapolation has made it up.
         if matches!(result.halt, Halt::Doubtful)

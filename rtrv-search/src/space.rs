@@ -57,6 +57,11 @@ impl Space<'_> {
         self.system.clocks().len() + 1
     }
 
+    /// What a node takes up on the heap.
+    pub fn node_bytes(&self) -> usize {
+        size_of_val(&*self.system.initial()) + self.dim().pow(2) * size_of::<Bound>() + 2 * BLOCK_BYTES
+    }
+
     pub fn is_whole(&self) -> bool {
         self.precision != Precision::Coarse
     }
@@ -98,13 +103,6 @@ impl Space<'_> {
             Precision::Whole => self.bounds.forget_unread(&state, zone.whole()?),
         };
         Some(Node { state, zone })
-    }
-}
-
-impl Node {
-    /// What it takes up on the heap.
-    pub fn bytes(&self) -> usize {
-        size_of_val(&*self.state) + BLOCK_BYTES + zone_bytes(&self.zone)
     }
 }
 

@@ -3,6 +3,7 @@
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use rtrv_compiler::Limit;
 use rtrv_core::Duration;
+use rtrv_endurance::aging::parse_size;
 use rtrv_search::Search;
 
 const HEADING: &str = "Budget";
@@ -15,13 +16,13 @@ pub struct Budget {
     #[arg(long, value_name = "TIME", default_value = "1min", help_heading = HEADING)]
     max_time: Duration,
     /// Hold this much memory at most, besides the model
-    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size, help_heading = HEADING)]
-    max_memory: u64,
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size, help_heading = HEADING)]
+    max_memory: f64,
 }
 
 impl Budget {
     pub fn apply(&self, search: Search) -> Search {
-        let search = search.max_time(self.max_time.into()).max_bytes(self.max_memory);
+        let search = search.max_time(self.max_time.into()).max_bytes(self.max_memory as u64);
         self.states.0.into_iter().fold(search, Search::max_states)
     }
 }
@@ -32,21 +33,6 @@ pub fn flag(limit: rtrv_search::Limit) -> &'static str {
         rtrv_search::Limit::Time => "--max-time",
         rtrv_search::Limit::Memory => "--max-memory",
     }
-}
-
-fn size(text: &str) -> Result<u64, &'static str> {
-    let (number, unit) = text.split_at(text.find(|character: char| !character.is_ascii_digit()).unwrap_or(0));
-    let scale: u64 = match unit.trim().to_ascii_lowercase().as_str() {
-        "kib" | "k" => 1 << 10,
-        "mib" | "m" => 1 << 20,
-        "gib" | "g" => 1 << 30,
-        "kb" => 1_000,
-        "mb" => 1_000_000,
-        "gb" => 1_000_000_000,
-        _ => 0,
-    };
-    let bytes = number.parse().ok().and_then(|number| scale.checked_mul(number));
-    bytes.filter(|&bytes| bytes > 0).ok_or("expected a whole number and a unit, such as 512MiB or 4GiB")
 }
 
 /// Takes over the compile option that limits states, and hides the other limits, since nothing is compiled.

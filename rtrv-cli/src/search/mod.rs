@@ -10,6 +10,7 @@ use std::time::Instant;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rtrv_compiler::system::names;
 use rtrv_search::{Algorithm, Error, Goal, Search, Verdict};
 
 use self::budget::Budget;
@@ -40,8 +41,8 @@ pub struct Arguments {
     #[arg(long, group = "goal")]
     timelock: bool,
     /// Look for a state with all these labels or locations, such as cs1,cs2 or P1.cs,P2.cs
-    #[arg(long, value_name = "NAMES", group = "goal", value_parser = names)]
-    reach: Vec<Names>,
+    #[arg(long, value_name = "NAME,..", group = "goal")]
+    reach: Vec<String>,
     /// The monitor to search, if the spec has several
     #[arg(long, value_name = "NAME")]
     monitor: Option<String>,
@@ -72,30 +73,12 @@ fn algorithms() -> impl TypedValueParser<Value = Option<Algorithm>> {
     })
 }
 
-#[derive(Clone)]
-struct Names(Vec<String>);
-
-/// Splits at commas, but not inside a process's arguments, as in `P(1,2).cs`.
-fn names(text: &str) -> std::result::Result<Names, &'static str> {
-    let mut depth = 0;
-    let is_separator = |character| {
-        depth += i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
-        character == ',' && depth == 0
-    };
-    let names: Vec<_> = text.split(is_separator).map(|name| name.trim().to_owned()).collect();
-    if names.contains(&String::new()) {
-        Err("expected names with commas between them")
-    } else {
-        Ok(Names(names))
-    }
-}
-
 impl Arguments {
     fn goal(&self) -> Goal {
         match &self.reach[..] {
             [] if self.timelock => Goal::Timelock,
             [] => Goal::Deadlock,
-            lists => Goal::Reach(lists.iter().flat_map(|names| names.0.clone()).collect()),
+            lists => Goal::Reach(names(lists)),
         }
     }
 

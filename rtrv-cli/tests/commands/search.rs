@@ -1,5 +1,7 @@
 //! `rtrv search`, with its trails judged by `rtrv check`.
 
+use std::process::Command;
+
 use serde_json::json;
 
 use crate::support::{Folder, assert_fields};
@@ -86,6 +88,16 @@ fn json_has_the_steps_and_the_last_state() {
 }
 
 #[test]
+fn a_process_may_be_named_as_in_uppaal() {
+    let model = "<nta><template><name>P</name><parameter>const int[1,2] a, const int[1,2] b</parameter>
+        <location id='s'/><location id='t'/><init ref='s'/><transition><source ref='s'/><target ref='t'/></transition>
+        </template><system>system P;</system></nta>";
+    let lines =
+        Folder::new().with("m.xml", model).run("search m.xml --reach P(1,2).t,P2_1.t --json").exits(1).json();
+    assert_fields(&lines[0]["locations"], json!({"P1_1": "s", "P1_2": "t", "P2_1": "t"}));
+}
+
+#[test]
 fn none_exists_is_told_from_none_found() {
     let folder = locks().with("old.csv", "kept");
     let search = |flags: &str| {
@@ -104,6 +116,17 @@ fn none_exists_is_told_from_none_found() {
 }
 
 #[test]
+fn the_memory_budget_holds_under_a_limit_that_the_system_enforces() {
+    let spec = "event e; monitor M { var n: 0..=1_000_000_000 = 0; initial state S { on e set n = n + 1; } }";
+    let folder = Folder::new().with("s.rtrv", spec);
+    let script = "ulimit -d 49152 && exec \"$0\" search s.rtrv --algorithm bfs --max-memory 24MiB";
+    let mut shell = Command::new("sh");
+    let output =
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_rtrv")]).current_dir(folder.path("")).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("raise --max-memory"), "{output:?}");
+}
+
+#[test]
 fn a_fault_in_the_model_is_shown_where_it_is() {
     let model = "<nta><declaration>int cells[2]; int next;</declaration>
         <template><name>P</name><location id='a'/><init ref='a'/><transition><source ref='a'/><target ref='a'/>
@@ -117,11 +140,13 @@ fn bad_requests_are_refused() {
     let two = "use std; event e; monitor A = heartbeat(e, 1s); monitor B = min_gap(e, 1s);";
     let folder = locks().with("two.rtrv", two);
     folder.run("search m.tck --reach P.boht").refuses(&["`P.boht`", "did you mean `P.both`?"]);
-    folder.run("search m.tck --reach p_works,").refuses(&["--reach"]);
+    folder.run("search m.tck --reach p_works,").refuses(&["no location or label is called ``"]);
     folder.run("search m.tck --reach p_works --timelock").refuses(&["cannot be used with"]);
-    folder.run("search m.tck --max-memory 12").refuses(&["512MiB"]);
+    folder.run("search m.tck --max-memory 12").refuses(&["--max-memory", "MiB"]);
     folder.run("search m.tck -o m.tck").refuses(&["overwrite the model"]);
     folder.run("search m.tck -o missing/t.csv").refuses(&["missing/t.csv"]);
+    folder.write("never.rtrv", "event e; monitor M { clock x; initial state S invariant x < 0 { on e; } }");
+    folder.run("search never.rtrv").refuses(&["never.rtrv", "initial state"]);
     folder.run("search two.rtrv").refuses(&["--monitor"]);
     folder.run("search two.rtrv --monitor B").exits(0);
 }

@@ -19,6 +19,7 @@ use crate::source::{Sources, Span};
 pub use self::bounds::{ClockBounds, Keep};
 pub use self::guidance::suggest;
 pub use crate::code::ClockUpdate;
+pub use crate::import::names;
 pub use crate::zone::{Bound, Constraint, Zone};
 
 /// The location of each process, and then the value of each variable.

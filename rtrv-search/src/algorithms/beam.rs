@@ -6,6 +6,7 @@ use rtrv_compiler::system::Step;
 use rustc_hash::FxHashSet;
 
 use super::Endless;
+use crate::goal::Target;
 use crate::meter::{Flow, Halt};
 use crate::run::{Run, Visit};
 use crate::space::{Move, digest};
@@ -27,6 +28,8 @@ pub(super) struct Beam<'a> {
 struct Rank {
     penalty: u32,
     nearness: Reverse<u32>,
+    /// The steps taken by the processes that are now blocked. One that has taken nothing holds nothing.
+    stake: Reverse<u64>,
     /// It grows the more of the path's steps fall to the same few processes. A deadlock tends to need them all.
     unevenness: u64,
     lot: u32,
@@ -89,9 +92,16 @@ impl Beam<'_> {
     ) -> Flow<Candidate> {
         let (step, mut turns) = (&parent.visit.steps[via.step as usize], parent.turns.clone());
         step.edges.iter().for_each(|&(process, _)| turns[process] += 1);
+        let (nearness, stake) = if matches!(run.target, Target::Deadlock) {
+            let stuck = run.blocked(&visit)?.into_iter().zip(&turns).filter(|&(is_blocked, _)| is_blocked);
+            stuck.fold((0, 0), |(count, stake), (_, &turns)| (count + 1, stake + u64::from(turns)))
+        } else {
+            (run.nearness(&visit)?, 0)
+        };
         let rank = Rank {
             penalty: parent.rank.penalty + (self.penalty)(&parent.visit.node.state, step),
-            nearness: Reverse(run.nearness(&visit)?),
+            nearness: Reverse(nearness),
+            stake: Reverse(stake),
             unevenness: turns.iter().map(|&count| u64::from(count).pow(2)).sum(),
             lot: if self.draws_lots { run.rng.u32(..) } else { 0 },
         };

@@ -33,7 +33,7 @@ impl Places {
 
 impl Place {
     fn new(name: &str, system: &System) -> Result<Self, Error> {
-        // `P(1, 2).cs` is the same with or without its space.
+        // The command line drops the spaces that a kernel model's names may have.
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let (wanted, mut known, mut routes) = (squeezed(name), Vec::new(), Vec::new());
         for (process, owner) in system.processes().enumerate() {

@@ -65,6 +65,7 @@ fn way_out(space: &Space<'_>, from: &Node, stay: &Stay, last: u64, meter: &mut M
         zone: if bounds.is_exact() { bounds.extrapolate(&state, zone) } else { zone },
         state,
     };
+    let node_bytes = space.node_bytes();
     let passed = Constraint::at_least(extra, 1);
     let (mut store, mut legs, mut queue) = (Store::default(), Vec::<Leg>::new(), BinaryHeap::new());
     let start = from.zone.with_extra_clock().assign(extra, 0, 0);
@@ -102,7 +103,7 @@ fn way_out(space: &Space<'_>, from: &Node, stay: &Stay, last: u64, meter: &mut M
                 let leg = Leg::new(step.guard.clone(), arrival.clocks.clone(), stay.clone(), piece);
                 fresh.push((Node { state: arrival.state.clone(), zone }, Some((id, Move::default())), leg));
             }
-            meter.briefly(|meter| meter.hold(fresh.len() * node.bytes()))?;
+            meter.briefly(|meter| meter.hold(fresh.len() * node_bytes))?;
         }
     }
 }

@@ -48,6 +48,24 @@ fn the_default_finds_the_deadlock_of_36_who_eat_once_however_they_are_written() 
 }
 
 #[test]
+fn the_scout_also_traps_those_who_take_either_fork_first() {
+    let ordered = Table { seats: 20, meals: Meals::One, is_timed: false }.tchecker(false);
+    let other_way = |seat: usize| {
+        let (left, right) = (format!("f{seat}"), format!("f{}", (seat + 1) % 20));
+        format!(
+            "location:P{seat}:other\n\
+             edge:P{seat}:think:other:right{{provided: {right}==0 : do: {right}=1}}\n\
+             edge:P{seat}:other:eat:left{{provided: {left}==0 : do: {left}=1}}\n"
+        )
+    };
+    let system = load("table.tck", &(ordered + &(0..20).map(other_way).collect::<String>()));
+    for seed in 0..5 {
+        let search = deadlock().algorithm(Algorithm::Scout).seed(seed).max_states(3_500);
+        assert_eq!(trail(&system, search).steps.len(), 20);
+    }
+}
+
+#[test]
 fn guidance_finds_what_random_walks_miss() {
     let system = table(20, Meals::One, false);
     let hits = |algorithm| {
