@@ -63,8 +63,8 @@ pub enum Error {
     /// A run brought out an error in the model, such as an index out of range.
     #[error("{0}")]
     Fault(Diagnostics),
-    /// A trail was found, but it could not be replayed.
-    #[error("a trail was found, but on it a clock passes the limit of 36 years")]
+    /// A trail was found, but its times are too large to replay.
+    #[error("a trail was found, but its times pass the limit of 36 years")]
     TooLong,
     /// The system refused a thread.
     #[error("cannot start a thread: {0}")]

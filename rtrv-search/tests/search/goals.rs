@@ -95,6 +95,21 @@ fn a_path_that_extrapolation_makes_up_is_not_reported() {
 }
 
 #[test]
+fn a_trail_beyond_the_range_of_clocks_is_an_error() {
+    let run = |rounds: u32| {
+        let spec = format!(
+            "event a; monitor M {{ clock x, y; var n: 0..={rounds} = 0;
+            initial state S {{ on a when x >= 24_000h && y > 0 reset x set n = n + 1; }} }}"
+        );
+        Search::new(Goal::Deadlock).run(&load("m.rtrv", &spec), |_| {})
+    };
+    assert!(matches!(run(13).unwrap().verdict, Verdict::Found(trail) if trail.steps.len() == 13));
+    for rounds in [14, 500] {
+        assert!(matches!(run(rounds), Err(Error::TooLong)));
+    }
+}
+
+#[test]
 fn a_fault_counts_only_where_the_clocks_allow_its_step() {
     let run = |guard: &str| {
         let spec = format!(
