@@ -3,6 +3,7 @@
 //! It knows states and variables. What it says of clocks is left to the caller, as constraints and updates.
 
 mod bounds;
+mod describe;
 mod guidance;
 mod range;
 mod steps;
@@ -12,7 +13,6 @@ use std::sync::Arc;
 use crate::analysis::guard::Scope;
 use crate::code::{Machine, Stop};
 use crate::diagnostic::Diagnostic;
-use crate::diagnostics::Diagnostics;
 use crate::model::{Edge, Link, Model, Named, Pace, Party, Remark};
 use crate::source::{Sources, Span};
 
@@ -29,8 +29,8 @@ pub type State = Box<[i64]>;
 pub struct System {
     pub(crate) model: Model,
     pub(crate) links: Vec<Link>,
-    /// For each process and event, the links of which it is the first party that must take part.
-    leads: Vec<Vec<Vec<usize>>>,
+    /// For each process, the links of which it is the first party that must take part, each after its event, ascending.
+    leads: Vec<Vec<(usize, usize)>>,
     /// The links in which no party must take part.
     leaderless: Vec<usize>,
     urgent: Vec<usize>,
@@ -95,14 +95,12 @@ impl System {
             model.network.as_ref().map_or_else(|| shared_events(events, &model), |own| own.links.clone());
         let (mut leads, mut leaderless) = (vec![Vec::new(); model.processes.len()], Vec::new());
         for (index, link) in links.iter().enumerate() {
-            let Some(party) = link.parties.iter().find(|party| !party.is_optional) else {
-                leaderless.push(index);
-                continue;
-            };
-            let own: &mut Vec<Vec<usize>> = &mut leads[party.process];
-            own.resize(own.len().max(party.event + 1), vec![]);
-            own[party.event].push(index);
+            match link.parties.iter().find(|party| !party.is_optional) {
+                Some(party) => leads[party.process].push((party.event, index)),
+                None => leaderless.push(index),
+            }
         }
+        leads.iter_mut().for_each(|own| own.sort_unstable());
         let edges =
             || model.processes.iter().flat_map(|process| &process.states).flat_map(|state| &state.edges);
         Self {
@@ -117,26 +115,6 @@ impl System {
             leaderless,
             sources,
         }
-    }
-
-    /// The monitor's or the model's name.
-    pub fn name(&self) -> &str {
-        &self.model.name
-    }
-
-    /// The names of clocks 1 and up.
-    pub fn clocks(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.model.clocks.iter().map(|clock| clock.name.as_str())
-    }
-
-    /// The names of the processes.
-    pub fn processes(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.model.processes.iter().map(|process| process.name.as_str())
-    }
-
-    /// The name and the labels of each location of a process.
-    pub fn locations(&self, process: usize) -> impl ExactSizeIterator<Item = (&str, &[String])> {
-        self.model.processes[process].states.iter().map(|state| (state.name.as_str(), &state.labels[..]))
     }
 
     /// The nanoseconds that stand for the model's unit of time, if it needs one and none was given.
@@ -156,39 +134,6 @@ impl System {
             !own.has_final_state || self.location(state, process).is_final
         };
         self.model.has_final_state() && self.model.processes.iter().enumerate().all(is_done)
-    }
-
-    /// Such as `P1.wait, P2.cs`.
-    pub fn describe_locations(&self, state: &[i64]) -> String {
-        let name = |(process, own): (usize, &str)| match self.model.processes.len() {
-            1 => self.location(state, process).name.clone(),
-            _ => format!("{own}.{}", self.location(state, process).name),
-        };
-        self.processes().enumerate().map(name).collect::<Vec<_>>().join(", ")
-    }
-
-    /// Each variable's name and value.
-    pub fn variables<'s>(&'s self, state: &'s [i64]) -> impl Iterator<Item = (&'s str, i64)> {
-        self.model.variables.iter().zip(self.values(state)).map(|(variable, &value)| (&*variable.name, value))
-    }
-
-    /// The event that a trace shows for a step out of `state`. A timeout has none.
-    pub fn event(&self, state: &[i64], step: &Step) -> Option<String> {
-        let tags = step
-            .edges
-            .iter()
-            .map(|&(process, edge)| (process, self.edge(state, process, edge).tag.as_deref()));
-        Some(self.links[step.link?].event(&self.model, tags))
-    }
-
-    /// What the reader of the file warns of.
-    pub fn warnings(&self) -> Diagnostics {
-        Diagnostics { sources: self.sources.clone(), items: self.warnings.clone() }
-    }
-
-    /// A fault with its source, for printing.
-    pub fn explain(&self, fault: Fault) -> Diagnostics {
-        Diagnostics { sources: self.sources.clone(), items: vec![*fault.0] }
     }
 
     /// None if the variables make an invariant false, so that the state cannot be entered.
@@ -273,17 +218,6 @@ impl System {
             machine.variables.to_mut()[*index] = value;
         }
         edge.program.iter().try_for_each(|program| machine.value(program).map(drop))
-    }
-
-    /// Says in which state a fault arose.
-    pub(crate) fn situate(&self, error: Diagnostic, state: &[i64]) -> Diagnostic {
-        error.note(format!("in {}", crate::front::wording::excerpt(&self.describe(state))))
-    }
-
-    /// The locations, and the variables' values.
-    pub fn describe(&self, state: &[i64]) -> String {
-        let values = self.variables(state).map(|(name, value)| format!(", {name} = {value}"));
-        self.describe_locations(state) + &values.collect::<String>()
     }
 
     pub(crate) fn location(&self, state: &[i64], process: usize) -> &crate::model::State {

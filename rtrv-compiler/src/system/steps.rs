@@ -45,8 +45,10 @@ impl System {
         let mut links = self.leaderless.clone();
         links.reserve(self.leads.len());
         for (process, leads) in self.leads.iter().enumerate() {
-            let events = self.location(state, process).edges.iter().flat_map(|edge| edge.events());
-            events.filter_map(|&event| leads.get(event)).flatten().for_each(|&link| links.push(link));
+            for &event in self.location(state, process).edges.iter().flat_map(|edge| edge.events()) {
+                let later = leads[leads.partition_point(|&(own, _)| own < event)..].iter();
+                links.extend(later.take_while(|&&(own, _)| own == event).map(|&(_, link)| link));
+            }
         }
         steps.reserve(links.len());
         links.sort_unstable();

@@ -60,6 +60,9 @@ pub(super) fn read(
         if settings.template.is_some() && (names.len() > 1 || !processes[0].arguments.is_empty()) {
             reader.draft.warnings.extend(unseen_changes(&reader.lowering.model, shared));
         }
+        if let ([only], false) = (&processes[..], reader.is_alone) {
+            reader.draft.warnings.extend(reader.blocked_channel(&only.template.name));
+        }
         if processes.is_empty() { Ok(None) } else { reader.finish().map(Some) }
     })?;
     if draft.is_none() {
@@ -163,6 +166,19 @@ impl Reader<'_, '_> {
                 self.draft.label(Named { name: format!("{name}{mark}"), span: *span }, Some(name.clone()))
             }
         })
+    }
+
+    /// The warning if the only process, made from `template`, has a channel that needs a partner.
+    fn blocked_channel(&self, template: &Named) -> Option<Diagnostic> {
+        let mut uses =
+            self.labels.keys().flatten().map(|&(channel, sends)| (&self.lowering.channels[channel], sends));
+        let (channel, _) = uses.find(|&(channel, sends)| !(sends && channel.is_broadcast))?;
+        let warning = Diagnostic::warning(format!(
+            "`{}` has no partner, so its edges are never taken",
+            channel.name.name
+        ));
+        let help = format!("`--template {}` takes its channels for events, as a monitor does", template.name);
+        Some(warning.label(template.span, "this is the only process").help(help))
     }
 
     fn finish(mut self) -> Lowered<Draft> {
