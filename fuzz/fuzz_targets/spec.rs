@@ -4,7 +4,7 @@
 use rtrv_compiler::{Compiler, Limit};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let compiler = Compiler::new().limit(Limit::Work, 5).limit(Limit::Timeouts, 200);
+    let compiler = Compiler::new().time_unit("1ms").limit(Limit::Work, 5).limit(Limit::Timeouts, 200);
     match compiler.compile_bytes("fuzz.rtrv", bytes) {
         Ok(compiled) => {
             _ = compiled.warnings().to_string();

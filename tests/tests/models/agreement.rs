@@ -76,7 +76,7 @@ impl Network {
         };
         Self(std::array::from_fn(|process| {
             std::array::from_fn(|_| Location {
-                pace: *["urgent", "committed"].get(rng.usize(..10)).unwrap_or(&""),
+                pace: ["urgent", "committed"].get(rng.usize(..10)).copied().unwrap_or(""),
                 invariant: rng.bool().then(|| Test::random(rng, true)),
                 edges: std::array::from_fn(|event| (rng.u8(..4) > 0).then(|| edge(rng, (process, event)))),
             })
