@@ -39,4 +39,4 @@ pub use build::build;
 pub use compiler::{Compiled, Compiler};
 pub use diagnostics::{Diagnostics, Summary};
 #[doc(hidden)]
-pub use import::{Outline, ProcessOutline, Unbound, names as imported_names};
+pub use import::{Outline, ProcessOutline, Unbound};

@@ -135,6 +135,34 @@ pub(crate) struct Process {
     pub has_final_state: bool,
 }
 
+impl Process {
+    /// One that is no instance, and has no clocks or variables of its own.
+    pub fn new(name: String, states: Vec<State>, initial: usize) -> Self {
+        let (clocks, variables, alphabet) = (vec![], vec![], alphabet(&states, &[]));
+        let has_final_state = states.iter().any(|state| state.is_final);
+        Self {
+            name,
+            instance: None,
+            built_in: false,
+            clocks,
+            variables,
+            alphabet,
+            states,
+            initial,
+            has_final_state,
+        }
+    }
+}
+
+/// The events that the edges of `states` and `others` name, ascending.
+pub(crate) fn alphabet(states: &[State], others: &[Edge]) -> Vec<usize> {
+    let edges = states.iter().flat_map(|state| &state.edges).chain(others);
+    let mut events: Vec<_> = edges.flat_map(Edge::events).copied().collect();
+    events.sort_unstable();
+    events.dedup();
+    events
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct State {
     pub name: String,

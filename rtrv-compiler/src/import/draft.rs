@@ -2,7 +2,7 @@
 
 use super::lower::{Lowered, error};
 use crate::diagnostic::Diagnostic;
-use crate::model::{Link, Model, Named, Party, Process, State};
+use crate::model::{Link, Model, Named, Party, alphabet};
 use crate::source::Span;
 
 /// What edges carry, such as `go!`.
@@ -43,7 +43,7 @@ impl Draft {
             return Err(error("the model has no process", self.model.span));
         }
         for (index, process) in self.model.processes.iter_mut().enumerate() {
-            process.alphabet = alphabet(&process.states);
+            process.alphabet = alphabet(&process.states, &[]);
             let own = process.alphabet.iter().filter(|&&event| moves_alone(index, event));
             let link = |&event: &usize| {
                 Link::new("", self.labels[event].written.span, vec![Party::new(index, event)])
@@ -52,30 +52,6 @@ impl Draft {
         }
         Ok(self)
     }
-}
-
-pub(super) fn process(name: String, states: Vec<State>, initial: usize) -> Process {
-    let (clocks, variables, alphabet) = (vec![], vec![], alphabet(&states));
-    let has_final_state = states.iter().any(|state| state.is_final);
-    Process {
-        name,
-        instance: None,
-        built_in: false,
-        clocks,
-        variables,
-        alphabet,
-        states,
-        initial,
-        has_final_state,
-    }
-}
-
-fn alphabet(states: &[State]) -> Vec<usize> {
-    let mut events: Vec<_> =
-        states.iter().flat_map(|state| &state.edges).flat_map(|edge| edge.events()).copied().collect();
-    events.sort_unstable();
-    events.dedup();
-    events
 }
 
 /// `text` with `_` for each character that a name should not have.

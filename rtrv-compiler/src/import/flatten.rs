@@ -8,17 +8,17 @@ use std::rc::Rc;
 use rtrv_core::format::MAX_EVENTS;
 
 use super::dials::Dials;
+use super::events;
 use super::limits::MAX_EVENT_BYTES;
 use super::lower::build::number;
 use super::rivals::{is_satisfiable, zone_cost};
-use super::{draft, events};
 use crate::analysis::Failure;
 use crate::analysis::words::Words;
 use crate::budget::{Budget, Limit, Limited};
 use crate::code::{Stop, metered};
 use crate::diagnostic::Diagnostic;
 use crate::expr::Comparison;
-use crate::model::{Condition, Edge, Model, Named, Remark, Spec, State};
+use crate::model::{Condition, Edge, Model, Named, Process, Remark, Spec, State};
 use crate::source::Span;
 use crate::system::{self, Refusal, Step, System};
 use crate::zone::{Bound, Constraint};
@@ -241,7 +241,7 @@ impl Writer<'_, '_> {
             .iter_mut()
             .flat_map(|state| &mut state.edges)
             .for_each(|edge| edge.resets.retain(|&clock| is_read[clock]));
-        let mut process = draft::process(network.name.clone(), self.states, 0);
+        let mut process = Process::new(network.name.clone(), self.states, 0);
         process.clocks = (0..clocks.len()).filter(|&clock| is_read[clock]).collect();
         // An event that no state allows is still seen, and a goal that no state meets is still the goal.
         (process.alphabet, process.has_final_state) =

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use super::bindings::Bindings;
-use super::draft::{self, Draft};
+use super::draft::Draft;
 use super::limits::{MAX_PARTIES, MAX_PROCESSES, MAX_WORD_BYTES, within};
 use super::lower::{Binding, Lowered, Lowering, Type, error, in_range, unknown};
 use super::syntax::{Dialect, Parser, Statement, Text};
 use crate::diagnostic::Diagnostic;
 use crate::front::wording;
-use crate::model::{Condition, Edge, Link, Model, Named, Pace, Party, State};
+use crate::model::{Condition, Edge, Link, Model, Named, Pace, Party, Process, State};
 use crate::source::{FileId, Span};
 
 /// Each kind of declaration, as it is written.
@@ -152,7 +152,7 @@ impl<'t> Reader<'t, '_> {
                 let process = self.add(Kind::Process, name, self.initials.len())?;
                 self.initials.push((span, vec![]));
                 within(self.initials.len(), MAX_PROCESSES, "processes", span)?;
-                self.lowering.model.processes.push(draft::process(process.name, vec![], 0));
+                self.lowering.model.processes.push(Process::new(process.name, vec![], 0));
             }
             ["clock", size, name] => self.variable(size, name, Type::Clock, 0)?,
             ["int", size, min, max, initial, name] => {

@@ -69,24 +69,12 @@ impl<'a> Lowering<'a> {
             self.each(body.states.iter().enumerate(), |this, (index, state)| this.state(index, state));
         let shared = self.each(&body.edges, Self::shared_edge);
         let (mut states, shared) = (states?, shared?);
-        let alphabet = super::edges::alphabet(&states, &shared);
+        let alphabet = crate::model::alphabet(&states, &shared);
         if self.evaluating {
             self.share_edges(body, &shared, &mut states)?;
         }
         let initial = body.states.iter().position(|state| state.is_initial)?;
-        let name = owner.text.clone();
-        let has_final_state = states.iter().any(|state| state.is_final);
-        Some(Process {
-            name,
-            instance: None,
-            built_in: false,
-            clocks,
-            variables,
-            alphabet,
-            states,
-            initial,
-            has_final_state,
-        })
+        Some(Process { clocks, variables, alphabet, ..Process::new(owner.text.clone(), states, initial) })
     }
 
     fn declare_members(&mut self, body: &'a Body, clocks: &[usize], variables: &[usize]) {

@@ -101,9 +101,3 @@ impl Lowering<'_> {
         Some(())
     }
 }
-
-pub(super) fn alphabet(states: &[State], shared: &[Edge]) -> Vec<usize> {
-    ascending(
-        states.iter().flat_map(|state| &state.edges).chain(shared).flat_map(Edge::events).copied().collect(),
-    )
-}

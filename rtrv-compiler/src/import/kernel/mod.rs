@@ -12,7 +12,7 @@ use super::limits::{MAX_KERNEL_CLOCKS, MAX_SIZE, within};
 use super::lower::build::{compare, number};
 use super::lower::{Lowered, error};
 use crate::expr::{Comparison, Expr, ExprKind};
-use crate::model::{Condition, Edge, Model, Named, State, Variable};
+use crate::model::{Condition, Edge, Model, Named, Process, State, Variable};
 use crate::source::{FileId, Span};
 use labels::{Alternative, Labels, Test, lines};
 use values::{Unit, Values, unit_of};
@@ -53,7 +53,7 @@ pub(super) fn read(file: FileId, text: &str, stem: String, bindings: &Bindings<'
         }
         states.push(state);
     }
-    let process = draft::process(reader.model.name.clone(), states, written.initial);
+    let process = Process::new(reader.model.name.clone(), states, written.initial);
     reader.model.processes.push(process);
     draft.finish(reader.model, |_, _| true)
 }

@@ -3,11 +3,10 @@
 use super::system::Process;
 use super::xml::{Body, Transition};
 use super::{Reader, declare, parse};
-use crate::import::draft;
 use crate::import::limits::{MAX_SELECTIONS, within};
 use crate::import::lower::{Lowered, Type, build, error};
 use crate::import::syntax::{Parser, Selection, Statement, Term, Text, unsupported};
-use crate::model::{Condition, Edge, State};
+use crate::model::{self, Condition, Edge, State};
 
 /// A transition's labels, parsed.
 struct Labels {
@@ -32,7 +31,7 @@ impl Reader<'_, '_> {
             self.states(process, body, true)
         })?;
         self.lowering.model.recurs |= states.iter().any(|state| state.is_final);
-        self.lowering.model.processes.push(draft::process(process.name.clone(), states, body.initial));
+        self.lowering.model.processes.push(model::Process::new(process.name.clone(), states, body.initial));
         Ok(())
     }
 
