@@ -168,6 +168,7 @@ impl<E> Monitor<E> {
 
     fn command_at(&mut self, command: Command, stamp: Stamp) {
         self.engine.command(command, &mut Call::new(&mut self.owner, &mut self.extras, stamp));
+        self.observer.0.region.set_started(self.engine.phase() != Phase::Stopped);
     }
 
     fn command(&mut self, command: Command) {

@@ -1,4 +1,5 @@
-//! Feeds systemd's watchdog while every contract holds. See sd_notify(3) and sd_watchdog_enabled(3).
+//! Feeds systemd's watchdog while something is monitored and every contract holds.
+//! See sd_notify(3) and sd_watchdog_enabled(3).
 
 use std::ffi::OsString;
 use std::os::linux::net::SocketAddrExt;
@@ -54,7 +55,9 @@ impl Watchdog {
             let mut known = hub.reports();
             loop {
                 let before = std::mem::replace(&mut known, hub.reports());
-                if known == before && hub.observers().iter().all(crate::Observer::holds) {
+                let observers = hub.observers();
+                let is_watching = observers.iter().any(|observer| observer.0.region.is_started());
+                if known == before && is_watching && observers.iter().all(crate::Observer::holds) {
                     // By address, since systemd makes its socket anew when it is re-executed.
                     _ = socket.send_to_addr(b"WATCHDOG=1", &address);
                 }

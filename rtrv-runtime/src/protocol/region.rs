@@ -3,7 +3,7 @@
 //! It is only words, with a layout that follows from the table. No word is used as an address or a length.
 //!
 //! ```text
-//! region   = a lead for each side, { monitor }
+//! region   = a lead for each side, whether it is started, { monitor }
 //! monitor  = pending, for each side [ summary bits, dirty bits ], { instance }
 //! instance = state, deadline 0, deadline 1, { word of slot 0, word of slot 1 }
 //! state    = generation << 2 | a claim for each side the generation's parity is the side in force
@@ -19,6 +19,7 @@ use crate::os::Words;
 use crate::sync::{Acquire, AtomicU64, Relaxed, Release, fence, fence_after_swap};
 
 const BITS: usize = u64::BITS as usize;
+const STARTED: usize = SIDES.len();
 
 /// How the alarm side learns of a monitor's deadlines.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -88,7 +89,7 @@ pub(super) struct Snapshot {
 
 impl Region {
     pub fn new(table: Table<'_>, eager: bool, store: &mut dyn Store) -> Result<Self, Error> {
-        let (mut length, sides) = (SIDES.len(), 1 + usize::from(store.is_supervised()));
+        let (mut length, sides) = (STARTED + 1, 1 + usize::from(store.is_supervised()));
         let mut place = |monitor| {
             let place = Place::new(monitor, length, eager, sides);
             length = place.end();
@@ -147,6 +148,15 @@ impl Region {
                 instance.deadline(state.unclaimed(), Side::Runtime) <= now && instance.state() == state;
             !is_late && !is_broken(monitor, &first)
         })
+    }
+
+    /// Whether the owner has started its monitors, and not stopped them.
+    pub fn is_started(&self) -> bool {
+        self.words.get(STARTED).is_some_and(|word| word.load(Relaxed) != 0)
+    }
+
+    pub fn set_started(&self, is_started: bool) {
+        self.words.get(STARTED).inspect(|word| word.store(is_started.into(), Relaxed));
     }
 
     pub fn next_alarm_of_supervisor(&self) -> Option<u64> {

@@ -53,6 +53,10 @@ fn it_is_fed_only_while_every_contract_holds() {
                 _ => _ = monitor.event_keyed(open, 7),
             }
             assert!(is_fed(&socket));
+            monitor.stop();
+            assert!(is_starved(&socket), "while nothing is monitored");
+            monitor.start();
+            assert!(is_fed(&socket));
             drop(watchdog);
             assert!(is_starved(&socket), "once dropped");
         }
