@@ -10,8 +10,10 @@ pub const MAGIC: [u8; 4] = *b"\x89RTT";
 pub const VERSION: u32 = 1;
 /// The most clocks in one independent part of a monitor.
 pub const MAX_CLOCKS: usize = 32;
-/// The most monitors in a table, and the most independent parts in a monitor.
-pub const MAX_MONITORS: usize = 256;
+/// The most monitors in a table.
+pub const MAX_MONITORS: usize = 4096;
+/// The most independent parts in a monitor, and the most timeout cells in a row.
+pub const MAX_PARTS: usize = 256;
 /// The most events in a table.
 pub const MAX_EVENTS: usize = 4096;
 /// The most keys in a monitor.
@@ -102,6 +104,10 @@ records! {
         TP_MAX = 17,
         /// The most comparisons for one event, timeouts included.
         COMPARISONS = 18,
+        /// Optional: 0 or absent means none. A list of event numbers, ascending. In the initial state each of these
+        /// events resets a clock that afterwards only timeouts reset, so its instant fixes a grid, as the first tick
+        /// of `periodic` does. An occurrence that was itself late or early should not start a new run.
+        ANCHORS = 19,
     }
     /// Fields of a state record.
     state {
@@ -111,6 +117,12 @@ records! {
         VARIABLES = 1,
         /// For each cell of its row a list of reasons. Those of the entry cell explain a missed deadline.
         REASONS = 2,
+        /// Optional, and only in a keyed monitor: 0 or absent means never. An array of pairs of `u64`s: a clock's
+        /// [`word`](super::word) in the part's block, and an offset in nanoseconds. At and after the latest of
+        /// (that word + its offset), a part in this state behaves for ever as a fresh one would. An empty array
+        /// means at once. Such a state has no timeout and no deadline. A key may give up its place once this holds
+        /// for all its parts.
+        IDLE = 3,
     }
     /// Fields of a reason record. The first whose condition holds explains a violation.
     reason {

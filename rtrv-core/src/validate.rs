@@ -54,12 +54,14 @@ fn one_monitor(table: MonitorTable<'_>) -> Checked {
     ensure(record.number(monitor::CHAIN) <= format::MAX_CHAIN, "chain of timeouts")?;
     let stride = record.number(monitor::STRIDE) as usize;
     let program = table.program();
-    ensure(program.timeouts < stride && program.timeouts <= format::MAX_MONITORS, "row size")?;
-    ensure((1..=format::MAX_MONITORS).contains(&program.parts()), "number of parts")?;
+    ensure(program.timeouts < stride && program.timeouts <= format::MAX_PARTS, "row size")?;
+    ensure((1..=format::MAX_PARTS).contains(&program.parts()), "number of parts")?;
 
     let (states, clock_names) = (record.list(monitor::STATES), record.list(monitor::CLOCK_NAMES));
     ensure(states.len().checked_mul(stride) == Some(program.rows.len()), "number of rows")?;
     ensure(states.lists().all(|record| record.len() > state::REASONS), "state record")?;
+    states.lists().try_for_each(|record| idle(record, program.block))?;
+    anchors(table)?;
     ensure(clock_names.len() == program.parts(), "clock names")?;
     for part in clock_names.lists() {
         ensure(part.len() <= program.block - word::CLOCKS, "clock names")?;
@@ -76,6 +78,27 @@ fn one_monitor(table: MonitorTable<'_>) -> Checked {
     ensure(program.starts.iter().all(|start| code.is_row(u32::from_le_bytes(*start))), "initial row")?;
     code.ops()?;
     code.rows()
+}
+
+/// The items of an optional field's blob: none if the field is 0 or absent.
+fn optional<'t, const N: usize>(record: List<'t>, field: usize) -> Option<&'t [[u8; N]]> {
+    let bytes = if record.number(field) == 0 { &[] } else { record.try_bytes(field)? };
+    let (items, rest) = bytes.as_chunks();
+    rest.is_empty().then_some(items)
+}
+
+fn idle(record: List<'_>, block: usize) -> Checked {
+    let words = optional::<8>(record, state::IDLE).ok_or("idle times")?;
+    ensure(words.len().is_multiple_of(2) && words.len() <= 2 * format::MAX_CLOCKS, "idle times")?;
+    let clocks = word::CLOCKS as u64..block as u64;
+    ensure(words.iter().step_by(2).all(|clock| clocks.contains(&u64::from_le_bytes(*clock))), "idle clock")
+}
+
+fn anchors(table: MonitorTable<'_>) -> Checked {
+    let events = optional::<4>(table.record, monitor::ANCHORS).ok_or("anchors")?;
+    let count = table.table.events().len();
+    let is_event = |event: &[u8; 4]| (u32::from_le_bytes(*event) as usize) < count;
+    ensure(events.len() <= count && events.iter().all(is_event), "anchors")
 }
 
 struct Code<'t> {

@@ -91,7 +91,7 @@ pub(crate) struct Location {
     pub incoming: Vec<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Label {
     /// An index into [`Graph::classes`].
     Event(usize),

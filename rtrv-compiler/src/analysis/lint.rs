@@ -44,6 +44,37 @@ fn in_instance(words: Words<'_>, warning: Diagnostic, process: usize) -> Diagnos
         .fold(warning, |warning, span| warning.label(span, "in this instance"))
 }
 
+/// Bounds in an initial state that a key's first event always leaves. `part` is a keyed monitor's only one.
+pub(super) fn start_up_bounds(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
+    let graph = &part.graph;
+    let taken = part.rows.iter().flat_map(|row| &row.enabled).map(|&(index, _)| &graph.transitions[index]);
+    let entered = taken.flat_map(|step| graph.locals_of(step.target));
+    let entered: HashSet<_> = entered.map(|local| (local.process, local.state)).collect();
+    let warn = |local: &Local| {
+        let state = local.state(words.model);
+        let timeout = local.timeout.as_ref().filter(|timeout| timeout.after > 0);
+        let timeout = timeout.map(|timeout| (timeout.after, state.edges[timeout.edge].span));
+        let invariant = local.invariant.first().map(|&(bound, span)| (bound.bound.value(), span));
+        let (nanos, span) = invariant.or(timeout)?;
+        let warning = Diagnostic::warning(format!(
+            "the start-up bound of {} in keyed monitor `{}` can never fire",
+            words::duration(nanos),
+            words.model.name
+        ))
+        .label(
+            words.own_span(local, span),
+            format!("an instance begins at its key's first event, which leaves `{}` at once", state.name),
+        )
+        .help("to notice a key that never reports, give it a monitor without keys, or begin with an event that announces the key");
+        Some(warning)
+    };
+    graph
+        .locals_of(0)
+        .filter(|local| !entered.contains(&(local.process, local.state)))
+        .filter_map(warn)
+        .collect()
+}
+
 /// Guards that run out in a state where nothing makes silence a violation.
 fn blind_guards(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
     let mut watched = BTreeMap::new();

@@ -3,6 +3,7 @@
 //! The method is that of Robert, Roy and Fabre, "Evaluation of a Real-Time Monitoring Framework".
 
 mod abstraction;
+pub(crate) mod anchors;
 mod backward;
 mod chain;
 mod clash;
@@ -10,6 +11,7 @@ mod context;
 mod explore;
 pub(crate) mod graph;
 pub(crate) mod guard;
+pub(crate) mod idle;
 pub(crate) mod lines;
 pub(crate) mod lint;
 mod local;
@@ -76,7 +78,10 @@ pub(crate) fn analyse(
 ) -> Result<(Vec<Part>, Vec<Diagnostic>), Vec<Diagnostic>> {
     let analysis = Analysis { words, budget };
     let parts = analysis.parts().map_err(|failure| analysis.errors(failure))?;
-    let warnings = parts.iter().flat_map(|part| lint::part(words, part)).collect();
+    let mut warnings: Vec<_> = parts.iter().flat_map(|part| lint::part(words, part)).collect();
+    if let (Some(_), [part]) = (words.model.capacity, &parts[..]) {
+        warnings.extend(lint::start_up_bounds(words, part));
+    }
     Ok((parts, warnings))
 }
 

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use rtrv_core::format::{line, reason, state, warning};
+use rtrv_core::format::{line, reason, state, warning, word};
 
 use super::heap::Heap;
 use crate::analysis::graph::{Graph, Transition};
+use crate::analysis::lines::Terms;
 use crate::analysis::reasons::{Explainer, Reason, plain};
 use crate::analysis::words::Words;
 use crate::source::{FileId, Span};
@@ -55,15 +56,22 @@ impl Notes<'_> {
         location: usize,
         timeouts: usize,
         explainer: &mut Explainer<'_>,
+        idle: Option<Terms>,
     ) -> u32 {
         let mut columns = vec![self.reasons(explainer.silence(location))];
         columns.extend(vec![self.reasons(vec![]); timeouts]);
         columns.extend((0..graph.classes.len()).map(|class| self.reasons(explainer.event(location, class))));
-        let fields = [
+        let mut fields = vec![
             (state::NAME, self.heap.text(&self.words.location(graph, location))),
             (state::VARIABLES, self.heap.text(&self.words.variables(graph.locals_of(location)))),
             (state::REASONS, self.heap.list(&columns)),
         ];
+        if let Some(terms) = idle {
+            let words =
+                terms.iter().flat_map(|&(clock, offset)| [(word::CLOCKS + clock - 1) as u64, offset as u64]);
+            let bytes: Vec<_> = words.flat_map(u64::to_le_bytes).collect();
+            fields.push((state::IDLE, self.heap.aligned(&bytes, 8)));
+        }
         self.heap.record(&fields)
     }
 

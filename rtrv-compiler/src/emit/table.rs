@@ -8,9 +8,10 @@ use super::code::{Action, Code};
 use super::heap::Heap;
 use super::notes::Notes;
 use crate::analysis::graph::Label;
+use crate::analysis::idle::Idle;
 use crate::analysis::reasons::Explainer;
 use crate::analysis::words::Words;
-use crate::analysis::{Part, Row};
+use crate::analysis::{Part, Row, anchors};
 use crate::budget::{Budget, Limit, Limited};
 use crate::diagnostic::Diagnostic;
 use crate::model::{Model, Spec};
@@ -98,7 +99,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let rows = || parts.iter().flat_map(|part| &part.rows);
         let nodes = || rows().flat_map(|row| &row.boundaries).map(|boundaries| boundaries.len() + 1);
         let ops: Vec<_> = self.code.ops.iter().flat_map(|op| op.encode()).flatten().collect();
-        let fields = [
+        let mut fields = vec![
             (monitor::OPS, heap.aligned(&ops, HOT_ALIGNMENT)),
             (
                 monitor::ROWS,
@@ -125,6 +126,10 @@ impl<'a, 'b> Writer<'a, 'b> {
             (monitor::TP_MAX, most(nodes()) as u32),
             (monitor::COMPARISONS, comparisons(parts, self.timeouts)),
         ];
+        let anchors: Vec<_> = anchors::events(words.model).into_iter().map(|event| event as u32).collect();
+        if !anchors.is_empty() {
+            fields.push((monitor::ANCHORS, heap.list(&anchors)));
+        }
         self.budget.check(Limit::TableBytes, heap.len())?;
         Ok(heap.record(&fields))
     }
@@ -137,6 +142,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let stride = self.stride;
         let first_cell = |location: usize| (base + index_of[&location] * stride) as u32;
         let mut explainer = Explainer::new(self.notes.words, part);
+        let mut idle = Idle::new(graph, &part.context.active);
         for row in &part.rows {
             let start = self.cells.len();
             self.cells.push(Cell { target: flags(self.notes.words.model, part, row.location), op: 0 });
@@ -163,7 +169,8 @@ impl<'a, 'b> Writer<'a, 'b> {
                 }));
             }
             self.pad(start + self.stride);
-            self.states.push(self.notes.state(graph, row.location, self.timeouts, &mut explainer));
+            let idle_from = self.notes.words.model.capacity.and_then(|_| idle.from(row.location));
+            self.states.push(self.notes.state(graph, row.location, self.timeouts, &mut explainer, idle_from));
             self.budget.charge(500 * self.stride)?;
             self.budget.check(Limit::TableBytes, self.notes.heap.len() + 8 * self.code.pool.len())?;
         }

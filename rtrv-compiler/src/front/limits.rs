@@ -33,7 +33,7 @@ pub(super) const MAX_MONITORS: usize = format::MAX_MONITORS;
 /// The clocks of one monitor.
 pub(super) const MAX_CLOCKS: usize = 256;
 /// The instances of one monitor.
-pub(super) const MAX_INSTANCES: usize = format::MAX_MONITORS;
+pub(super) const MAX_INSTANCES: usize = format::MAX_PARTS;
 /// The keys that one monitor holds at a time.
 pub(super) const MAX_CAPACITY: usize = format::MAX_CAPACITY as usize;
 /// The errors shown in one run, and likewise the warnings.
