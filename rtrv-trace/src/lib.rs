@@ -4,71 +4,29 @@
 //! same step as a live monitor.
 
 mod check;
-mod error;
+mod event;
+mod excerpt;
 mod finding;
-mod foreign;
-mod format;
-mod generate;
-mod joining;
-mod lines;
-mod names;
-mod recognise;
-mod reorder;
-mod replay;
+mod read;
 #[doc(hidden)]
 pub mod report;
-mod shortcuts;
 mod simulate;
-mod skipped;
-mod tables;
-mod text;
-mod times;
-mod trace;
 
-pub use check::{CheckError, Checker, Options, Summary};
-pub use error::ReadError;
+pub use check::checker::{CheckError, Checker, Options, Summary};
+pub use check::names::nearest_event;
+pub use check::reorder::{Held, Reorder};
+pub use check::replay::{Replay, ReplayError};
+pub use check::skipped::Skipped;
+pub use event::{Event, Item};
 pub use finding::Finding;
-pub use foreign::Mapping;
-pub use format::Format;
+pub use read::error::{MAX_LINE_BYTES, ReadError};
+pub use read::format::Format;
+pub use read::mapping::Mapping;
+pub use read::options::ReadOptions;
 #[doc(hidden)]
-pub use generate::Generator;
-pub use lines::MAX_LINE_BYTES;
-pub use names::nearest_event;
-pub use reorder::{Held, Reorder};
-pub use replay::{Replay, ReplayError};
+pub use read::tables::series;
+pub use read::text::decompressed;
+pub use read::trace::Trace;
+#[doc(hidden)]
+pub use simulate::generator::Generator;
 pub use simulate::{Scenario, Simulation};
-pub use skipped::Skipped;
-#[doc(hidden)]
-pub use tables::series;
-pub use text::decompressed;
-pub use trace::{ReadOptions, Trace};
-
-use rtrv_core::Instant;
-
-/// One event of a trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Event<'a> {
-    /// When it happened.
-    pub time: Instant,
-    /// Its name, which the spec need not declare.
-    pub name: &'a str,
-    /// The instance that it is for. Without a key it goes to all.
-    pub key: Option<u64>,
-}
-
-impl<'a> Event<'a> {
-    /// An event called `name` at `time`.
-    pub fn new(time: Instant, name: &'a str, key: Option<u64>) -> Self {
-        Self { time, name, key }
-    }
-}
-
-/// What a reader finds in a trace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Item<'a> {
-    /// An event.
-    Event(Event<'a>),
-    /// The tracer says that it lost events here, and perhaps how many.
-    Lost(Option<u64>),
-}

@@ -1,0 +1,208 @@
+//! Replays a flight recording through the same step as the live monitor.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rtrv_core::engine::{Host, Input, Program};
+use rtrv_core::record::{self, Content, Entry, Recording, RecordingError, mark};
+use rtrv_core::{Instant, MonitorTable, Recovery, Table, TableError, Verdict};
+
+use super::engine::Collector;
+use crate::Finding;
+use crate::report::Journal;
+
+/// What a recording holds.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Replay<'t> {
+    /// The live violations and warnings from the start of `span` on, in order of time.
+    pub findings: Vec<Finding<'t>>,
+    /// Each monitor's verdict. One may be [`Verdict::Violated`] by a violation from before `span`.
+    pub verdicts: Vec<(MonitorTable<'t>, Verdict)>,
+    /// The first and last instant that it covers.
+    pub span: (Instant, Instant),
+    /// The events within `span`.
+    pub events: u64,
+    /// What the monitors did after a violation.
+    pub recovery: Recovery,
+    /// Whether older records had been overwritten.
+    pub wrapped: bool,
+    /// If the file was cut short: how many whole records it has, and how many it had.
+    pub cut: Option<(u64, u64)>,
+}
+
+/// Why a recording cannot be replayed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum ReplayError {
+    /// The file is no recording, or is damaged.
+    Recording(RecordingError),
+    /// The table inside it is.
+    Table(TableError),
+    /// It was made with another spec, in a file of this name.
+    OtherSpec(String),
+}
+
+impl fmt::Display for ReplayError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Recording(cause) => cause.fmt(f),
+            Self::Table(cause) => write!(f, "in the recording, {cause}"),
+            Self::OtherSpec(file) => write!(
+                f,
+                "the recording was made with another spec, or other values of its constants; \
+                 that spec's file was called `{}`",
+                file.escape_debug()
+            ),
+        }
+    }
+}
+
+impl std::error::Error for ReplayError {}
+
+impl<'t> Replay<'t> {
+    /// Whether a file that begins with `bytes` is a recording.
+    pub fn is_recording(bytes: &[u8]) -> bool {
+        bytes.starts_with(&record::MAGIC)
+    }
+
+    /// Replays the recording in `bytes`, which must have been made with the spec of `table`.
+    pub fn new(table: Table<'t>, bytes: &'t [u8]) -> Result<Self, ReplayError> {
+        Self::with_journal(table, bytes, None).map(|(replay, _)| replay)
+    }
+
+    /// Like [`new`](Self::new), and fills a journal on the way.
+    #[doc(hidden)]
+    pub fn with_journal(
+        table: Table<'t>,
+        bytes: &'t [u8],
+        journal: Option<Journal<'t>>,
+    ) -> Result<(Self, Option<Journal<'t>>), ReplayError> {
+        let recording = Recording::from_bytes(bytes).map_err(ReplayError::Recording)?;
+        let recorded = Table::from_bytes(recording.table).map_err(ReplayError::Table)?;
+        // Checkpoints fit only the layout that was running, which a later compiler may not repeat.
+        let table = match (table.steps_like(recorded), table.fingerprint() == recorded.fingerprint()) {
+            (true, _) => table,
+            (false, true) => recorded,
+            (false, false) => {
+                let file = recorded.monitors().next().map_or("", |monitor| monitor.line().file);
+                return Err(ReplayError::OtherSpec(file.to_owned()));
+            }
+        };
+        let mut player = Player::new(table, &recording);
+        let wrapped_at = Some(recording.header.from).filter(|&from| from > Instant::ZERO);
+        player.collector.journal = journal.map(|journal| journal.begin(table, wrapped_at));
+        for (index, entry) in recording.entries().enumerate() {
+            let played = entry.and_then(|entry| player.play(entry).ok_or(RecordingError::Entry(index)));
+            played.map_err(ReplayError::Recording)?;
+        }
+        Ok((player.finish(&recording), player.collector.journal.map(|journal| *journal)))
+    }
+}
+
+struct Player<'t> {
+    programs: Vec<Program<'t>>,
+    /// The instances whose state is known, by monitor and slot.
+    instances: BTreeMap<(usize, u32), Vec<u64>>,
+    /// A checkpoint that is being put together.
+    pieces: Vec<u64>,
+    collector: Collector<'t>,
+    from: Instant,
+    first: Option<Instant>,
+    events: u64,
+}
+
+impl<'t> Player<'t> {
+    fn new(table: Table<'t>, recording: &Recording<'_>) -> Self {
+        Self {
+            programs: table.monitors().map(MonitorTable::program).collect(),
+            instances: BTreeMap::new(),
+            pieces: Vec::new(),
+            collector: Collector::new(table.monitors().len(), recording.header.recovery),
+            from: recording.header.from,
+            first: None,
+            events: 0,
+        }
+    }
+
+    /// `None` if the entry does not fit the table.
+    fn play(&mut self, entry: Entry) -> Option<()> {
+        let place = (usize::from(entry.monitor), entry.slot);
+        let program =
+            *self.programs.get(place.0).filter(|own| entry.slot < own.table.capacity().unwrap_or(1))?;
+        if let Some(time) = entry.content.time() {
+            self.advance(entry, time);
+        }
+        match entry.content {
+            Content::Checkpoint(offset, words) => {
+                // The ring may have overwritten the first pieces.
+                if usize::from(offset) != self.pieces.len() {
+                    self.pieces.clear();
+                }
+                if usize::from(offset) == self.pieces.len() {
+                    self.pieces.extend(words);
+                }
+                if self.pieces.len() >= program.words() {
+                    self.instances.insert(place, self.pieces.drain(..).take(program.words()).collect());
+                }
+            }
+            Content::OverCapacity(event, key, _) => self.collector.over_capacity(&program, event, key),
+            Content::Step(input, _) => {
+                if entry.marks & mark::FRESH != 0 {
+                    self.instances.insert(place, vec![0; program.words()]);
+                }
+                if let Some(words) = self.instances.get_mut(&place) {
+                    self.collector.apply(&program, entry.slot as usize, words, input);
+                }
+            }
+        }
+        Some(())
+    }
+
+    /// Moves on to an entry's time, and counts it if it begins an event.
+    fn advance(&mut self, entry: Entry, time: Instant) {
+        self.collector.now = time;
+        let is_event = matches!(
+            entry.content,
+            Content::Step(Input::Event(_) | Input::Keyed(..), _) | Content::OverCapacity(..)
+        );
+        if time >= self.from {
+            self.first.get_or_insert(time);
+            self.events += u64::from(is_event && entry.marks & mark::SAME_EVENT == 0);
+            self.collector.index = self.events.saturating_sub(1);
+        }
+    }
+
+    fn finish(&mut self, recording: &Recording<'_>) -> Replay<'t> {
+        let (header, whole, last) = (recording.header, recording.entries().len() as u64, self.collector.now);
+        let cut = (whole < recording.written).then_some((whole, recording.written));
+        // Nothing is known of the time after a cut.
+        self.collector.now = if cut.is_some() { last.min(header.until) } else { header.until };
+        let mut verdicts: Vec<_> = self.programs.iter().map(|program| (program.table, Verdict::Ok)).collect();
+        for (&(monitor, slot), words) in &mut self.instances {
+            let program = &self.programs[monitor];
+            self.collector.apply(program, slot as usize, words, Input::Tick);
+            verdicts[monitor].1 = verdicts[monitor].1.max(program.verdict(words));
+        }
+        // Steps that were recorded while the ring was being copied count, but say nothing of the silent instances.
+        let end = self.collector.now;
+        let findings: Vec<_> =
+            self.collector.drain().filter(|finding| finding.time() >= header.from).collect();
+        for finding in &findings {
+            if let Finding::Violation { violation, .. } = finding {
+                verdicts[violation.monitor_index()].1 = Verdict::Violated;
+            }
+        }
+        let wrapped = header.from > Instant::ZERO;
+        let start = if wrapped { header.from } else { self.first.unwrap_or(end) };
+        Replay {
+            findings,
+            verdicts,
+            span: (start, end.max(start)),
+            events: self.events,
+            recovery: header.recovery,
+            wrapped,
+            cut,
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Why a trace cannot be read.
+
+/// The longest line of a trace, in UTF-8 and without its line ending.
+pub const MAX_LINE_BYTES: usize = 64 * 1024;
+
+/// A line of a trace that cannot be read. It prints the cause, which may quote the trace's text as it is.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct ReadError {
+    line: u64,
+    cause: Cause,
+}
+
+impl ReadError {
+    pub(crate) fn new(line: u64, message: impl Into<String>) -> Self {
+        Cause::Content(message.into()).at(line)
+    }
+
+    /// The line's number, from 1.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot read the trace: {0}")]
+    Io(std::io::Error),
+    #[error("the line is longer than the limit of {MAX_LINE_BYTES} bytes")]
+    LongLine,
+    #[error("the line holds a zero byte, so it is not text: export the trace as CSV or as its tool's text")]
+    Binary,
+    #[error("{0}")]
+    Content(String),
+}
+
+impl Cause {
+    pub fn at(self, line: u64) -> ReadError {
+        ReadError { line, cause: self }
+    }
+}

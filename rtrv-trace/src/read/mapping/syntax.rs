@@ -1,0 +1,253 @@
+//! Reads one line of a mapping file.
+
+use std::cmp::Ordering;
+
+use regex_lite::Regex;
+use rtrv_core::Duration;
+
+use super::number::{Number, integer};
+use super::rule::{Condition, Field, Name, Rule, Step, Test, Time, Value};
+use crate::excerpt::excerpt;
+use crate::read::scan::{is_name_character, take_while};
+
+const STEPS: [(&str, Step); 4] = [
+    ("&", |value, mask| Some(value & mask)),
+    (">>", |value, bits| value.checked_shr(bits.try_into().ok()?)),
+    ("+", i128::checked_add),
+    ("-", i128::checked_sub),
+];
+
+/// Each comparison, as an order that holds or does not.
+const COMPARISONS: [(&str, Ordering, bool); 4] = [
+    ("<=", Ordering::Greater, true),
+    (">=", Ordering::Less, true),
+    ("<", Ordering::Less, false),
+    (">", Ordering::Greater, false),
+];
+
+pub(super) enum Statement {
+    Pattern(Regex),
+    Time(Time),
+    Rule(Rule),
+}
+
+pub(super) fn statement(text: &str, line: u64) -> Result<Option<Statement>, String> {
+    let mut cursor = Cursor(text.trim());
+    let statement = if cursor.at_end() {
+        return Ok(None);
+    } else if cursor.keyword("pattern") {
+        Statement::Pattern(cursor.regex()?)
+    } else if cursor.keyword("time") {
+        Statement::Time(cursor.time()?)
+    } else if cursor.keyword("on") {
+        Statement::Rule(cursor.rule(line)?)
+    } else {
+        return Err(cursor.expected("`on`, `pattern` or `time`"));
+    };
+    cursor.eat(";");
+    if cursor.at_end() { Ok(Some(statement)) } else { Err(cursor.expected("the end of the line")) }
+}
+
+/// The rest of the line, which never begins with a blank.
+struct Cursor<'a>(&'a str);
+
+impl<'a> Cursor<'a> {
+    fn rule(&mut self, line: u64) -> Result<Rule, String> {
+        let sources = if self.eat("*") { Vec::new() } else { self.list(",", Self::source)? };
+        let conditions = if self.keyword("when") { self.list("&&", Self::condition)? } else { Vec::new() };
+        if !self.eat("->") {
+            return Err(self.expected(if conditions.is_empty() { "`when` or `->`" } else { "`&&` or `->`" }));
+        }
+        let event = if self.eat("$") { Name::From(self.field()?) } else { Name::Fixed(self.event()?) };
+        let mut rule = Rule { line, sources, conditions, event, key: None, time: None };
+        while !self.at_end() && !self.0.starts_with(';') {
+            if rule.key.is_none() && self.keyword("key") {
+                rule.key = Some(self.value()?);
+            } else if rule.time.is_none() && self.keyword("time") {
+                rule.time = Some(self.time()?);
+            } else {
+                return Err(self.expected("one `key`, one `time` or the end of the line"));
+            }
+        }
+        Ok(rule)
+    }
+
+    fn source(&mut self) -> Result<String, String> {
+        self.text("the name of an event in the trace, or `*`", ":-./")
+    }
+
+    fn event(&mut self) -> Result<String, String> {
+        Ok(self.word("the name of an event in the spec, or `$FIELD`", "")?.to_owned())
+    }
+
+    fn condition(&mut self) -> Result<Condition, String> {
+        for (keyword, negated) in [("has", false), ("lacks", true)] {
+            if self.keyword(keyword) {
+                let value = Value { field: self.field()?, hex: false, steps: Vec::new() };
+                return Ok(Condition { value, test: Test::Present, negated });
+            }
+        }
+        let value = self.value()?;
+        let (test, negated) = self.test()?;
+        let on_text = matches!(&test, Test::OneOf { texts, .. } if !texts.is_empty());
+        if !value.is_plain() && (on_text || matches!(test, Test::Matches(_))) {
+            return Err(format!(
+                "`{}` is made a number here, so it cannot be compared with text",
+                value.field
+            ));
+        }
+        Ok(Condition { value, test, negated })
+    }
+
+    fn test(&mut self) -> Result<(Test, bool), String> {
+        if let Some((_, order, negated)) = COMPARISONS.into_iter().find(|(sign, ..)| self.eat(sign)) {
+            return Ok((Test::Is(order, self.number()?), negated));
+        }
+        let negated = self.0.starts_with('!') || self.keyword("not");
+        let test = if self.eat("==") || self.eat("!=") {
+            one_of(vec![self.literal()?])
+        } else if self.eat("~") || self.eat("!~") {
+            Test::Matches(self.regex()?)
+        } else if !self.keyword("in") {
+            return Err(self.expected("`==`, `!=`, `<`, `<=`, `>`, `>=`, `~`, `!~`, `in` or `not in`"));
+        } else if self.eat("{") {
+            let members = self.list(",", Self::literal)?;
+            self.require("}")?;
+            one_of(members)
+        } else {
+            let least = self.number()?;
+            self.require("..=")?;
+            let most = Some(self.number()?).filter(|&most| least <= most);
+            Test::Within(least, most.ok_or("the range is empty: its end is below its start")?)
+        };
+        Ok((test, negated))
+    }
+
+    fn value(&mut self) -> Result<Value, String> {
+        let hex = self.eat("hex(");
+        let mut value = Value { field: self.field()?, hex, steps: Vec::new() };
+        if hex {
+            self.require(")")?;
+        }
+        while !self.0.starts_with("&&") && !self.0.starts_with("->") {
+            let Some((_, step)) = STEPS.into_iter().find(|(sign, _)| self.eat(sign)) else { break };
+            value.steps.push((step, self.parsed("a whole number", "", |word| integer(word, 10))?));
+        }
+        Ok(value)
+    }
+
+    fn field(&mut self) -> Result<Field, String> {
+        self.list("|", |cursor| cursor.text("the name of a field", ".[]")).map(Field)
+    }
+
+    fn time(&mut self) -> Result<Time, String> {
+        let field = self.field()?;
+        let unit = |word: &str| {
+            let count = if word.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
+            format!("{count}{word}").parse().ok().filter(|&unit| unit != Duration::ZERO)
+        };
+        let unit =
+            self.keyword("in").then(|| self.parsed("a unit such as `ns`, `us`, `ms` or `s`", ".", unit));
+        Ok(Time { field, unit: unit.transpose()? })
+    }
+
+    fn regex(&mut self) -> Result<Regex, String> {
+        let text = self.quoted()?.ok_or_else(|| self.expected("a regular expression in quotes"))?;
+        Regex::new(text).map_err(|error| format!("the regular expression is wrong: {error}"))
+    }
+
+    fn literal(&mut self) -> Result<Literal, String> {
+        if self.0.starts_with(|first: char| first.is_ascii_digit() || first == '-') {
+            return self.number().map(Literal::Number);
+        }
+        self.text("a number, a word or text in quotes", "").map(Literal::Text)
+    }
+
+    fn number(&mut self) -> Result<Number, String> {
+        self.parsed("a number", "-.", Number::parse)
+    }
+
+    fn parsed<T>(&mut self, what: &str, extra: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, String> {
+        let before = Self(self.0);
+        parse(self.word(what, extra)?).ok_or_else(|| before.expected(what))
+    }
+
+    fn text(&mut self, what: &str, extra: &str) -> Result<String, String> {
+        self.quoted()?.map_or_else(|| self.word(what, extra), Ok).map(str::to_owned)
+    }
+
+    /// Text in either kind of quotes, which has no escapes, so that a regular expression needs no second layer.
+    fn quoted(&mut self) -> Result<Option<&'a str>, String> {
+        let Some(quote) = self.0.chars().next().filter(|first| matches!(first, '"' | '\'')) else {
+            return Ok(None);
+        };
+        let (text, rest) = self.0[1..].split_once(quote).ok_or("a quotation mark is not closed")?;
+        self.0 = rest.trim_start();
+        Ok(Some(text))
+    }
+
+    /// Letters, digits and the `extra` characters.
+    fn word(&mut self, what: &str, extra: &str) -> Result<&'a str, String> {
+        let (mut word, rest) =
+            take_while(self.0, |each| each.is_alphanumeric() || each == '_' || extra.contains(each));
+        for (tail, next) in [("-", '>'), ("..", '=')] {
+            word = word.strip_suffix(tail).filter(|_| rest.starts_with(next)).unwrap_or(word);
+        }
+        if word.is_empty() {
+            return Err(self.expected(what));
+        }
+        self.0 = self.0[word.len()..].trim_start();
+        Ok(word)
+    }
+
+    fn list<T>(
+        &mut self,
+        separator: &str,
+        item: fn(&mut Self) -> Result<T, String>,
+    ) -> Result<Vec<T>, String> {
+        let mut items = vec![item(self)?];
+        while self.eat(separator) {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn keyword(&mut self, keyword: &str) -> bool {
+        take_while(self.0, is_name_character).0 == keyword && self.eat(keyword)
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        self.0.strip_prefix(token).map(|rest| self.0 = rest.trim_start()).is_some()
+    }
+
+    fn require(&mut self, token: &str) -> Result<(), String> {
+        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+    }
+
+    fn at_end(&self) -> bool {
+        self.0.is_empty() || self.0.starts_with('#') || self.0.starts_with("//")
+    }
+
+    fn expected(&self, what: &str) -> String {
+        match self.0.split_whitespace().next() {
+            Some(found) => format!("expected {what}, found `{}`", excerpt(found)),
+            None => format!("expected {what}, found the end of the line"),
+        }
+    }
+}
+
+enum Literal {
+    Text(String),
+    Number(Number),
+}
+
+fn one_of(members: Vec<Literal>) -> Test {
+    let (mut texts, mut numbers) = (Vec::new(), Vec::new());
+    for member in members {
+        match member {
+            Literal::Text(text) => texts.push(text),
+            Literal::Number(number) => numbers.push(number),
+        }
+    }
+    Test::OneOf { texts, numbers }
+}

@@ -1,0 +1,46 @@
+//! The events of a tracer that is read without a mapping.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use crate::excerpt::excerpt;
+use crate::read::scan::{is_name_character, short_name};
+
+/// The most names that are remembered, and so compared.
+const REMEMBERED: usize = 4096;
+/// The most pairs of merged names that get a note.
+const NOTED: usize = 8;
+
+/// Makes a tracer's names declarable, and notices when two become one.
+#[derive(Debug, Default)]
+pub(super) struct Names {
+    current: String,
+    origins: FxHashMap<String, String>,
+    merged: BTreeSet<String>,
+}
+
+impl Names {
+    pub fn declarable(&mut self, name: &str) -> &str {
+        let event = &mut self.current;
+        event.clear();
+        event.extend(short_name(name).chars().map(|each| if is_name_character(each) { each } else { '_' }));
+        match self.origins.get(event) {
+            Some(first) if first != name && self.merged.len() < NOTED => {
+                let [first, name, event] = [first, name, event].map(excerpt);
+                self.merged.insert(format!(
+                    "`{first}` and `{name}` were both read as `{event}`: a mapping can tell them apart"
+                ));
+            }
+            None if self.origins.len() < REMEMBERED => {
+                drop(self.origins.insert(event.clone(), name.to_owned()))
+            }
+            _ => {}
+        }
+        event
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.merged.iter().cloned()
+    }
+}

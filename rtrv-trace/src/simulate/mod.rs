@@ -1,0 +1,93 @@
+//! Traces to review a spec by: valid ones, ones on its bounds, and ones with a planted fault.
+
+pub(crate) mod generator;
+
+use rtrv_core::{Instant, Table, Violation};
+
+use self::generator::Generator;
+use crate::{Checker, Event, Finding, Options};
+
+/// Runs that are tried for one whose fault troubles a single monitor.
+const TRIES: u64 = 40;
+
+/// What kind of trace to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scenario {
+    /// Each event comes at a random instant of its window.
+    Valid,
+    /// Each event comes at the first or the last nanosecond of its window.
+    Boundary,
+    /// A valid trace whose last event is a fault: 1 ns early or late, not allowed, or one key too many.
+    Fault,
+}
+
+/// A seeded trace of a run that starts at time zero. If the spec allows it, its first event is then too.
+pub struct Simulation<'t> {
+    valid: std::iter::Take<Generator<'t>>,
+    fault: Option<(Event<'t>, Violation<'t>)>,
+    is_over: bool,
+}
+
+impl<'t> Simulation<'t> {
+    /// A trace of up to `events` events: fewer if the spec ends. It is `None` if no fault could be planted.
+    pub fn new(table: Table<'t>, scenario: Scenario, seed: u64, events: usize) -> Option<Self> {
+        let generator = |seed| Generator::new(table, seed).starting_at_once(scenario == Scenario::Boundary);
+        if scenario != Scenario::Fault {
+            return Some(Self { valid: generator(seed).take(events), fault: None, is_over: false });
+        }
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut best: Option<(usize, Self)> = None;
+        for attempt in 0..TRIES {
+            // Later tries are shorter, in case the spec ends early or has its only fault at the start.
+            let (seed, most) = (random.u64(..), events.checked_sub(1)? >> attempt.saturating_sub(TRIES / 2));
+            let length = random.usize(most / 2..=most);
+            let Some((count, fault)) = plant(table, generator(seed), length) else { continue };
+            if best.as_ref().is_none_or(|(least, _)| count < *least) {
+                best = Some((
+                    count,
+                    Self { valid: generator(seed).take(length), fault: Some(fault), is_over: false },
+                ));
+            }
+            if count == 1 {
+                break;
+            }
+        }
+        best.map(|(_, simulation)| simulation)
+    }
+
+    /// The violation that the planted fault leads to; if several monitors notice, the first.
+    pub fn violation(&self) -> Option<Violation<'t>> {
+        self.fault.map(|(_, violation)| violation)
+    }
+}
+
+/// A fault after `length` events, as the checker judges it, and how many violations it is.
+fn plant<'t>(
+    table: Table<'t>,
+    mut generator: Generator<'t>,
+    length: usize,
+) -> Option<(usize, (Event<'t>, Violation<'t>))> {
+    let mut checker =
+        Checker::new(table, Options { start: Some(Instant::ZERO), ..Options::default() }).ok()?;
+    for event in generator.by_ref().take(length) {
+        checker.event(event).ok()?.for_each(drop);
+    }
+    let fault = generator.fault()?;
+    let violations = checker.event(fault).ok()?.filter_map(|finding| match finding {
+        Finding::Violation { violation, .. } => Some(violation),
+        Finding::Warning { .. } => None,
+    });
+    let violations: Vec<_> = violations.collect();
+    Some((violations.len(), (fault, *violations.first()?)))
+}
+
+impl<'t> Iterator for Simulation<'t> {
+    type Item = Event<'t>;
+
+    fn next(&mut self) -> Option<Event<'t>> {
+        let fault =
+            || self.fault.filter(|_| !std::mem::replace(&mut self.is_over, true)).map(|(event, _)| event);
+        self.valid.next().or_else(fault)
+    }
+}
