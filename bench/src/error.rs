@@ -10,6 +10,9 @@ pub enum Error {
     /// A system call failed.
     #[error("a system call failed: {0}")]
     System(#[from] nix::Error),
+    /// The kernel does not list the allowed CPUs, or refuses one of them.
+    #[error("cannot keep the measuring thread on one of the allowed CPUs")]
+    NoCpu,
     /// There is nothing to time.
     #[error("the spec accepts no event from its start, so there is nothing to measure")]
     NoEvents,

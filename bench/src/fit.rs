@@ -22,7 +22,7 @@ fn terms(model: &Model) -> [f64; 4] {
 
 impl Fit {
     /// It minimises relative errors: noise grows with the figure, and the longest line would drown the rest.
-    pub fn of(points: &[(Model, f64)]) -> Self {
+    pub(crate) fn of(points: &[(Model, f64)]) -> Self {
         let mut equations = [[0.0; 5]; 4];
         for (model, cost) in points {
             let [a, b, c, d] = terms(model).map(|term| term / cost);

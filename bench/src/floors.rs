@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rtrv_runtime::SpecEvent;
 
-use crate::timing::Path;
-use crate::{BATCH, Subject, Workload, os};
+use crate::os;
+use crate::timing::{BATCH, Path, Subject};
+use crate::workload::Workload;
 
 /// The step floor: an untimed automaton, with one dependent load for each of the workload's events.
 pub struct Dfa {

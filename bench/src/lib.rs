@@ -5,9 +5,9 @@
 //! the least that any monitor would have to do. [`run_experiment`] and [`measure_spec`] time subjects in
 //! rotation and give a [`Report`], in which a figure that could not be measured is NaN, or null in JSON.
 
-pub mod doctor;
 mod error;
 mod experiment;
+mod figures;
 mod fit;
 mod floors;
 mod machine;

@@ -1,7 +1,6 @@
 //! What the figures were measured on.
 
-use std::fs;
-
+use rtrv_host::machine;
 use serde::Serialize;
 
 use crate::os::Priorities;
@@ -20,24 +19,14 @@ pub(crate) struct Machine {
     pub optimised: bool,
 }
 
-fn text_of(path: &str) -> String {
-    fs::read_to_string(path).map_or_else(|_| "unknown".into(), |text| text.trim().into())
-}
-
 impl Machine {
-    pub fn describe(priorities: Priorities, app_cpu: usize, alarm_cpu: usize) -> Self {
-        let cpus = text_of("/proc/cpuinfo");
-        let field = |name: &str| {
-            let mut fields = cpus.lines().filter_map(|line| line.split_once(':'));
-            fields.find(|(key, _)| key.trim() == name).map(|(_, value)| value.trim())
-        };
-        let cpu = ["model name", "Model", "Hardware", "cpu", "uarch"].into_iter().find_map(field);
+    pub(crate) fn describe(priorities: Priorities, app_cpu: usize, alarm_cpu: usize) -> Self {
         Self {
-            kernel: text_of("/proc/sys/kernel/osrelease"),
-            preempt_rt: text_of("/proc/sys/kernel/version").contains("PREEMPT_RT"),
-            cpu: cpu.unwrap_or(std::env::consts::ARCH).into(),
-            hypervisor: field("flags").is_some_and(|flags| flags.contains("hypervisor")),
-            clock_source: text_of("/sys/devices/system/clocksource/clocksource0/current_clocksource"),
+            kernel: machine::kernel(),
+            preempt_rt: machine::is_preempt_rt(),
+            cpu: machine::cpu_model(),
+            hypervisor: machine::is_virtual(),
+            clock_source: machine::clock_source(),
             policy: match priorities.are_real_time() {
                 true => format!("SCHED_FIFO {}, alarms at {}", priorities.low, priorities.high),
                 false => "SCHED_OTHER".into(),

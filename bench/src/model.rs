@@ -26,26 +26,26 @@ pub(crate) enum Firing {
 
 impl Model {
     /// Its nodes are so narrow that events on a real clock fire in the last, even back to back.
-    pub fn new(br: u32, tp_max: u32) -> Self {
+    pub(crate) fn new(br: u32, tp_max: u32) -> Self {
         Self { br, tp_max, clocks: 1, width: 1, limit: 1_000_000_000 }
     }
 
     /// The first clock value after `node`.
-    pub fn end_of(&self, node: u32) -> u64 {
+    pub(crate) fn end_of(&self, node: u32) -> u64 {
         if node + 1 < self.tp_max { u64::from((node + 1) * self.width) } else { self.limit }
     }
 
     /// The name of the event for one of a node's transitions.
-    pub fn event(node: u32, index: u32) -> String {
+    pub(crate) fn event(node: u32, index: u32) -> String {
         format!("e{}_{index}", node % 2)
     }
 
     /// The events that `node` accepts, as a list in a spec.
-    pub fn events(&self, node: u32) -> String {
+    pub(crate) fn events(&self, node: u32) -> String {
         (0..self.br).map(|index| Self::event(node, index)).collect::<Vec<_>>().join(", ")
     }
 
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         let names: Vec<_> = (0..self.clocks).map(|clock| format!("x{clock}")).collect();
         let bounds: Vec<_> = names.iter().map(|name| format!("{name} < {}ns", self.limit)).collect();
         let (clocks, invariant) = (names.join(", "), bounds.join(" && "));
@@ -61,7 +61,7 @@ impl Model {
     }
 
     /// A random valid event, and the nanoseconds since the one before.
-    pub fn draw(&self, firing: Firing, random: &mut fastrand::Rng) -> (String, u32) {
+    pub(crate) fn draw(&self, firing: Firing, random: &mut fastrand::Rng) -> (String, u32) {
         let node = match firing {
             Firing::Last => self.tp_max - 1,
             Firing::Random => random.u32(..self.tp_max),

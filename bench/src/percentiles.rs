@@ -18,7 +18,7 @@ pub(crate) struct Percentiles {
 }
 
 impl Percentiles {
-    pub fn values(&self) -> [f64; 4] {
+    pub(crate) fn values(&self) -> [f64; 4] {
         [self.median_ns, self.p99_ns, self.p999_ns, self.max_ns]
     }
 }
@@ -31,14 +31,14 @@ pub(crate) struct Samples {
 
 impl Samples {
     /// `None` is a sample that the machine made late.
-    pub fn add(&mut self, sample: Option<u64>) {
+    pub(crate) fn add(&mut self, sample: Option<u64>) {
         match sample {
             Some(value) => self.values.push(value),
             None => self.late += 1,
         }
     }
 
-    pub fn summarise(&mut self) -> Percentiles {
+    pub(crate) fn summarise(&mut self) -> Percentiles {
         self.values.sort_unstable();
         let samples = self.values.len();
         let below = |beyond: usize| self.values.iter().rev().nth(beyond).map_or(f64::NAN, |&v| v as f64);

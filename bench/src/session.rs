@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rtrv_runtime::thread::pin_to_cpu;
 use rtrv_runtime::{Alarm, Arming, Builder, Runtime};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::machine::Machine;
 use crate::os::{self, Priorities};
 use crate::timing::{Subject, turn};
@@ -70,7 +70,7 @@ pub(crate) struct Session<'p> {
 
 impl<'p> Session<'p> {
     /// Runs `work`, which goes through `stages`, on a thread of its own, so that the caller's stays as it is.
-    pub fn run<R: Send>(
+    pub(crate) fn run<R: Send>(
         settings: Settings,
         stages: &[Stage],
         on_progress: OnProgress<'p>,
@@ -81,16 +81,21 @@ impl<'p> Session<'p> {
     }
 
     fn enter(settings: Settings, stages: &[Stage], on_progress: OnProgress<'p>) -> Result<Self> {
-        let allowed = os::allowed_cpus()?;
-        let last_but =
-            |taken| allowed.iter().copied().rfind(|&cpu| Some(cpu) != taken).or(taken).unwrap_or(0);
-        let cpu = settings.cpu.unwrap_or_else(|| last_but(settings.alarm_cpu));
+        let allowed = core_affinity::get_core_ids().ok_or(Error::NoCpu)?;
+        let last_but = |taken| allowed.iter().copied().rfind(|core| Some(core.id) != taken);
+        // A CPU that the user names is set through the runtime, which reads it back and says why it is refused.
         settings.alarm_cpu.map(pin_to_cpu).transpose()?;
-        pin_to_cpu(cpu)?;
+        let cpu = match (settings.cpu, last_but(settings.alarm_cpu)) {
+            (Some(cpu), _) => pin_to_cpu(cpu).map(|()| cpu)?,
+            (None, Some(core)) => {
+                core_affinity::set_for_current(core).then_some(core.id).ok_or(Error::NoCpu)?
+            }
+            (None, None) => settings.alarm_cpu.ok_or(Error::NoCpu)?,
+        };
         let mut session = Self {
             priorities: Priorities::claim(),
             cpu,
-            alarm_cpu: settings.alarm_cpu.unwrap_or_else(|| last_but(Some(cpu))),
+            alarm_cpu: settings.alarm_cpu.or(last_but(Some(cpu)).map(|core| core.id)).unwrap_or(cpu),
             notes: Vec::new(),
             spoiled_turns: 0,
             quick: settings.quick,
@@ -110,21 +115,21 @@ impl<'p> Session<'p> {
         Ok(session)
     }
 
-    pub fn note(&mut self, note: &str) {
+    pub(crate) fn note(&mut self, note: &str) {
         if !self.notes.iter().any(|known| known == note) {
             self.notes.push(note.into());
         }
     }
 
-    pub fn machine(&self) -> Machine {
+    pub(crate) fn machine(&self) -> Machine {
         Machine::describe(self.priorities, self.cpu, self.alarm_cpu)
     }
 
-    pub fn has_two_cpus(&self) -> bool {
+    pub(crate) fn has_two_cpus(&self) -> bool {
         self.cpu != self.alarm_cpu
     }
 
-    pub fn pick<T>(&self, quick: T, full: T) -> T {
+    pub(crate) fn pick<T>(&self, quick: T, full: T) -> T {
         if self.quick { quick } else { full }
     }
 
@@ -133,14 +138,14 @@ impl<'p> Session<'p> {
     }
 
     /// The settings of a runtime whose alarm thread is on `cpu`.
-    pub fn runtime(&self, arming: Arming, cpu: usize) -> Builder {
+    pub(crate) fn runtime(&self, arming: Arming, cpu: usize) -> Builder {
         let builder = Runtime::builder().priority(self.priorities.high.max(1)).allow_degraded(true);
         let builder = builder.cpu(cpu).arming(arming);
         if arming == Arming::Eager { builder.alarm(Alarm::Timerfd) } else { builder }
     }
 
     /// Does untimed work, such as compiling, at ordinary priority.
-    pub fn unhurried<R>(&mut self, work: impl FnOnce() -> R) -> Result<R> {
+    pub(crate) fn unhurried<R>(&mut self, work: impl FnOnce() -> R) -> Result<R> {
         // Lowering an inherited policy, such as SCHED_IDLE, to the ordinary one may be refused.
         _ = os::set_priority(0);
         let result = work();
@@ -152,7 +157,7 @@ impl<'p> Session<'p> {
     }
 
     /// After a stint, sleeps for a quarter as long. The kernel throttles real-time threads at 95% by default.
-    pub fn rest(&mut self) {
+    pub(crate) fn rest(&mut self) {
         let busy = self.rested_at.elapsed();
         if busy >= STINT {
             thread::sleep(busy / 4);
@@ -161,12 +166,16 @@ impl<'p> Session<'p> {
     }
 
     /// Notes that the thread has mostly slept since its last rest.
-    pub fn has_slept(&mut self) {
+    pub(crate) fn has_slept(&mut self) {
         self.rested_at = Instant::now();
     }
 
     /// Repeats `round` until it has done the whole of its work, a fraction that it returns, or time is up.
-    pub fn repeat(&mut self, stage: Stage, mut round: impl FnMut(&mut Self) -> Result<f64>) -> Result<()> {
+    pub(crate) fn repeat(
+        &mut self,
+        stage: Stage,
+        mut round: impl FnMut(&mut Self) -> Result<f64>,
+    ) -> Result<()> {
         let (began, allowance, mut next_progress) = (Instant::now(), self.allowance(stage), Duration::ZERO);
         loop {
             let done = round(self)?.max(began.elapsed().div_duration_f64(allowance));
@@ -183,7 +192,7 @@ impl<'p> Session<'p> {
     }
 
     /// Each subject's nanoseconds for an event: its best turn, with all taking turns until time is up.
-    pub fn race<const N: usize>(
+    pub(crate) fn race<const N: usize>(
         &mut self,
         stage: Stage,
         groups: &mut [[Box<dyn Subject>; N]],

@@ -2,18 +2,15 @@
 
 use std::hint::black_box;
 
-use rtrv_core::engine::{Input, Program};
-use rtrv_runtime::{
-    Error, EventId, Instant, Monitor, Options, Outcome, Recovery, Runtime, Shared, SpecEvent,
-};
+use rtrv_core::internal::{Command, Engine, Event, Silent, zeroed_words};
+use rtrv_runtime::{Error, EventId, Instant, Monitor, Options, Outcome, Runtime, Shared, SpecEvent};
 
-use crate::timing::Path;
-use crate::{BATCH, Subject, Workload};
+use crate::timing::{BATCH, Path, Subject};
+use crate::workload::Workload;
 
 /// The step alone, on a running instance with made-up time.
 pub struct Step {
-    program: Program<'static>,
-    words: Vec<u64>,
+    engine: Engine<'static>,
     trace: Vec<(EventId, u32)>,
     now: u64,
 }
@@ -21,20 +18,22 @@ pub struct Step {
 impl Step {
     /// A started instance of the workload's monitor.
     pub fn new(workload: &Workload) -> Self {
-        let program = workload.monitor().program();
-        let mut words = vec![0; program.words()];
-        program.apply(&mut words, Input::Start, Instant::ZERO, Recovery::Latch, &mut ());
-        Self { program, words, trace: workload.trace.clone(), now: 0 }
+        let mut engine = Engine::new(workload.table(), zeroed_words);
+        engine.command(Command::Start, Instant::ZERO, &mut Silent);
+        Self { engine, trace: workload.trace.clone(), now: 0 }
     }
 }
 
 impl Subject for Step {
     fn batch(&mut self) {
-        let (program, words, mut now) = (self.program, black_box(&mut *self.words), self.now);
+        let (engine, mut now) = (black_box(&mut self.engine), self.now);
         for &(event, gap) in &self.trace {
             now += u64::from(gap);
-            let input = Input::Event(event.number());
-            let outcome = program.apply(words, input, Instant::from_nanos(now), Recovery::Latch, &mut ());
+            let outcome = engine.event(
+                Event { number: event.number(), key: None },
+                Instant::from_nanos(now),
+                &mut Silent,
+            );
             assert!(outcome == Outcome::Accepted);
         }
         self.now = now;

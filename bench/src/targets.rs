@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::experiment::Figures;
+use crate::figures::Figures;
 use crate::measure::{delay, events};
 
 #[derive(Clone, Copy, Serialize)]
@@ -72,7 +72,7 @@ impl Figures {
         if floor > timing { (lazy - timing) / (floor - timing) } else { f64::NAN }
     }
 
-    pub fn ratios(&self) -> Ratios {
+    pub(crate) fn ratios(&self) -> Ratios {
         let headline = || self.live.iter().filter(|point| (point.model.br, point.model.tp_max) == (8, 2));
         Ratios {
             step_over_floor: self.step_over_floor(2),
@@ -82,7 +82,7 @@ impl Figures {
         }
     }
 
-    pub fn targets(&self) -> Vec<Target> {
+    pub(crate) fn targets(&self) -> Vec<Target> {
         use Bound::{AtLeast, AtMost};
         let step = |tp_max, name, most| {
             Target::new(

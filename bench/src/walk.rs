@@ -7,18 +7,18 @@ use rtrv_runtime::SpecEvent;
 use crate::error::Result;
 use crate::model::Model;
 use crate::os::{self, Priorities, Timer};
-use crate::timing::Path;
-use crate::{BATCH, Subject, Workload};
+use crate::timing::{BATCH, Path, Subject};
+use crate::workload::Workload;
 
 /// How far an event is taken. Each phase includes those before it.
 pub(crate) mod phase {
-    pub const FIND: u8 = 0;
-    pub const CHECK: u8 = 1;
-    pub const FIRE: u8 = 2;
-    pub const DEADLINE: u8 = 3;
-    pub const CLOCK: u8 = 4;
-    pub const TIMER: u8 = 5;
-    pub const SHIELD: u8 = 6;
+    pub(crate) const FIND: u8 = 0;
+    pub(crate) const CHECK: u8 = 1;
+    pub(crate) const FIRE: u8 = 2;
+    pub(crate) const DEADLINE: u8 = 3;
+    pub(crate) const CLOCK: u8 = 4;
+    pub(crate) const TIMER: u8 = 5;
+    pub(crate) const SHIELD: u8 = 6;
 }
 
 struct Transition {
@@ -112,7 +112,7 @@ pub(crate) struct Walk<const LAST: u8 = { phase::DEADLINE }> {
 }
 
 impl<const LAST: u8> Walk<LAST> {
-    pub fn new(model: Model, workload: &Workload) -> Self {
+    pub(crate) fn new(model: Model, workload: &Workload) -> Self {
         Self { graph: Graph::new(model, workload), trace: numbered(workload) }
     }
 }
@@ -140,7 +140,7 @@ pub(crate) struct Paper<const LAST: u8 = { phase::SHIELD }> {
 }
 
 impl<const LAST: u8> Paper<LAST> {
-    pub fn new(model: Model, workload: &Workload, priorities: Priorities) -> Result<Self> {
+    pub(crate) fn new(model: Model, workload: &Workload, priorities: Priorities) -> Result<Self> {
         let (graph, trace) = (Graph::new(model, workload), numbered(workload));
         Ok(Self { graph, trace, chosen: 0, timer: Timer::new()?, priorities, refused: 0 })
     }
@@ -181,7 +181,7 @@ impl<const LAST: u8> Subject for Paper<LAST> {
 
 #[cfg(test)]
 mod tests {
-    use rtrv_core::engine::Input;
+    use rtrv_core::internal::Input;
     use rtrv_core::{Instant, Outcome, Recovery};
 
     use super::*;
@@ -195,9 +195,13 @@ mod tests {
             let (program, mut graph) = (workload.monitor().program(), Graph::new(model, &workload));
             let (mut words, mut now, mut accepted) = (vec![0; program.words()], 0, 0);
             let mut apply = |input, now| {
-                let outcome =
-                    program.apply(&mut words, input, Instant::from_nanos(now), Recovery::Latch, &mut ());
-                (outcome == Outcome::Accepted).then(|| program.deadline(&words))
+                let outcome = program.instance(&mut words).apply(
+                    input,
+                    Instant::from_nanos(now),
+                    Recovery::Latch,
+                    &mut (),
+                );
+                (outcome == Outcome::Accepted).then(|| program.instance(&words).deadline())
             };
             apply(Input::Start, now);
             for _ in 0..3000 {

@@ -2,8 +2,8 @@
 
 use rtrv_runtime::{EventId, Spec};
 
-use crate::BATCH;
 use crate::model::{Firing, Model};
+use crate::timing::BATCH;
 
 /// A spec with one monitor, and events that it accepts.
 pub struct Workload {
@@ -75,8 +75,12 @@ impl Workload {
         Self::new("bad-event".into(), text, |_| ("go".into(), 0))
     }
 
+    pub(crate) fn table(&self) -> rtrv_core::Table<'static> {
+        self.spec.table().expect("a valid table")
+    }
+
     pub(crate) fn monitor(&self) -> rtrv_core::MonitorTable<'static> {
-        self.spec.table().expect("a valid table").monitors().next().expect("one monitor")
+        self.table().monitors().next().expect("one monitor")
     }
 }
 

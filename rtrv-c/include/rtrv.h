@@ -115,7 +115,7 @@ typedef enum rtrv_acceptance {
     RTRV_ACCEPTANCE_UNWATCHED = 3,
 } rtrv_acceptance;
 
-// What became of an event. With several monitors it is the last of these that applies to any.
+// What became of an event. With several monitors it is the worst that applies to any.
 typedef enum rtrv_outcome {
     // No monitor took it: none sees it, or those that do are stopped, paused or latched.
     RTRV_OUTCOME_IGNORED = 0,
@@ -124,10 +124,12 @@ typedef enum rtrv_outcome {
     RTRV_OUTCOME_SKIPPED = 2,
     // It was a violation, or came after a missed deadline.
     RTRV_OUTCOME_VIOLATION = 3,
-    // Its stamp is before the previous call's time, so it was not counted.
+    // It came too late to count: its instance has already stepped past its stamp.
     RTRV_OUTCOME_STALE = 4,
     // Its stamp is ahead of the clock, so it was not counted.
     RTRV_OUTCOME_FUTURE = 5,
+    // It will be judged when its grace period ends, since an earlier event may still be on its way.
+    RTRV_OUTCOME_HELD = 6,
 } rtrv_outcome;
 
 // What a monitor does after a violation.
@@ -147,14 +149,18 @@ typedef enum rtrv_supervision {
     RTRV_SUPERVISION_LOST = 2,
 } rtrv_supervision;
 
-// Where the monitors stand: the last of these that applies to any.
+// Where the monitors stand: the worst that applies to any. Only OK and PENDING are a pass.
 typedef enum rtrv_verdict {
     // The run may end here.
     RTRV_VERDICT_OK = 0,
     // Nothing is wrong yet, but it is in no final state.
     RTRV_VERDICT_PENDING = 1,
-    // It is latched after a violation.
+    // It has had a violation and has not been reset, or it is waiting to restart.
     RTRV_VERDICT_VIOLATED = 2,
+    // Nothing is wrong with what was judged, but some events could not be.
+    RTRV_VERDICT_INCOMPLETE = 3,
+    // Nothing was judged: it was never started, or it has keys and no event had one.
+    RTRV_VERDICT_UNWATCHED = 4,
 } rtrv_verdict;
 
 // All monitors of one spec. One thread at a time may use it, unless it was made `shared`.
@@ -255,6 +261,8 @@ typedef struct rtrv_margins {
     uint64_t total_slack_ns;
     // Bucket i counts the events not in an earlier one with a slack up to 1024 << i ns; the last, all others.
     uint64_t slack_histogram[RTRV_SLACK_BUCKETS];
+    // Events whose stamps came too late, or from the future, and so did not count.
+    uint64_t stale;
 } rtrv_margins;
 
 // An edge with `warn` was taken. It may be copied.
@@ -385,7 +393,7 @@ enum rtrv_status rtrv_monitor_stop(struct rtrv_monitor *monitor);
 // Ends the instances of `key` and frees their places.
 enum rtrv_status rtrv_monitor_release(struct rtrv_monitor *monitor, uint64_t key);
 
-// Returns an rtrv_verdict or an error. Ask before stopping, since a stopped monitor is RTRV_VERDICT_OK.
+// Returns an rtrv_verdict or an error. After a stop it is that of the run that ended.
 int rtrv_monitor_verdict(struct rtrv_monitor *monitor);
 
 // Gives how long silence may go on before it is a violation, or returns RTRV_NONE if there is no deadline.
@@ -436,6 +444,12 @@ enum rtrv_status rtrv_runtime_wait_violation_sized(const struct rtrv_runtime *ru
 enum rtrv_status rtrv_runtime_pop_warning_sized(const struct rtrv_runtime *runtime,
                                                 struct rtrv_warning *warning,
                                                 size_t size);
+
+// Like rtrv_runtime_pop_warning, but waits for one. A warning on a timeout comes at that instant, in silence too.
+enum rtrv_status rtrv_runtime_wait_warning_sized(const struct rtrv_runtime *runtime,
+                                                 int64_t timeout_ns,
+                                                 struct rtrv_warning *warning,
+                                                 size_t size);
 
 // Gives each violation to `handler` instead of the readers, beginning with those that are queued. It runs on
 // the alarm thread (with a 256 KiB stack), in rtrv_runtime_service or in rtrv_runtime_advance.
@@ -582,6 +596,11 @@ static inline rtrv_status rtrv_runtime_wait_violation(const rtrv_runtime *runtim
 
 static inline rtrv_status rtrv_runtime_pop_warning(const rtrv_runtime *runtime, rtrv_warning *warning) {
     return rtrv_runtime_pop_warning_sized(runtime, warning, sizeof *warning);
+}
+
+static inline rtrv_status rtrv_runtime_wait_warning(const rtrv_runtime *runtime, int64_t timeout_ns,
+                                                    rtrv_warning *warning) {
+    return rtrv_runtime_wait_warning_sized(runtime, timeout_ns, warning, sizeof *warning);
 }
 
 static inline rtrv_status rtrv_monitor_create(const rtrv_runtime *runtime, const rtrv_spec *spec,

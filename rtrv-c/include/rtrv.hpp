@@ -48,7 +48,13 @@ enum class Recovery { Latch = RTRV_RECOVERY_LATCH, Restart = RTRV_RECOVERY_RESTA
 
 enum class Kind { Deadline = RTRV_KIND_DEADLINE, Event = RTRV_KIND_EVENT, Capacity = RTRV_KIND_CAPACITY };
 
-enum class Verdict { Ok = RTRV_VERDICT_OK, Pending = RTRV_VERDICT_PENDING, Violated = RTRV_VERDICT_VIOLATED };
+enum class Verdict {
+    Ok = RTRV_VERDICT_OK,
+    Pending = RTRV_VERDICT_PENDING,
+    Violated = RTRV_VERDICT_VIOLATED,
+    Incomplete = RTRV_VERDICT_INCOMPLETE,
+    Unwatched = RTRV_VERDICT_UNWATCHED,
+};
 
 enum class Outcome {
     Ignored = RTRV_OUTCOME_IGNORED,
@@ -57,6 +63,7 @@ enum class Outcome {
     Violation = RTRV_OUTCOME_VIOLATION,
     Stale = RTRV_OUTCOME_STALE,
     Future = RTRV_OUTCOME_FUTURE,
+    Held = RTRV_OUTCOME_HELD,
     // The errors. NoMonitor is that of a monitor that was moved from.
     NoMonitor = RTRV_ERROR_NULL,
     UnknownEvent = RTRV_ERROR_UNKNOWN_EVENT,
@@ -280,6 +287,9 @@ public:
     std::optional<Warning> pop_warning() const { return next<Warning>(rtrv_runtime_pop_warning); }
     std::optional<Violation> wait_violation(Duration timeout) const {
         return next<Violation>(rtrv_runtime_wait_violation, timeout.count());
+    }
+    std::optional<Warning> wait_warning(Duration timeout) const {
+        return next<Warning>(rtrv_runtime_wait_warning, timeout.count());
     }
 
     // Owns `handler`, which takes a const Violation &. As in a std::thread, an exception from it terminates.

@@ -15,7 +15,7 @@ use crate::status::Status::{self, RTRV_NONE};
 use crate::status::{guard, guard_number};
 
 /// All monitors of one spec. One thread at a time may use it, unless it was made `shared`.
-pub struct MonitorHandle {
+pub(crate) struct MonitorHandle {
     access: Access,
     event_count: u32,
     /// Last, because it keeps the table alive.
@@ -29,9 +29,9 @@ enum Access {
     Shared(Shared<Event>),
 }
 
-/// What became of an event. With several monitors it is the last of these that applies to any.
+/// What became of an event. With several monitors it is the worst that applies to any.
 #[repr(C)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     /// No monitor took it: none sees it, or those that do are stopped, paused or latched.
     Ignored = 0,
     Accepted = 1,
@@ -39,26 +39,32 @@ pub enum Outcome {
     Skipped = 2,
     /// It was a violation, or came after a missed deadline.
     Violation = 3,
-    /// Its stamp is before the previous call's time, so it was not counted.
+    /// It came too late to count: its instance has already stepped past its stamp.
     Stale = 4,
     /// Its stamp is ahead of the clock, so it was not counted.
     Future = 5,
+    /// It will be judged when its grace period ends, since an earlier event may still be on its way.
+    Held = 6,
 }
 
-/// Where the monitors stand: the last of these that applies to any.
+/// Where the monitors stand: the worst that applies to any. Only OK and PENDING are a pass.
 #[repr(C)]
-pub enum Verdict {
+pub(crate) enum Verdict {
     /// The run may end here.
     Ok = 0,
     /// Nothing is wrong yet, but it is in no final state.
     Pending = 1,
-    /// It is latched after a violation.
+    /// It has had a violation and has not been reset, or it is waiting to restart.
     Violated = 2,
+    /// Nothing is wrong with what was judged, but some events could not be.
+    Incomplete = 3,
+    /// Nothing was judged: it was never started, or it has keys and no event had one.
+    Unwatched = 4,
 }
 
 /// Whether an event would be accepted.
 #[repr(C)]
-pub enum Acceptance {
+pub(crate) enum Acceptance {
     /// Now, and throughout the window.
     Now = 0,
     /// Not now, but in the window.
@@ -77,6 +83,7 @@ fn outcome(outcome: rust::Outcome) -> c_int {
         rust::Outcome::Violation => Outcome::Violation,
         rust::Outcome::Stale => Outcome::Stale,
         rust::Outcome::Future => Outcome::Future,
+        rust::Outcome::Held => Outcome::Held,
         _ => Outcome::Ignored,
     }) as c_int
 }
@@ -104,7 +111,7 @@ fn apart<T>(action: impl FnOnce() -> T) -> T {
 
 /// Makes a monitor that is not yet started, and allocates all that it will need. Null options are the defaults.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_create_sized(
+pub(crate) unsafe extern "C" fn rtrv_monitor_create_sized(
     runtime: Option<&RuntimeHandle>,
     spec: Option<&SpecHandle>,
     options: *const MonitorOptions,
@@ -129,20 +136,20 @@ pub unsafe extern "C" fn rtrv_monitor_create_sized(
 
 /// Stops the monitor, which reports a miss that is due, and frees it. Its reports stay in the queues.
 #[unsafe(no_mangle)]
-pub extern "C" fn rtrv_monitor_destroy(monitor: Option<Box<MonitorHandle>>) {
+pub(crate) extern "C" fn rtrv_monitor_destroy(monitor: Option<Box<MonitorHandle>>) {
     destroy(monitor);
 }
 
 /// Checks an event against every monitor that names it, and every key. Returns an rtrv_outcome or an error.
 /// It never allocates or formats, and blocks only for a shared monitor's lock.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_event(monitor: *mut MonitorHandle, event: c_int) -> c_int {
+pub(crate) unsafe extern "C" fn rtrv_monitor_event(monitor: *mut MonitorHandle, event: c_int) -> c_int {
     guard_number(|| call!(monitor.event([event])).map(outcome))
 }
 
 /// Like rtrv_monitor_event, for the instance of `key`. Monitors without keys see it too.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_event_keyed(
+pub(crate) unsafe extern "C" fn rtrv_monitor_event_keyed(
     monitor: *mut MonitorHandle,
     event: c_int,
     key: u64,
@@ -152,7 +159,7 @@ pub unsafe extern "C" fn rtrv_monitor_event_keyed(
 
 /// Like rtrv_monitor_event, for one that happened at `stamp_ns` on the runtime's clock. `key` may be null.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_event_at(
+pub(crate) unsafe extern "C" fn rtrv_monitor_event_at(
     monitor: *mut MonitorHandle,
     event: c_int,
     key: Option<&u64>,
@@ -166,47 +173,49 @@ pub unsafe extern "C" fn rtrv_monitor_event_at(
 
 /// Begins monitoring now, in the initial state with every clock at zero. Until then events are ignored.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_start(monitor: *mut MonitorHandle) -> Status {
+pub(crate) unsafe extern "C" fn rtrv_monitor_start(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.start()))
 }
 
 /// Freezes every clock, and ignores events. A deadline that has passed is still reported.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_pause(monitor: *mut MonitorHandle) -> Status {
+pub(crate) unsafe extern "C" fn rtrv_monitor_pause(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.pause()))
 }
 
 /// Goes on after a pause, with the clocks where they were.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_resume(monitor: *mut MonitorHandle) -> Status {
+pub(crate) unsafe extern "C" fn rtrv_monitor_resume(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.resume()))
 }
 
 /// Forgets any violation and every key, and begins afresh. If it was paused or stopped, it stays so.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_reset(monitor: *mut MonitorHandle) -> Status {
+pub(crate) unsafe extern "C" fn rtrv_monitor_reset(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.reset()))
 }
 
 /// Ends monitoring. When it returns, every miss up to now has been queued, and none follows.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_stop(monitor: *mut MonitorHandle) -> Status {
+pub(crate) unsafe extern "C" fn rtrv_monitor_stop(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.stop()))
 }
 
 /// Ends the instances of `key` and frees their places.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_release(monitor: *mut MonitorHandle, key: u64) -> Status {
+pub(crate) unsafe extern "C" fn rtrv_monitor_release(monitor: *mut MonitorHandle, key: u64) -> Status {
     guard(|| call!(monitor.release(key)))
 }
 
-/// Returns an rtrv_verdict or an error. Ask before stopping, since a stopped monitor is RTRV_VERDICT_OK.
+/// Returns an rtrv_verdict or an error. After a stop it is that of the run that ended.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_verdict(monitor: *mut MonitorHandle) -> c_int {
+pub(crate) unsafe extern "C" fn rtrv_monitor_verdict(monitor: *mut MonitorHandle) -> c_int {
     guard_number(|| {
         Ok(match call!(monitor.verdict())? {
             rust::Verdict::Ok => Verdict::Ok,
             rust::Verdict::Pending => Verdict::Pending,
+            rust::Verdict::Incomplete => Verdict::Incomplete,
+            rust::Verdict::Unwatched => Verdict::Unwatched,
             _ => Verdict::Violated,
         } as c_int)
     })
@@ -215,7 +224,7 @@ pub unsafe extern "C" fn rtrv_monitor_verdict(monitor: *mut MonitorHandle) -> c_
 /// Gives how long silence may go on before it is a violation, or returns RTRV_NONE if there is no deadline.
 /// With a null `key` it asks every instance.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_time_left(
+pub(crate) unsafe extern "C" fn rtrv_monitor_time_left(
     monitor: *mut MonitorHandle,
     key: Option<&u64>,
     left_ns: Option<&mut i64>,
@@ -230,7 +239,7 @@ pub unsafe extern "C" fn rtrv_monitor_time_left(
 /// Returns an rtrv_acceptance or an error, and changes nothing. `key` and `window` may be null. Where there is
 /// no window, both its ends are RTRV_NO_TIME.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_monitor_acceptance(
+pub(crate) unsafe extern "C" fn rtrv_monitor_acceptance(
     monitor: *mut MonitorHandle,
     event: c_int,
     key: Option<&u64>,
@@ -253,7 +262,7 @@ pub unsafe extern "C" fn rtrv_monitor_acceptance(
 
 /// Makes a handle for the monitor's margins and flight recorder. Any thread may call this.
 #[unsafe(no_mangle)]
-pub extern "C" fn rtrv_observer_create(
+pub(crate) extern "C" fn rtrv_observer_create(
     monitor: Option<&MonitorHandle>,
     observer: Option<&mut *mut ObserverHandle>,
 ) -> Status {

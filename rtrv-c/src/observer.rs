@@ -10,18 +10,18 @@ use crate::status::Status::{self, RTRV_NONE};
 use crate::status::{Result, guard, guard_number};
 
 /// The length of rtrv_margins.slack_histogram.
-pub const RTRV_SLACK_BUCKETS: usize = 28;
+pub(crate) const RTRV_SLACK_BUCKETS: usize = 28;
 
 /// A view of a monitor for any thread. Using it never holds the monitor up, and it may outlive the monitor.
 #[derive(Clone)]
-pub struct ObserverHandle {
+pub(crate) struct ObserverHandle {
     pub(crate) observer: Observer,
     pub(crate) _tables: Tables,
 }
 
 /// One monitor's counts since it was made. Accepted events and slack need rtrv_monitor_options.margins.
 #[repr(C)]
-pub struct Margins {
+pub(crate) struct Margins {
     /// The name of the spec's file.
     pub spec: Text,
     pub monitor: Text,
@@ -38,6 +38,8 @@ pub struct Margins {
     pub total_slack_ns: u64,
     /// Bucket i counts the events not in an earlier one with a slack up to 1024 << i ns; the last, all others.
     pub slack_histogram: [u64; RTRV_SLACK_BUCKETS],
+    /// Events whose stamps came too late, or from the future, and so did not count.
+    pub stale: u64,
 }
 
 impl From<rust::Margins<'static>> for Margins {
@@ -48,6 +50,7 @@ impl From<rust::Margins<'static>> for Margins {
             monitor: margins.monitor.into(),
             accepted: margins.accepted,
             skipped: margins.skipped,
+            stale: margins.stale,
             violations: margins.violations,
             warnings: margins.warnings,
             least_slack_ns: duration_ns(margins.least_slack),
@@ -59,13 +62,13 @@ impl From<rust::Margins<'static>> for Margins {
 
 /// Frees an observer.
 #[unsafe(no_mangle)]
-pub extern "C" fn rtrv_observer_destroy(observer: Option<Box<ObserverHandle>>) {
+pub(crate) extern "C" fn rtrv_observer_destroy(observer: Option<Box<ObserverHandle>>) {
     destroy(observer);
 }
 
 /// Gives the margins of one of the spec's monitors, from index 0; RTRV_NONE after the last.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_observer_margins_sized(
+pub(crate) unsafe extern "C" fn rtrv_observer_margins_sized(
     observer: Option<&ObserverHandle>,
     index: usize,
     margins: *mut Margins,
@@ -79,7 +82,7 @@ pub unsafe extern "C" fn rtrv_observer_margins_sized(
 /// Writes the OpenMetrics text for `count` observers, as rtrv_violation_format writes. It allocates.
 /// The text can grow between two calls, so repeat until it fits.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_open_metrics(
+pub(crate) unsafe extern "C" fn rtrv_open_metrics(
     observers: *const *mut ObserverHandle,
     count: usize,
     buffer: *mut c_char,
@@ -97,7 +100,7 @@ pub unsafe extern "C" fn rtrv_open_metrics(
 
 /// Saves the flight recorder for `rtrv check`. The file is replaced by rename.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_observer_save_recording(
+pub(crate) unsafe extern "C" fn rtrv_observer_save_recording(
     observer: Option<&ObserverHandle>,
     file: *const c_char,
 ) -> Status {
@@ -107,6 +110,6 @@ pub unsafe extern "C" fn rtrv_observer_save_recording(
 
 /// Returns the error of the last save after a violation, if one has failed since this was last called.
 #[unsafe(no_mangle)]
-pub extern "C" fn rtrv_observer_take_save_error(observer: Option<&ObserverHandle>) -> Status {
+pub(crate) extern "C" fn rtrv_observer_take_save_error(observer: Option<&ObserverHandle>) -> Status {
     guard(|| required(observer)?.observer.take_save_error().map_or(Ok(()), |error| Err(error.into())))
 }

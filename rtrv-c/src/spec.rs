@@ -11,7 +11,7 @@ use crate::status::Status::{self, RTRV_ERROR_TABLE, RTRV_ERROR_UNKNOWN_EVENT, RT
 use crate::status::{Result, guard, guard_number};
 
 /// A compiled spec. Any thread may use it.
-pub struct SpecHandle {
+pub(crate) struct SpecHandle {
     table: Table<'static>,
     /// What `table` really borrows, unless that is the application's own memory.
     copy: Option<Arc<[u8]>>,
@@ -23,7 +23,7 @@ pub(crate) struct Event(u16);
 
 impl Event {
     #[inline(always)]
-    pub fn checked(number: c_int, count: u32) -> Result<Self> {
+    pub(crate) fn checked(number: c_int, count: u32) -> Result<Self> {
         if number.cast_unsigned() < count { Ok(Self(number as u16)) } else { Err(RTRV_ERROR_UNKNOWN_EVENT) }
     }
 }
@@ -41,7 +41,7 @@ impl SpecEvent for Event {
 pub(crate) struct Tables(Arc<Mutex<Vec<Arc<[u8]>>>>);
 
 impl Tables {
-    pub fn keep(&self, spec: &SpecHandle) {
+    pub(crate) fn keep(&self, spec: &SpecHandle) {
         let Some(copy) = &spec.copy else { return };
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if !kept.iter().any(|other| Arc::ptr_eq(other, copy)) {
@@ -70,7 +70,7 @@ impl SpecHandle {
 /// Validates a table that lasts as long as the process, such as the array from `rtrv compile --emit c`.
 /// It makes no copy, and reports that point into it are valid for ever.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_spec_from_static(
+pub(crate) unsafe extern "C" fn rtrv_spec_from_static(
     table: *const c_void,
     size: usize,
     spec: Option<&mut *mut SpecHandle>,
@@ -84,7 +84,7 @@ pub unsafe extern "C" fn rtrv_spec_from_static(
 
 /// Validates a table and keeps a copy.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_spec_from_bytes(
+pub(crate) unsafe extern "C" fn rtrv_spec_from_bytes(
     table: *const c_void,
     size: usize,
     spec: Option<&mut *mut SpecHandle>,
@@ -98,7 +98,10 @@ pub unsafe extern "C" fn rtrv_spec_from_bytes(
 
 /// Reads and validates a table that `rtrv compile` wrote.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_spec_load(file: *const c_char, spec: Option<&mut *mut SpecHandle>) -> Status {
+pub(crate) unsafe extern "C" fn rtrv_spec_load(
+    file: *const c_char,
+    spec: Option<&mut *mut SpecHandle>,
+) -> Status {
     create(spec, || {
         // SAFETY: the caller's contract.
         let file = unsafe { path(file) }?;
@@ -110,13 +113,13 @@ pub unsafe extern "C" fn rtrv_spec_load(file: *const c_char, spec: Option<&mut *
 
 /// Gives up the handle. Monitors made from it, and their reports, stay valid.
 #[unsafe(no_mangle)]
-pub extern "C" fn rtrv_spec_destroy(spec: Option<Box<SpecHandle>>) {
+pub(crate) extern "C" fn rtrv_spec_destroy(spec: Option<Box<SpecHandle>>) {
     destroy(spec);
 }
 
 /// Returns the number of the event called `name`, or an error. This is a search: do it at start-up.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn rtrv_spec_event(spec: Option<&SpecHandle>, name: *const c_char) -> c_int {
+pub(crate) unsafe extern "C" fn rtrv_spec_event(spec: Option<&SpecHandle>, name: *const c_char) -> c_int {
     guard_number(|| {
         // SAFETY: the caller's contract.
         let name = unsafe { string(name) }?.to_string_lossy();
@@ -127,13 +130,13 @@ pub unsafe extern "C" fn rtrv_spec_event(spec: Option<&SpecHandle>, name: *const
 
 /// Returns how many events the spec has, or an error. They are numbered from 0.
 #[unsafe(no_mangle)]
-pub extern "C" fn rtrv_spec_event_count(spec: Option<&SpecHandle>) -> c_int {
+pub(crate) extern "C" fn rtrv_spec_event_count(spec: Option<&SpecHandle>) -> c_int {
     guard_number(|| Ok(required(spec)?.event_count().cast_signed()))
 }
 
 /// Gives an event's name, which is valid as long as the spec.
 #[unsafe(no_mangle)]
-pub extern "C" fn rtrv_spec_event_name(
+pub(crate) extern "C" fn rtrv_spec_event_name(
     spec: Option<&SpecHandle>,
     event: c_int,
     name: Option<&mut Text>,

@@ -17,7 +17,7 @@ use crate::spec::{CompileOptions, Spec};
 #[command(
     after_help = "Examples:\n  rtrv bench --quick\n  rtrv bench --out results\n  rtrv bench contract.rtrv"
 )]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A spec or a compiled table. Without one, the whole experiment runs on a synthetic model
     spec: Option<PathBuf>,
     /// Take under 20 s instead of about three minutes, with fewer samples
@@ -42,7 +42,7 @@ pub struct Arguments {
     options: CompileOptions,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.spec.is_none() && arguments.options.are_given() {
         return Err(Failure::new("compile options need a SPEC"));
     }

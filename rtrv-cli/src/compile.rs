@@ -18,7 +18,7 @@ use crate::{depfile, save};
 #[command(after_help = "Examples:
   rtrv compile contract.rtrv -o contract.rtt --set LIMIT=25ms
   rtrv compile contract.rtrv --emit c -o contract.h --depfile contract.d")]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The spec
     spec: PathBuf,
     /// Write here; without this, code goes to stdout and a table is only checked
@@ -61,7 +61,7 @@ fn prefix(text: &str) -> std::result::Result<String, &'static str> {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     if arguments.name.is_some() && arguments.emit != Emit::C {
         return Err(Failure::new("--name needs --emit c"));
     }

@@ -20,7 +20,7 @@ static PROGRESS_IS_SHOWN: AtomicBool = AtomicBool::new(false);
 
 /// The values are ANSI colour codes.
 #[derive(Clone, Copy)]
-pub enum Color {
+pub(crate) enum Color {
     Red = 31,
     Green = 32,
     Yellow = 33,
@@ -62,39 +62,39 @@ fn paint(text: impl Display, color: Option<Color>) -> String {
 }
 
 /// Standard output, or a log in its place. Once its reader has gone, whatever is written is dropped.
-pub struct Output {
+pub(crate) struct Output {
     color: bool,
     closed: bool,
     log: Option<(File, PathBuf)>,
 }
 
 impl Output {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { color: wants_color(&io::stdout()), closed: false, log: None }
     }
 
-    pub fn append_to(path: &Path) -> Result<Self> {
+    pub(crate) fn append_to(path: &Path) -> Result<Self> {
         let file = File::options().append(true).create(true).open(path);
         let file = file.map_err(|error| Failure::at(path.display(), error))?;
         Ok(Self { color: false, closed: false, log: Some((file, path.to_owned())) })
     }
 
-    pub fn is_closed(&self) -> bool {
+    pub(crate) fn is_closed(&self) -> bool {
         self.closed
     }
 
-    pub fn line(&mut self, text: impl Display) -> Result<()> {
+    pub(crate) fn line(&mut self, text: impl Display) -> Result<()> {
         self.write(paint(text, None))
     }
 
     /// A line whose first part, up to a colon, has a colour on a terminal.
-    pub fn headline(&mut self, color: Color, text: impl Display) -> Result<()> {
+    pub(crate) fn headline(&mut self, color: Color, text: impl Display) -> Result<()> {
         let text = text.to_string();
         let (head, rest) = text.split_at(text.find(':').unwrap_or(text.len()));
         self.write(paint(head, self.color.then_some(color)) + &neutralise(rest))
     }
 
-    pub fn json(&mut self, value: &impl Serialize) -> Result<()> {
+    pub(crate) fn json(&mut self, value: &impl Serialize) -> Result<()> {
         self.write(serde_json::to_string(value).map_err(Failure::new)?)
     }
 
@@ -104,7 +104,7 @@ impl Output {
         }
         line.push('\n');
         if let Some((file, path)) = &mut self.log {
-            return file.write_all(line.as_bytes()).map_err(|error| Failure::at(path.display(), error));
+            return append_line(file, line).map_err(|error| Failure::at(path.display(), error));
         }
         match io::stdout().write_all(line.as_bytes()) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => self.closed = true,
@@ -114,28 +114,47 @@ impl Output {
     }
 }
 
+/// A line that a full disk has torn is taken back, so that the next one begins on a line of its own.
+fn append_line(file: &mut File, line: String) -> io::Result<()> {
+    let mut rest = line.as_bytes();
+    while !rest.is_empty() {
+        match file.write(rest) {
+            Ok(count @ 1..) => rest = &rest[count..],
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            failed => {
+                let torn = (line.len() - rest.len()) as u64;
+                if torn > 0 {
+                    _ = file.metadata().and_then(|found| file.set_len(found.len().saturating_sub(torn)));
+                }
+                return Err(failed.err().unwrap_or(ErrorKind::WriteZero.into()));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// If stderr fails there is nowhere left to say so.
 fn write_stderr(text: &str) {
     _ = io::stderr().write_all(text.as_bytes());
 }
 
-pub fn notice(color: Color, label: &str, text: impl Display) {
+pub(crate) fn notice(color: Color, label: &str, text: impl Display) {
     let label = paint(label, wants_color(&io::stderr()).then_some(color));
     write_stderr(&format!("{label}: {}\n", neutralise(text)));
 }
 
-pub fn note(text: impl Display) {
+pub(crate) fn note(text: impl Display) {
     notice(Color::Cyan, "note", text);
 }
 
-pub fn diagnostics(diagnostics: &Diagnostics) {
+pub(crate) fn diagnostics(diagnostics: &Diagnostics) {
     if !diagnostics.is_empty() {
         write_stderr(&format!("{}\n", diagnostics.render(wants_color(&io::stderr())).trim_end()));
     }
 }
 
 /// Replaces the last progress line, if stderr is a terminal.
-pub fn progress(text: impl Display) {
+pub(crate) fn progress(text: impl Display) {
     if understands_escapes(&io::stderr()) {
         PROGRESS_IS_SHOWN.store(true, Ordering::Relaxed);
         let text: String = neutralise(text).chars().take(PROGRESS_WIDTH).collect();
@@ -143,14 +162,14 @@ pub fn progress(text: impl Display) {
     }
 }
 
-pub fn end_progress() {
+pub(crate) fn end_progress() {
     if PROGRESS_IS_SHOWN.swap(false, Ordering::Relaxed) {
         write_stderr(ERASE_LINE);
     }
 }
 
 /// `1 event` or `2 events`.
-pub fn counted(count: impl Into<u64>, noun: &str) -> String {
+pub(crate) fn counted(count: impl Into<u64>, noun: &str) -> String {
     match count.into() {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),

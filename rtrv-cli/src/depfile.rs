@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::failure::{Failure, Result};
 
 /// Each used file also gets an empty rule, so that Make goes on when one has been removed.
-pub fn rule(output: &Path, spec: &Path, used: &[PathBuf]) -> Result<Vec<u8>> {
+pub(crate) fn rule(output: &Path, spec: &Path, used: &[PathBuf]) -> Result<Vec<u8>> {
     let mut text = target(output)?;
     // A pipe has no date to compare.
     for source in [spec].into_iter().chain(used.iter().map(PathBuf::as_path)).filter(|path| path.is_file()) {

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Args;
-use rtrv_bench::doctor::{self, Finding, Report, Status};
+use rtrv_host::doctor::{self, Finding, Report, Status};
 use serde_json::{Value, json};
 
 use crate::console::{self, Color, Output, counted};
@@ -12,7 +12,7 @@ use crate::failure::Result;
 /// Check whether this host is fit for real-time monitoring; it changes nothing
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -24,7 +24,7 @@ Example:
 
 Run it as the application's user, and in its container. The exit status is 0 whatever it finds.";
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     console::progress("measuring the wake-up delay");
     let report = doctor::examine();
     console::end_progress();

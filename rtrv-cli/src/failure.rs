@@ -7,24 +7,24 @@ use rtrv_compiler::Diagnostics;
 
 use crate::console::{self, Color};
 
-pub enum Failure {
+pub(crate) enum Failure {
     Message(String),
     Spec(Diagnostics),
 }
 
-pub type Result<T> = std::result::Result<T, Failure>;
+pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 impl Failure {
-    pub fn new(message: impl Display) -> Self {
+    pub(crate) fn new(message: impl Display) -> Self {
         Self::Message(message.to_string())
     }
 
     /// A fault in a file, or in one of its lines.
-    pub fn at(place: impl Display, cause: impl Display) -> Self {
+    pub(crate) fn at(place: impl Display, cause: impl Display) -> Self {
         Self::Message(format!("{place}: {cause}"))
     }
 
-    pub fn report(self) -> ExitCode {
+    pub(crate) fn report(self) -> ExitCode {
         match self {
             Self::Message(message) => console::notice(Color::Red, "error", message),
             Self::Spec(diagnostics) => console::diagnostics(&diagnostics),

@@ -18,7 +18,7 @@ use crate::spec::CompileOptions;
 #[command(after_help = "Examples:
   rtrv graph contract.rtrv -o automaton.svg
   rtrv graph contract.rtrv --view zones --state Granted --clocks x,y -o zones.svg")]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The spec
     spec: PathBuf,
     /// What to draw
@@ -93,7 +93,7 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (spec, view, format) = (&arguments.spec, arguments.view, arguments.format()?);
     let subject = arguments.options.subject(spec)?;
     let picture = subject.draw(&arguments.request(format)).map_err(|why| Failure::at(spec.display(), why))?;

@@ -20,7 +20,7 @@ const LISTED_NAMES: usize = 40;
 /// Describe a spec's events and monitors, with their sizes and worst-case cost
 #[derive(Args)]
 #[command(after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms")]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A spec, a compiled table, or a model from UPPAAL, TChecker or the kernel, which is not compiled
     spec: PathBuf,
     /// Print one JSON object
@@ -30,7 +30,7 @@ pub struct Arguments {
     options: CompileOptions,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let bytes = spec::read(&arguments.spec)?;
     if let Some(outline) = arguments.options.outline(&arguments.spec, &bytes)? {
         return outline::print(&outline, arguments.json).map(|()| ExitCode::SUCCESS);
@@ -65,7 +65,7 @@ struct Monitor<'t> {
 
 /// The size of one monitor's abstraction, and what an event costs at worst.
 #[derive(Serialize)]
-pub struct Sizes<'t> {
+pub(crate) struct Sizes<'t> {
     pub monitor: &'t str,
     clocks: u32,
     nodes: u32,
@@ -138,7 +138,7 @@ fn list(names: &[&str]) -> String {
 }
 
 impl<'t> Sizes<'t> {
-    pub fn of(monitor: MonitorTable<'t>) -> Self {
+    pub(crate) fn of(monitor: MonitorTable<'t>) -> Self {
         let statistics = monitor.statistics();
         Self {
             monitor: monitor.name(),

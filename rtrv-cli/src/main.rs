@@ -17,7 +17,6 @@ mod manual;
 mod model;
 mod outline;
 mod report;
-mod save;
 mod search;
 mod simulate;
 mod soak;
@@ -27,6 +26,7 @@ mod supervise;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use rtrv_host::save;
 
 /// Checks that real-time programs keep their timing contracts.
 #[derive(Parser)]
@@ -61,6 +61,8 @@ enum Command {
     Leaks(leaks::Arguments),
     Doctor(doctor::Arguments),
     Bench(bench::Arguments),
+    #[command(name = supervise::lines::COMMAND, hide = true)]
+    WholeLines,
 }
 
 fn main() -> ExitCode {
@@ -80,6 +82,7 @@ fn main() -> ExitCode {
         Command::Leaks(arguments) => leaks::run(&arguments),
         Command::Doctor(arguments) => doctor::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
+        Command::WholeLines => Ok(supervise::lines::pass_on()),
     };
     result.unwrap_or_else(failure::Failure::report)
 }

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result};
 use crate::save;
 
 #[derive(Subcommand)]
-pub enum Request {
+pub(crate) enum Request {
     /// Write a man page for each command
     #[command(hide = true, after_help = "Example:\n  rtrv man ~/.local/share/man/man1")]
     Man {
@@ -26,7 +26,7 @@ pub enum Request {
     },
 }
 
-pub fn run(request: &Request, command: Command) -> Result<ExitCode> {
+pub(crate) fn run(request: &Request, command: Command) -> Result<ExitCode> {
     match request {
         Request::Man { folder } => fs::create_dir_all(folder)
             .and_then(|()| clap_mangen::generate_to(command, folder))

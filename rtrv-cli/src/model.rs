@@ -7,7 +7,7 @@ use rtrv_core::{Duration, ParseDurationError};
 const HEADING: &str = "Options for UPPAAL, TChecker and kernel models";
 
 #[derive(Args)]
-pub struct ModelOptions {
+pub(crate) struct ModelOptions {
     /// The unit of times that name none, in a model or a trace: ns, us, ms, s, min, h, or a length such as 10us
     #[arg(long, value_name = "UNIT", value_parser = unit, help_heading = HEADING)]
     pub time_unit: Option<Duration>,
@@ -25,7 +25,7 @@ pub struct ModelOptions {
     keys: Option<u32>,
 }
 
-pub fn unit(text: &str) -> Result<Duration, String> {
+pub(crate) fn unit(text: &str) -> Result<Duration, String> {
     let count = if text.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
     let unit = format!("{count}{text}").parse().map_err(|error: ParseDurationError| error.to_string())?;
     if unit == Duration::ZERO { Err("a unit cannot be zero".to_owned()) } else { Ok(unit) }
@@ -33,20 +33,20 @@ pub fn unit(text: &str) -> Result<Duration, String> {
 
 impl ModelOptions {
     /// Each flag with its value.
-    pub fn arguments(&self) -> impl Iterator<Item = (&'static str, String)> {
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = (&'static str, String)> {
         let unit = self.time_unit.map(|unit| ("--time-unit", unit.to_string()));
         unit.into_iter().chain(self.choices())
     }
 
     /// Those that a table has no use for.
-    pub fn choices(&self) -> impl Iterator<Item = (&'static str, String)> {
+    pub(crate) fn choices(&self) -> impl Iterator<Item = (&'static str, String)> {
         let processes = self.process.iter().map(|name| ("--process", name.clone()));
         let finals = self.finals.iter().map(|name| ("--final", name.clone()));
         let template = self.template.clone().map(|name| ("--template", name));
         processes.chain(finals).chain(template).chain(self.keys.map(|keys| ("--keys", keys.to_string())))
     }
 
-    pub fn apply(&self, compiler: Compiler) -> Compiler {
+    pub(crate) fn apply(&self, compiler: Compiler) -> Compiler {
         let compiler = self.time_unit.into_iter().fold(compiler, Compiler::time_unit);
         let compiler = self.process.iter().fold(compiler, Compiler::process);
         let compiler = self.finals.iter().fold(compiler, Compiler::final_location);

@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::console::{Color, Output};
 use crate::failure::Result;
 
-pub fn print(outline: &Outline, is_json: bool) -> Result<()> {
+pub(crate) fn print(outline: &Outline, is_json: bool) -> Result<()> {
     let mut output = Output::new();
     if is_json {
         return output.json(&to_json(outline));

@@ -35,7 +35,7 @@ enum Mode {
 /// Make example traces from a spec
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A spec or a compiled table
     spec: PathBuf,
     /// The kind of trace
@@ -57,7 +57,7 @@ pub struct Arguments {
     options: CompileOptions,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let spec = Spec::load(&arguments.spec, &arguments.options)?;
     let table = spec.table()?;
     let scenario = match arguments.mode {

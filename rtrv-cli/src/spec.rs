@@ -23,7 +23,7 @@ const MAX_TABLE_BYTES: u64 = 512 << 20;
 const QUIET_TIME: Duration = Duration::from_millis(300);
 
 #[derive(Args)]
-pub struct CompileOptions {
+pub(crate) struct CompileOptions {
     /// Override a constant, or give a value that a model only names; may be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment, help_heading = HEADING)]
     set: Vec<(String, String)>,
@@ -75,19 +75,19 @@ impl FromArgMatches for Limits {
     }
 }
 
-pub enum Spec {
+pub(crate) enum Spec {
     Compiled(Compiled),
     Stored { path: PathBuf, bytes: Vec<u8> },
 }
 
 impl Spec {
     /// Reads `path` once, so that it may be a pipe, and compiles it unless it is a table already.
-    pub fn load(path: &Path, options: &CompileOptions) -> Result<Self> {
+    pub(crate) fn load(path: &Path, options: &CompileOptions) -> Result<Self> {
         Self::of(path, read(path)?, options)
     }
 
     /// The same for the contents of `path`.
-    pub fn of(path: &Path, bytes: Vec<u8>, options: &CompileOptions) -> Result<Self> {
+    pub(crate) fn of(path: &Path, bytes: Vec<u8>, options: &CompileOptions) -> Result<Self> {
         if !is_table(&bytes) {
             return options.compile(path, &bytes).map(Self::Compiled);
         }
@@ -103,11 +103,11 @@ impl Spec {
         Ok(Self::Stored { path: path.to_owned(), bytes })
     }
 
-    pub fn is_imported(&self) -> bool {
+    pub(crate) fn is_imported(&self) -> bool {
         matches!(self, Self::Compiled(compiled) if compiled.is_imported())
     }
 
-    pub fn table(&self) -> Result<Table<'_>> {
+    pub(crate) fn table(&self) -> Result<Table<'_>> {
         match self {
             Self::Compiled(compiled) => Ok(compiled.table()),
             Self::Stored { path, bytes } => {
@@ -132,7 +132,7 @@ fn read_source(path: &Path, purpose: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn read(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     read_within_limits(path).map_err(|error| Failure::at(path.display(), error))
 }
 
@@ -150,12 +150,12 @@ fn read_within_limits(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 impl CompileOptions {
-    pub fn are_given(&self) -> bool {
+    pub(crate) fn are_given(&self) -> bool {
         self.deny_warnings || self.arguments().next().is_some()
     }
 
     /// The arguments that it takes to compile the same table again.
-    pub fn arguments(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn arguments(&self) -> impl Iterator<Item = String> {
         let constants = self.set.iter().map(|(name, value)| ["--set".to_owned(), format!("{name}={value}")]);
         let limits = self.limits.0.iter().map(|(limit, value)| [limit.flag().to_owned(), value.to_string()]);
         let model = self.model.arguments().map(|(flag, value)| [flag.to_owned(), value]);
@@ -170,7 +170,7 @@ impl CompileOptions {
     }
 
     /// Compiles `path` as far as it can for a picture, and prints the errors and warnings.
-    pub fn subject(&self, path: &Path) -> Result<Subject> {
+    pub(crate) fn subject(&self, path: &Path) -> Result<Subject> {
         let bytes = read_source(path, "a picture")?;
         let result = self.compiler().subject(&path.to_string_lossy(), &bytes);
         console::end_progress();
@@ -178,14 +178,14 @@ impl CompileOptions {
     }
 
     /// One monitor of `path`, for stepping without a table.
-    pub fn system(&self, path: &Path, monitor: Option<&str>) -> Result<System> {
+    pub(crate) fn system(&self, path: &Path, monitor: Option<&str>) -> Result<System> {
         let bytes = read_source(path, "a search")?;
         let result = self.compiler().system(&path.to_string_lossy(), &bytes, monitor);
         result.inspect(|system| console::diagnostics(&system.warnings())).map_err(Failure::Spec)
     }
 
     /// The outline of the contents of `path`, if they are a model from another tool. It prints the warnings.
-    pub fn outline(&self, path: &Path, bytes: &[u8]) -> Result<Option<Outline>> {
+    pub(crate) fn outline(&self, path: &Path, bytes: &[u8]) -> Result<Option<Outline>> {
         if is_table(bytes) {
             return Ok(None);
         }

@@ -62,7 +62,7 @@ impl Limit {
     fn ceiling(self) -> u64 {
         match self {
             Self::TableBytes => 1 << 31,
-            Self::Timeouts => rtrv_core::format::MAX_CHAIN.into(),
+            Self::Timeouts => rtrv_core::internal::format::MAX_CHAIN.into(),
             _ => u64::MAX,
         }
     }
@@ -78,11 +78,11 @@ impl Default for Limits {
 }
 
 impl Limits {
-    pub fn get(&self, limit: Limit) -> u64 {
+    pub(crate) fn get(&self, limit: Limit) -> u64 {
         self.0[limit as usize]
     }
 
-    pub fn set(&mut self, limit: Limit, value: u64) {
+    pub(crate) fn set(&mut self, limit: Limit, value: u64) {
         self.0[limit as usize] = value.min(limit.ceiling());
     }
 }
@@ -123,7 +123,7 @@ pub(crate) struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
-    pub fn new(limits: Limits, report: &'a dyn Fn(&Progress<'_>)) -> Self {
+    pub(crate) fn new(limits: Limits, report: &'a dyn Fn(&Progress<'_>)) -> Self {
         Self {
             limits,
             report,
@@ -136,12 +136,12 @@ impl<'a> Budget<'a> {
         }
     }
 
-    pub fn spent(&self) -> u64 {
+    pub(crate) fn spent(&self) -> u64 {
         self.spent.get()
     }
 
     #[inline]
-    pub fn charge(&self, steps: usize) -> Limited<()> {
+    pub(crate) fn charge(&self, steps: usize) -> Limited<()> {
         let spent = self.spent.get() + steps as u64;
         self.spent.set(spent);
         if spent >= self.next_report.get() {
@@ -154,21 +154,21 @@ impl<'a> Budget<'a> {
 
     /// Charges for `count` passes over a zone of dimension `dim`, each with an allocation.
     #[inline]
-    pub fn charge_zones(&self, count: usize, dim: usize) -> Limited<()> {
+    pub(crate) fn charge_zones(&self, count: usize, dim: usize) -> Limited<()> {
         self.charge(count * (dim * dim + 16))
     }
 
-    pub fn check(&self, limit: Limit, used: usize) -> Limited<()> {
+    pub(crate) fn check(&self, limit: Limit, used: usize) -> Limited<()> {
         if used as u64 > self.limits.get(limit) { Err(limit) } else { Ok(()) }
     }
 
     /// Checks that this many zones may be held together.
-    pub fn hold(&self, zones: usize, dim: usize) -> Limited<()> {
+    pub(crate) fn hold(&self, zones: usize, dim: usize) -> Limited<()> {
         self.check(Limit::Zones, zones * (dim * dim).div_ceil(BOUNDS_PER_ZONE))
     }
 
     /// Tries something that may be given up after `steps`, or when it grows too large.
-    pub fn attempt<T>(&self, steps: u64, task: impl FnOnce() -> Limited<T>) -> Limited<Option<T>> {
+    pub(crate) fn attempt<T>(&self, steps: u64, task: impl FnOnce() -> Limited<T>) -> Limited<Option<T>> {
         let outer = self.allowed.get();
         self.allowed.set(outer.min(self.spent().saturating_add(steps)));
         let result = task();
@@ -180,7 +180,7 @@ impl<'a> Budget<'a> {
 
 #[cfg(test)]
 impl Budget<'static> {
-    pub fn ample() -> Self {
+    pub(crate) fn ample() -> Self {
         Self::new(Limits::default(), &|_| {})
     }
 }

@@ -120,7 +120,7 @@ impl Stop {
         Self::Fault(Box::new(Diagnostic::error(message).label(span, label)))
     }
 
-    pub fn into_diagnostic(self) -> Diagnostic {
+    pub(crate) fn into_diagnostic(self) -> Diagnostic {
         match self {
             Self::Return(_) => Diagnostic::error("`return` is outside any function"),
             Self::Range { span, value, min, max, .. } => {
@@ -151,12 +151,12 @@ pub(crate) struct Machine<'v> {
 }
 
 impl<'v> Machine<'v> {
-    pub fn new(variables: &'v [i64]) -> Self {
+    pub(crate) fn new(variables: &'v [i64]) -> Self {
         let start = METERED_SINCE.get().unwrap_or(OPERATIONS.get());
         Self { variables: variables.into(), clocks: vec![], rounds: 0, scratch: vec![], start }
     }
 
-    pub fn value(&mut self, expr: &Expr) -> Result<i64, Stop> {
+    pub(crate) fn value(&mut self, expr: &Expr) -> Result<i64, Stop> {
         OPERATIONS.set(OPERATIONS.get() + 1);
         let span = expr.span;
         match &expr.kind {

@@ -72,7 +72,7 @@ pub(crate) enum Comparison {
 }
 
 impl Comparison {
-    pub fn holds(self, left: i64, right: i64) -> bool {
+    pub(crate) fn holds(self, left: i64, right: i64) -> bool {
         match self {
             Self::Less => left < right,
             Self::LessEqual => left <= right,
@@ -84,7 +84,7 @@ impl Comparison {
     }
 
     /// The comparison that holds exactly when this one does not.
-    pub fn negated(self) -> Self {
+    pub(crate) fn negated(self) -> Self {
         match self {
             Self::Less => Self::GreaterEqual,
             Self::LessEqual => Self::Greater,
@@ -96,7 +96,7 @@ impl Comparison {
     }
 
     /// The same comparison with its sides exchanged.
-    pub fn mirrored(self) -> Self {
+    pub(crate) fn mirrored(self) -> Self {
         match self {
             Self::Less => Self::Greater,
             Self::LessEqual => Self::GreaterEqual,
@@ -106,7 +106,7 @@ impl Comparison {
         }
     }
 
-    pub fn symbol(self) -> &'static str {
+    pub(crate) fn symbol(self) -> &'static str {
         match self {
             Self::Less => "<",
             Self::LessEqual => "<=",
@@ -120,13 +120,13 @@ impl Comparison {
 
 impl Expr {
     /// The value under `variables`, or an error for overflow or division by zero.
-    pub fn evaluate(&self, variables: &[i64]) -> Result<i64, Diagnostic> {
+    pub(crate) fn evaluate(&self, variables: &[i64]) -> Result<i64, Diagnostic> {
         Machine::new(variables).value(self).map_err(Stop::into_diagnostic)
     }
 }
 
 impl UnaryOp {
-    pub fn apply(self, value: i64) -> Option<i64> {
+    pub(crate) fn apply(self, value: i64) -> Option<i64> {
         match self {
             Self::Negate => value.checked_neg(),
             Self::Not => Some(i64::from(value == 0)),
@@ -137,7 +137,7 @@ impl UnaryOp {
 }
 
 impl BinaryOp {
-    pub fn apply(self, left: i64, right: i64) -> Option<i64> {
+    pub(crate) fn apply(self, left: i64, right: i64) -> Option<i64> {
         let shift = || u32::try_from(right).ok().filter(|&bits| bits < i64::BITS);
         match self {
             Self::Add => left.checked_add(right),

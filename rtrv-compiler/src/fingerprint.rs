@@ -12,7 +12,7 @@ pub(crate) fn of(sources: &Sources, overrides: &[(String, String)]) -> u32 {
     for (name, value) in overrides {
         strip(&format!(";{name}={value}"), &mut essence);
     }
-    rtrv_core::format::checksum(essence.as_bytes())
+    rtrv_core::internal::format::checksum(essence.as_bytes())
 }
 
 /// The same for an imported model with the options that it was read under. Only its spacing is dropped.
@@ -21,7 +21,7 @@ pub(crate) fn of_model(sources: &Sources, overrides: &[(String, String)], option
     let settings = overrides.iter().map(|(name, value)| format!(";{name}={value}"));
     let mut essence: String = texts.chain(settings).chain([format!(";{options}")]).collect();
     essence.retain(|own| !own.is_whitespace());
-    rtrv_core::format::checksum(essence.as_bytes())
+    rtrv_core::internal::format::checksum(essence.as_bytes())
 }
 
 fn strip(mut text: &str, essence: &mut String) {

@@ -71,18 +71,18 @@ pub(crate) struct Party {
 }
 
 impl Party {
-    pub fn new(process: usize, event: usize) -> Self {
+    pub(crate) fn new(process: usize, event: usize) -> Self {
         Self { process, event, is_optional: false }
     }
 }
 
 impl Link {
-    pub fn new(name: &str, span: Span, parties: Vec<Party>) -> Self {
+    pub(crate) fn new(name: &str, span: Span, parties: Vec<Party>) -> Self {
         Self { name: name.to_owned(), span, parties, is_urgent: false, is_open: false, qualifies_tags: false }
     }
 
     /// What a trace calls it, given the moving processes with the tags of their edges.
-    pub fn event<'t>(
+    pub(crate) fn event<'t>(
         &self,
         model: &Model,
         tags: impl IntoIterator<Item = (usize, Option<&'t str>)>,
@@ -96,13 +96,13 @@ impl Link {
 }
 
 impl Model {
-    pub fn new(name: String, span: Span) -> Self {
+    pub(crate) fn new(name: String, span: Span) -> Self {
         let (clocks, variables, processes) = (vec![], vec![], vec![]);
         let (capacity, network, recurs, is_flattened) = (None, None, false, false);
         Self { name, span, capacity, clocks, variables, processes, network, recurs, is_flattened }
     }
 
-    pub fn has_final_state(&self) -> bool {
+    pub(crate) fn has_final_state(&self) -> bool {
         self.processes.iter().any(|process| process.has_final_state)
     }
 }
@@ -137,7 +137,7 @@ pub(crate) struct Process {
 
 impl Process {
     /// One that is no instance, and has no clocks or variables of its own.
-    pub fn new(name: String, states: Vec<State>, initial: usize) -> Self {
+    pub(crate) fn new(name: String, states: Vec<State>, initial: usize) -> Self {
         let (clocks, variables, alphabet) = (vec![], vec![], alphabet(&states, &[]));
         let has_final_state = states.iter().any(|state| state.is_final);
         Self {
@@ -179,7 +179,7 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn new(name: String, span: Span) -> Self {
+    pub(crate) fn new(name: String, span: Span) -> Self {
         Self { name, span, is_final: false, pace: Pace::Free, labels: vec![], invariant: None, edges: vec![] }
     }
 }
@@ -215,13 +215,13 @@ pub(crate) struct Edge {
 
 impl Edge {
     /// An edge on one event that does nothing but move.
-    pub fn new(span: Span, event: usize, target: usize) -> Self {
+    pub(crate) fn new(span: Span, event: usize, target: usize) -> Self {
         let (trigger, resets, updates) = (Trigger::Events(vec![event]), vec![], vec![]);
         Self { span, trigger, guard: None, target, resets, updates, remark: None, program: None, tag: None }
     }
 
     /// A timeout has none.
-    pub fn events(&self) -> &[usize] {
+    pub(crate) fn events(&self) -> &[usize] {
         match &self.trigger {
             Trigger::Events(events) => events,
             Trigger::Timeout { .. } => &[],
@@ -263,7 +263,7 @@ pub(crate) enum Condition {
 
 impl Condition {
     /// None for no operands.
-    pub fn all(mut operands: Vec<Self>) -> Option<Self> {
+    pub(crate) fn all(mut operands: Vec<Self>) -> Option<Self> {
         if operands.len() > 1 { Some(Self::All(operands)) } else { operands.pop() }
     }
 }

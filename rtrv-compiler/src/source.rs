@@ -14,13 +14,13 @@ pub(crate) struct Span {
 
 impl Span {
     /// The place of `part`, which is a slice of the file's whole `text`.
-    pub fn of(file: FileId, text: &str, part: &str) -> Self {
+    pub(crate) fn of(file: FileId, text: &str, part: &str) -> Self {
         let start = part.as_ptr() as usize - text.as_ptr() as usize;
         Self { file, start: start as u32, end: (start + part.len()) as u32 }
     }
 
     /// The least span that covers this one and `other`, which is in the same file.
-    pub fn to(self, other: Self) -> Self {
+    pub(crate) fn to(self, other: Self) -> Self {
         Self { file: self.file, start: self.start.min(other.start), end: self.end.max(other.end) }
     }
 }
@@ -40,34 +40,34 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub fn add(&mut self, name: String, text: String) -> FileId {
+    pub(crate) fn add(&mut self, name: String, text: String) -> FileId {
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         self.files.push(File { name, text, line_starts });
         FileId(self.files.len() as u32 - 1)
     }
 
-    pub fn file(&self, id: FileId) -> &File {
+    pub(crate) fn file(&self, id: FileId) -> &File {
         &self.files[id.0 as usize]
     }
 
-    pub fn text(&self, span: Span) -> &str {
+    pub(crate) fn text(&self, span: Span) -> &str {
         &self.file(span.file).text[span.start as usize..span.end as usize]
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &File> {
+    pub(crate) fn files(&self) -> impl Iterator<Item = &File> {
         self.files.iter()
     }
 
     /// The whole line on which `span` starts.
-    pub fn line_text(&self, span: Span) -> &str {
+    pub(crate) fn line_text(&self, span: Span) -> &str {
         let (file, line) = (self.file(span.file), self.line(span));
         let end = file.line_starts.get(line).map_or(file.text.len(), |&start| start as usize);
         &file.text[file.line_starts[line - 1] as usize..end]
     }
 
     /// The line on which `span` starts, counted from 1.
-    pub fn line(&self, span: Span) -> usize {
+    pub(crate) fn line(&self, span: Span) -> usize {
         self.file(span.file).line_starts.partition_point(|&start| start <= span.start)
     }
 }

@@ -40,20 +40,20 @@ impl Expr {
     }
 
     /// Calls `visit` for itself and for every expression inside it.
-    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+    pub(crate) fn walk(&self, visit: &mut impl FnMut(&Self)) {
         visit(self);
         let (cells, operands) = self.parts();
         cells.into_iter().map(|(cell, _)| &cell.address).chain(operands).for_each(|inner| inner.walk(visit));
     }
 
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         let mut size = 0;
         self.walk(&mut |_| size += 1);
         size
     }
 
     /// Calls `visit` for every variable and clock that it may read or write.
-    pub fn accesses(&self, visit: &mut impl FnMut(Access)) {
+    pub(crate) fn accesses(&self, visit: &mut impl FnMut(Access)) {
         self.walk(&mut |expr @ &Self { span, .. }| {
             if let ExprKind::Variable(index) = expr.kind {
                 visit(Access { is_clock: false, is_write: false, cells: index..index + 1, span });
@@ -74,7 +74,7 @@ impl Expr {
 
 impl Condition {
     /// Calls `visit` for each test of data or of a clock in it.
-    pub fn tests(&self, visit: &mut impl FnMut(&Self, &Expr)) {
+    pub(crate) fn tests(&self, visit: &mut impl FnMut(&Self, &Expr)) {
         match self {
             Self::Data(expr) | Self::Clock { bound: expr, .. } => visit(self, expr),
             Self::Not(inner) => inner.tests(visit),
@@ -84,7 +84,7 @@ impl Condition {
         }
     }
 
-    pub fn accesses(&self, visit: &mut impl FnMut(Access)) {
+    pub(crate) fn accesses(&self, visit: &mut impl FnMut(Access)) {
         self.tests(&mut |test, expr| {
             if let &Self::Clock { clock, minus, span, .. } = test {
                 for clock in [clock].into_iter().chain(minus) {

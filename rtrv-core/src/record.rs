@@ -5,9 +5,9 @@
 
 use core::fmt;
 
-use crate::blob::read_u32;
-use crate::format::checksum;
 use crate::instance::{Input, Recovery};
+use crate::table::format::checksum;
+use crate::table::read_u32;
 use crate::time::{Duration, Instant};
 
 /// The first four bytes of a recording.
@@ -25,7 +25,7 @@ pub type Packed = [u64; 3];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Entry {
     /// The monitor's position in the spec.
-    pub monitor: u8,
+    pub monitor: u16,
     /// The instance's slot.
     pub slot: u32,
     /// What happened.
@@ -40,8 +40,6 @@ pub mod mark {
     pub const SAME_EVENT: u8 = 1;
     /// The instance was stopped before this step, so the step needs no checkpoint.
     pub const FRESH: u8 = 2;
-    /// The generation that this step makes is odd. That tells whether a step in progress has been committed.
-    pub const ODD: u8 = 4;
 }
 
 /// What an [`Entry`] says.
@@ -93,9 +91,9 @@ impl Entry {
             Content::OverCapacity(event, key, time) => (8, event, time.as_nanos(), key),
             Content::Checkpoint(offset, [first, second]) => (9, offset, first, second),
         };
-        let low =
-            tag | u64::from(self.marks & 0xf) << 4 | u64::from(self.monitor) << 8 | u64::from(number) << 16;
-        [low | u64::from(self.slot) << 32, first, second]
+        let [monitor_low, monitor_high] = self.monitor.to_le_bytes().map(u64::from);
+        let low = tag | u64::from(self.marks & 0xf) << 4 | monitor_low << 8 | u64::from(number) << 16;
+        [low | u64::from(self.slot) << 32 | monitor_high << 56, first, second]
     }
 
     /// The entry in three words, if they hold one.
@@ -115,7 +113,8 @@ impl Entry {
             10 => step(Input::StartPaused),
             _ => return None,
         };
-        Some(Self { monitor: (head >> 8) as u8, slot: (head >> 32) as u32, content, marks: head as u8 >> 4 })
+        let monitor = u16::from_le_bytes([(head >> 8) as u8, (head >> 56) as u8]);
+        Some(Self { monitor, slot: (head >> 32) as u32 & 0xff_ffff, content, marks: head as u8 >> 4 })
     }
 }
 

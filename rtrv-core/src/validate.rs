@@ -3,10 +3,34 @@
 //! Sizes come first, then ops, then the cells that point at ops. A fan may only lead to earlier ops, so every
 //! descent ends. Explanations are not checked here: they are read with checks when a violation is shown.
 
-use crate::blob::List;
-use crate::format::{self, Cell, Op, Route, kind, monitor, root, state, word};
 use crate::step::Program;
-use crate::table::{MonitorTable, Table};
+use crate::table::format::{self, Cell, Op, Route, header, kind, monitor, root, state, word};
+use crate::table::{List, MonitorTable, Table, TableError, read_u32};
+
+impl<'t> Table<'t> {
+    /// Checks the label, version, length and checksum, then every index that a step will follow.
+    pub fn from_bytes(bytes: &'t [u8]) -> Result<Self, TableError> {
+        let truncated = |expected| TableError::Length { expected, found: bytes.len() };
+        if !Self::is_table(bytes) {
+            return Err(TableError::NotATable);
+        }
+        let field = |at| read_u32(bytes, at).ok_or(truncated(header::SIZE));
+        let version = field(header::VERSION)?;
+        if !(1..=format::VERSION).contains(&version) {
+            return Err(TableError::Version { found: version, supported: format::VERSION });
+        }
+        let length = field(header::LENGTH)? as usize;
+        if length != bytes.len() {
+            return Err(truncated(length));
+        }
+        if field(header::CHECKSUM)? != format::checksum(bytes.get(header::ROOT..).unwrap_or_default()) {
+            return Err(TableError::Checksum);
+        }
+        let table = Self { root: List::at(bytes, field(header::ROOT)?) };
+        self::table(table).map_err(TableError::Invalid)?;
+        Ok(table)
+    }
+}
 
 /// Names the field at fault.
 type Checked = Result<(), &'static str>;
@@ -19,7 +43,7 @@ fn names(list: List<'_>, field: &'static str) -> Checked {
     ensure((0..list.len()).all(|index| list.try_text(index).is_some()), field)
 }
 
-pub(crate) fn table(table: Table<'_>) -> Checked {
+fn table(table: Table<'_>) -> Checked {
     let events = table.root.list(root::EVENTS);
     ensure(table.root.len() > root::FINGERPRINT, "root record")?;
     ensure(events.len() <= format::MAX_EVENTS, "number of events")?;

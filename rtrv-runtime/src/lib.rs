@@ -24,8 +24,8 @@
 //! # The real-time contract
 //!
 //! Creating and dropping a runtime or a monitor allocates and may block. In between, neither
-//! [`Monitor::event`] nor the alarm thread allocates, formats or panics, and an event takes no lock.
-//! [`Arming`] says when an event enters the kernel. A full queue keeps its reports and counts those it drops.
+//! [`Monitor::event`] nor the alarm thread allocates, formats or panics, and an event takes no lock
+//! unless there is a grace period. [`Arming`] says when an event enters the kernel.
 #![cfg_attr(
     not(test),
     deny(clippy::indexing_slicing, clippy::unwrap_used, clippy::expect_used, clippy::panic)
@@ -36,49 +36,39 @@ compile_error!("rtrv-runtime needs Linux");
 
 mod alarm;
 mod builder;
-mod chore;
-mod descriptor;
 mod error;
-mod handler;
-mod hub;
-mod manual;
-mod margins;
 mod monitor;
-mod observer;
-mod options;
+mod observe;
 #[allow(unsafe_code)]
 mod os;
 mod protocol;
-mod queue;
 mod runtime;
-mod saver;
-mod sentry;
 mod settings;
-mod shared;
 mod spec;
-mod spin;
-#[doc(hidden)]
-pub mod supervisor;
+mod supervision;
 mod sync;
 pub mod thread;
-mod watchdog;
 
+pub use alarm::{Descriptor, ManualClock};
 pub use builder::Builder;
-pub use descriptor::Descriptor;
 pub use error::Error;
-pub use manual::ManualClock;
-pub use margins::Margins;
-pub use monitor::Monitor;
-pub use observer::Observer;
-pub use options::Options;
+pub use monitor::{Monitor, Options, Shared};
+pub use observe::{Margins, Observer, Watchdog};
 pub use rtrv_core::{
-    Acceptance, Duration, Instant, Kind, Outcome, Recovery, SpecLine, Table, TableError, Verdict, Violation,
-    Warning, Window,
+    Acceptance, Duration, Instant, Kind, MonitorTable, Outcome, ParseDurationError, Recovery, SpecLine,
+    Statistics, Table, TableError, Verdict, Violation, Warning, Window,
 };
 pub use runtime::Runtime;
 pub use settings::{Alarm, Arming, Driver};
-pub use shared::Shared;
 pub use spec::{EventId, Spec, SpecEvent};
-#[doc(inline)]
-pub use supervisor::Supervision;
-pub use watchdog::Watchdog;
+pub use supervision::Supervision;
+
+/// What rtrv's own crates build on. It is no stable interface.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::observe::evidence::{EARLIER_RUNS, aged, rotate};
+    pub use crate::os::Lock;
+    pub use crate::supervision::{
+        AttachedMonitor, AttachedProcess, Change, Invitation, Tables, kick, next_violation, peer_process,
+    };
+}

@@ -36,7 +36,7 @@ pub enum Arming {
     /// through it. That thread wakes about once for each deadline's length.
     Lazy,
     /// An event that changes its deadline sets a timerfd, and the alarm thread sleeps until there is a miss.
-    /// Monitors with keys are armed lazily all the same.
+    /// A spec with keys is armed lazily all the same, and so are a runtime's `Monitor`s beyond the first 64.
     Eager,
     /// The alarm side looks at this period, from 50 µs to 10 s, and at the deadlines that it has seen. An
     /// event never enters the kernel, and a report can be up to one period late.
@@ -74,7 +74,7 @@ impl fmt::Display for Arming {
 
 /// What the application has asked for.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Wishes {
+pub(crate) struct Settings {
     pub priority: Option<u8>,
     pub cpu: Option<usize>,
     pub allow_degraded: bool,
@@ -83,9 +83,9 @@ pub(crate) struct Wishes {
     pub spin: Option<Duration>,
 }
 
-impl Wishes {
+impl Settings {
     /// Refuses what cannot work, for a caller that may run on `own_cpus`.
-    pub fn check(&self, driver: Driver, own_cpus: &[usize]) -> Result<(), Error> {
+    pub(crate) fn check(&self, driver: Driver, own_cpus: &[usize]) -> Result<(), Error> {
         let outside = |span: Option<Duration>, least, most| {
             span.is_some_and(|span| span < Duration::from_micros(least) || span > Duration::from_millis(most))
         };
@@ -112,16 +112,16 @@ impl Wishes {
         faults.into_iter().find(|&(found, _)| found).map_or(Ok(()), |(_, text)| Err(Error::Settings(text)))
     }
 
-    pub fn poll_period(&self) -> Option<Duration> {
+    pub(crate) fn poll_period(&self) -> Option<Duration> {
         if let Some(Arming::Poll(period)) = self.arming { Some(period) } else { None }
     }
 
     /// The alarm for a thread.
-    pub fn alarm(&self, preempt_rt: bool) -> Alarm {
+    pub(crate) fn alarm(&self, preempt_rt: bool) -> Alarm {
         self.alarm.unwrap_or(if preempt_rt { Alarm::Futex } else { Alarm::Timerfd })
     }
 
-    pub fn arming(&self, alarm: Alarm, shares_cpu: bool) -> Arming {
+    pub(crate) fn arming(&self, alarm: Alarm, shares_cpu: bool) -> Arming {
         match self.arming.unwrap_or(if shares_cpu { Arming::Eager } else { Arming::Lazy }) {
             Arming::Eager if alarm == Alarm::Futex => Arming::Lazy,
             other => other,
@@ -136,12 +136,12 @@ mod tests {
     #[test]
     fn preempt_rt_gets_a_futex_and_lazy_arming_unless_a_timerfd_is_named() {
         let on_preempt_rt = |alarm, arming| {
-            let wishes = Wishes { alarm, arming, ..Wishes::default() };
-            (wishes.alarm(true), wishes.arming(wishes.alarm(true), true))
+            let settings = Settings { alarm, arming, ..Settings::default() };
+            (settings.alarm(true), settings.arming(settings.alarm(true), true))
         };
         assert_eq!(on_preempt_rt(None, None), (Alarm::Futex, Arming::Lazy));
         assert_eq!(on_preempt_rt(None, Some(Arming::Eager)), (Alarm::Futex, Arming::Lazy));
         assert_eq!(on_preempt_rt(Some(Alarm::Timerfd), None), (Alarm::Timerfd, Arming::Eager));
-        assert_eq!(Wishes::default().alarm(false), Alarm::Timerfd);
+        assert_eq!(Settings::default().alarm(false), Alarm::Timerfd);
     }
 }

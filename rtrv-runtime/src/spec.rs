@@ -5,7 +5,7 @@ use std::path::Path;
 use std::{fmt, fs, io};
 
 use rtrv_core::Table;
-use rtrv_core::format::{VERSION, header};
+use rtrv_core::internal::format::{VERSION, header};
 
 use crate::Error;
 

@@ -7,7 +7,7 @@ pub(crate) type FutexWord = std::sync::atomic::AtomicU32;
 
 #[cfg(not(all(test, loom)))]
 pub(crate) use {
-    crate::os::Lock,
+    crate::os::{Lock, thread_id},
     std::sync::Mutex,
     std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
 };
@@ -15,7 +15,7 @@ pub(crate) use {
 pub(crate) use {
     loom::sync::Mutex,
     loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence},
-    modelled::Lock,
+    modelled::{Lock, thread_id},
 };
 
 /// Keeps the loads that follow from overtaking the read-modify-write just made.
@@ -32,6 +32,12 @@ pub(crate) fn fence_after_swap() {
 
 #[cfg(all(test, loom))]
 mod modelled {
+    /// Loom runs all its threads on one of the system's.
+    pub(crate) fn thread_id() -> u64 {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(loom::thread::current().id()) | 1
+    }
+
     pub(crate) struct Lock<T>(loom::sync::Mutex<T>);
 
     impl<T> Lock<T> {

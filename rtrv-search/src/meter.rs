@@ -30,7 +30,7 @@ pub(crate) enum Halt {
 pub(crate) type Flow<T> = Result<T, Halt>;
 
 impl Halt {
-    pub fn is_decisive(&self) -> bool {
+    pub(crate) fn is_decisive(&self) -> bool {
         matches!(self, Self::Found(_) | Self::Exhausted { .. } | Self::Doubtful | Self::Fault(_))
     }
 }
@@ -50,12 +50,12 @@ pub(crate) struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(max_expansions: Option<u64>, max_bytes: usize, lane: Option<Lane<'a>>) -> Self {
+    pub(crate) fn new(max_expansions: Option<u64>, max_bytes: usize, lane: Option<Lane<'a>>) -> Self {
         Self { expansions: 0, max_expansions, bytes: 0, max_bytes, lane }
     }
 
     /// Counts a state whose steps are listed, for the first time or again.
-    pub fn expand(&mut self) -> Flow<()> {
+    pub(crate) fn expand(&mut self) -> Flow<()> {
         if self.max_expansions == Some(self.expansions) {
             return Err(Halt::Spent(Limit::States));
         }
@@ -64,17 +64,17 @@ impl<'a> Meter<'a> {
     }
 
     /// Counts operations on nodes, which keeps the algorithms of a portfolio in step.
-    pub fn work(&mut self, operations: u64) -> Flow<()> {
+    pub(crate) fn work(&mut self, operations: u64) -> Flow<()> {
         self.lane.as_mut().map_or(Ok(()), |lane| lane.advance(operations, self.expansions))
     }
 
-    pub fn hold(&mut self, bytes: usize) -> Flow<()> {
+    pub(crate) fn hold(&mut self, bytes: usize) -> Flow<()> {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.bytes > self.max_bytes { Err(Halt::Spent(Limit::Memory)) } else { Ok(()) }
     }
 
     /// Leaves the race.
-    pub fn finish(self, halt: &Halt) -> u64 {
+    pub(crate) fn finish(self, halt: &Halt) -> u64 {
         if let Some(lane) = self.lane.filter(|_| halt.is_decisive()) {
             lane.decide();
         }
@@ -82,7 +82,7 @@ impl<'a> Meter<'a> {
     }
 
     /// Runs `job`, and then releases what it held.
-    pub fn briefly<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn briefly<T>(&mut self, job: impl FnOnce(&mut Self) -> T) -> T {
         let bytes = self.bytes;
         let result = job(self);
         self.bytes = bytes;

@@ -43,7 +43,7 @@ pub(crate) struct Lane<'a> {
 }
 
 impl Pacer {
-    pub fn new(lanes: usize) -> Self {
+    pub(crate) fn new(lanes: usize) -> Self {
         Self {
             positions: Mutex::new(vec![Position::default(); lanes]),
             moved: Condvar::new(),
@@ -54,7 +54,7 @@ impl Pacer {
         }
     }
 
-    pub fn lane(&self, index: usize, lap_length: u64) -> Lane<'_> {
+    pub(crate) fn lane(&self, index: usize, lap_length: u64) -> Lane<'_> {
         Lane { pacer: self, index, lap: 0, lap_length, done: 0, expansions: 0 }
     }
 
@@ -63,7 +63,7 @@ impl Pacer {
     }
 
     /// The expansions so far, or none if every lane finishes within `patience`.
-    pub fn wait(&self, patience: Duration) -> Option<u64> {
+    pub(crate) fn wait(&self, patience: Duration) -> Option<u64> {
         let is_running = |all: &mut Vec<Position>| all.iter().any(|position| position.lap != FINISHED);
         let waited = self.finished.wait_timeout_while(self.positions(), patience, is_running);
         let (mut positions, _) = waited.unwrap_or_else(PoisonError::into_inner);
@@ -71,11 +71,11 @@ impl Pacer {
     }
 
     /// Stops the lanes, except those that could still beat a decision: they are less than two laps from it.
-    pub fn call_time(&self) {
+    pub(crate) fn call_time(&self) {
         self.is_late.store(true, Relaxed);
     }
 
-    pub fn winner(&self) -> Option<usize> {
+    pub(crate) fn winner(&self) -> Option<usize> {
         let rank = self.decided.load(Relaxed);
         (rank != u64::MAX).then(|| (rank % self.lanes) as usize)
     }
@@ -86,7 +86,7 @@ impl Lane<'_> {
         self.lap * self.pacer.lanes + self.index as u64
     }
 
-    pub fn advance(&mut self, work: u64, expansions: u64) -> Flow<()> {
+    pub(crate) fn advance(&mut self, work: u64, expansions: u64) -> Flow<()> {
         (self.done, self.expansions) = (self.done + work, expansions);
         if self.done >= self.lap_length {
             (self.lap, self.done) = (self.lap + 1, 0);
@@ -112,7 +112,7 @@ impl Lane<'_> {
         positions
     }
 
-    pub fn decide(&self) {
+    pub(crate) fn decide(&self) {
         self.pacer.decided.fetch_min(self.rank(), Relaxed);
     }
 }

@@ -30,7 +30,7 @@ pub(crate) struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(space: &'a Space<'a>, target: &'a Target, meter: Meter<'a>, seed: u64) -> Self {
+    pub(crate) fn new(space: &'a Space<'a>, target: &'a Target, meter: Meter<'a>, seed: u64) -> Self {
         Self {
             space,
             target,
@@ -44,12 +44,12 @@ impl<'a> Run<'a> {
     }
 
     /// A model that cannot start has nothing to reach.
-    pub fn root(&self) -> Flow<Node> {
+    pub(crate) fn root(&self) -> Flow<Node> {
         self.space.root()?.ok_or(Halt::Exhausted { zones: 0 })
     }
 
     /// Expands `node`, and halts if it meets the goal. `path` leads to it from the root.
-    pub fn visit(&mut self, node: Node, path: impl FnOnce() -> Vec<Move>) -> Flow<Visit> {
+    pub(crate) fn visit(&mut self, node: Node, path: impl FnOnce() -> Vec<Move>) -> Flow<Visit> {
         self.meter.expand()?;
         let steps = self.space.system.steps(&node.state)?;
         self.make_room(&steps)?;
@@ -66,7 +66,7 @@ impl<'a> Run<'a> {
     }
 
     /// Where an open step leads: nowhere if it cannot be taken after all, and seldom to more than one node.
-    pub fn follow(
+    pub(crate) fn follow(
         &mut self,
         from: &Visit,
         step: u32,
@@ -77,12 +77,12 @@ impl<'a> Run<'a> {
     }
 
     /// Whether a step changes nothing.
-    pub fn is_idle(&self, from: &Visit, step: u32) -> bool {
+    pub(crate) fn is_idle(&self, from: &Visit, step: u32) -> bool {
         self.space.system.is_idle(&from.node.state, &from.steps[step as usize])
     }
 
     /// Calls `each` with the successors of `from`, one at a time and in order, but not with those of idle steps.
-    pub fn successors(
+    pub(crate) fn successors(
         &mut self,
         from: &Visit,
         mut each: impl FnMut(&mut Self, Move, Node) -> Flow<()>,
@@ -96,19 +96,19 @@ impl<'a> Run<'a> {
     }
 
     /// The heuristic: more is better. For a deadlock it is the number of blocked processes.
-    pub fn nearness(&mut self, visit: &Visit) -> Flow<u32> {
+    pub(crate) fn nearness(&mut self, visit: &Visit) -> Flow<u32> {
         self.meter.work(1)?;
         Ok(self.target.nearness(self.space.system, &visit.node, &visit.steps)?)
     }
 
     /// For each process, whether it is blocked.
-    pub fn blocked(&mut self, visit: &Visit) -> Flow<Vec<bool>> {
+    pub(crate) fn blocked(&mut self, visit: &Visit) -> Flow<Vec<bool>> {
         self.meter.work(1)?;
         Ok(blocked(self.space.system, &visit.node, &visit.steps))
     }
 
     /// Sets memory aside for an algorithm that keeps up to `nodes` nodes and `visits` visits from now on.
-    pub fn reserve(&mut self, nodes: usize, visits: usize) -> Flow<()> {
+    pub(crate) fn reserve(&mut self, nodes: usize, visits: usize) -> Flow<()> {
         (self.visits, self.longest_list) = (visits, 0);
         self.meter.hold((nodes + visits) * self.space.node_bytes())
     }

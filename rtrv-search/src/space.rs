@@ -53,26 +53,26 @@ pub(crate) struct Space<'a> {
 }
 
 impl Space<'_> {
-    pub fn dim(&self) -> usize {
+    pub(crate) fn dim(&self) -> usize {
         self.system.clocks().len() + 1
     }
 
     /// What a node takes up on the heap.
-    pub fn node_bytes(&self) -> usize {
+    pub(crate) fn node_bytes(&self) -> usize {
         size_of_val(&*self.system.initial()) + self.dim().pow(2) * size_of::<Bound>() + 2 * BLOCK_BYTES
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub(crate) fn is_whole(&self) -> bool {
         self.precision != Precision::Coarse
     }
 
     /// Roughly how long one operation on a node takes, beside that on a tiny model.
-    pub fn cost(&self) -> u64 {
+    pub(crate) fn cost(&self) -> u64 {
         (1 + self.system.processes().len() / 8 + self.dim().pow(2) / 64) as u64
     }
 
     /// None if an invariant is false from the start.
-    pub fn root(&self) -> Result<Option<Node>, Fault> {
+    pub(crate) fn root(&self) -> Result<Option<Node>, Fault> {
         let state = self.system.initial();
         let Some(stay) = self.system.stay(&state)? else { return Ok(None) };
         // With every clock at zero there is one piece at most.
@@ -81,7 +81,7 @@ impl Space<'_> {
     }
 
     /// Where `step` leads, by piece.
-    pub fn follow(&self, from: &Node, step: &Step) -> Result<Vec<(u32, Node)>, Fault> {
+    pub(crate) fn follow(&self, from: &Node, step: &Step) -> Result<Vec<(u32, Node)>, Fault> {
         let Some(zone) = from.zone.part_within(&step.guard).and_then(|zone| self.rounded(zone)) else {
             return Ok(vec![]);
         };
@@ -151,24 +151,24 @@ pub(crate) fn deadlines(stay: &Stay) -> impl Iterator<Item = Constraint> {
 }
 
 impl Leg {
-    pub fn new(guard: Vec<Constraint>, clocks: Vec<ClockUpdate>, stay: Stay, piece: u32) -> Self {
+    pub(crate) fn new(guard: Vec<Constraint>, clocks: Vec<ClockUpdate>, stay: Stay, piece: u32) -> Self {
         Self { guard, clocks, waits: piece == 0 && !stay.is_urgent, stay }
     }
 
     /// The values of `zone` with which the stay can end.
-    pub fn ending(&self, zone: Zone) -> Option<Zone> {
+    pub(crate) fn ending(&self, zone: Zone) -> Option<Zone> {
         zone.within(&self.stay.invariant)?.within(if self.waits { &self.stay.horizon } else { &[] })
     }
 
     /// The values just before the step from which the stay can end in `ending`.
-    pub fn before(&self, ending: Zone) -> Option<Zone> {
+    pub(crate) fn before(&self, ending: Zone) -> Option<Zone> {
         let entry = if self.waits { ending.past().within(&self.stay.invariant)? } else { ending };
         let undo =
             |zone: Zone, update: &ClockUpdate| zone.before_assign(update.clock, update.from, update.nanos);
         self.clocks.iter().rev().try_fold(entry, undo)?.within(&self.guard)
     }
 
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         let constraints =
             self.guard.capacity() + self.stay.invariant.capacity() + self.stay.horizon.capacity();
         constraints * size_of::<Constraint>()

@@ -34,11 +34,11 @@ pub(crate) struct Store {
 }
 
 impl Store {
-    pub fn zones(&self) -> u64 {
+    pub(crate) fn zones(&self) -> u64 {
         self.zones
     }
 
-    pub fn covers(&self, node: &Node, meter: &mut Meter<'_>) -> Flow<bool> {
+    pub(crate) fn covers(&self, node: &Node, meter: &mut Meter<'_>) -> Flow<bool> {
         self.covers_packed(&pack(&node.state), &node.zone, meter)
     }
 
@@ -49,7 +49,7 @@ impl Store {
     }
 
     /// Keeps `node` unless it is covered. The memory that it holds includes a place in the caller's queue.
-    pub fn insert(&mut self, node: &Node, origin: Origin, meter: &mut Meter<'_>) -> Flow<Option<Id>> {
+    pub(crate) fn insert(&mut self, node: &Node, origin: Origin, meter: &mut Meter<'_>) -> Flow<Option<Id>> {
         let packed = pack(&node.state);
         if self.covers_packed(&packed, &node.zone, meter)? {
             return Ok(None);
@@ -77,17 +77,17 @@ impl Store {
     }
 
     /// None if a later node covers it.
-    pub fn node(&self, id: Id) -> Option<Node> {
+    pub(crate) fn node(&self, id: Id) -> Option<Node> {
         let entry = &self.entries[id as usize];
         Some(Node { zone: entry.zone.clone()?, state: unpack(&entry.state) })
     }
 
-    pub fn origin(&self, id: Id) -> Origin {
+    pub(crate) fn origin(&self, id: Id) -> Origin {
         self.entries[id as usize].origin
     }
 
     /// The moves from the root to a node with this origin.
-    pub fn path(&self, origin: Origin) -> Vec<Move> {
+    pub(crate) fn path(&self, origin: Origin) -> Vec<Move> {
         let mut path: Vec<_> =
             successors(origin, |&(parent, _)| self.origin(parent)).map(|(_, via)| via).collect();
         path.reverse();

@@ -10,6 +10,7 @@ use nix::errno::Errno;
 use nix::sys::signal::{self, SigSet};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::{Pid, getpgid, getpgrp};
+use rtrv_host::processes::{self, Life};
 
 /// A shell adds this to the number of the signal that ended a process.
 const SIGNAL_BASE: i32 = 128;
@@ -17,6 +18,20 @@ const SIGNAL_BASE: i32 = 128;
 /// A standard signal. It is parsed from `TERM`, `SIGTERM`, `term` or `15`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(pub(crate) signal::Signal);
+
+impl Signal {
+    /// A stopped process is continued, or it would never act on the signal. Returns whether it was there.
+    pub(crate) fn send_to(self, pid: Pid) -> bool {
+        use signal::Signal::*;
+        let is_sent = signal::kill(pid, self.0).is_ok();
+        let needs_to_run =
+            !matches!(self.0, SIGKILL | SIGSTOP | SIGTSTP | SIGTTIN | SIGTTOU | SIGCONT | SIGWINCH);
+        if is_sent && needs_to_run && matches!(processes::life(pid), Life::Stopped) {
+            _ = signal::kill(pid, SIGCONT);
+        }
+        is_sent
+    }
+}
 
 impl FromStr for Signal {
     type Err = String;
@@ -75,6 +90,10 @@ impl fmt::Display for Ending {
     }
 }
 
+pub(crate) fn is_in_our_group(pid: Pid) -> bool {
+    getpgid(Some(pid)) == Ok(getpgrp())
+}
+
 /// It is signalled and reaped under one lock, so no signal can reach a later owner of its number.
 pub(crate) struct App {
     pub pid: Pid,
@@ -85,50 +104,63 @@ struct State {
     child: Option<Child>,
     /// The signals that it was meant to get.
     sent: SigSet,
+    ending: Ending,
 }
 
 impl App {
-    pub fn new(child: Child) -> Self {
+    pub(crate) fn new(child: Child) -> Self {
         let pid = Pid::from_raw(child.id().cast_signed());
-        Self { pid, state: Mutex::new(State { child: Some(child), sent: SigSet::empty() }) }
+        Self {
+            pid,
+            state: Mutex::new(State { child: Some(child), sent: SigSet::empty(), ending: Ending::Unknown }),
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn is_alive(&self) -> bool {
+    pub(crate) fn is_alive(&self) -> bool {
         self.state().child.is_some()
     }
 
-    pub fn is_in_our_group(&self) -> bool {
-        getpgid(Some(self.pid)) == Ok(getpgrp())
-    }
-
     /// Whether it was there to get the signal.
-    pub fn signal(&self, signal: Signal) -> bool {
+    pub(crate) fn signal(&self, signal: Signal) -> bool {
         let mut state = self.state();
         state.sent.add(signal.0);
-        state.child.is_some() && signal::kill(self.pid, signal.0).is_ok()
+        state.child.is_some() && signal.send_to(self.pid)
     }
 
     /// Notes a signal that has reached it by another way.
-    pub fn expect(&self, signal: Signal) {
+    pub(crate) fn expect(&self, signal: Signal) {
         self.state().sent.add(signal.0);
     }
 
-    /// Whether it succeeded or did as it was told. A handler tells that by the status that a shell would give.
-    pub fn ended_on_purpose(&self, ending: Ending) -> bool {
-        let status = i32::from(ending.status());
-        status == 0
-            || (status - SIGNAL_BASE).try_into().is_ok_and(|signal| self.state().sent.contains(signal))
+    /// The signal of ours that a process ended by. A handler tells that by the status that a shell would give.
+    fn obeyed(&self, ending: Ending, also_sent: SigSet) -> Option<Signal> {
+        let signal = (i32::from(ending.status()) - SIGNAL_BASE).try_into().ok()?;
+        (self.state().sent.contains(signal) || also_sent.contains(signal)).then_some(Signal(signal))
+    }
+
+    /// The signal of ours that it ended by.
+    pub(crate) fn ended_by(&self) -> Option<Signal> {
+        self.obeyed(self.wait(), SigSet::empty())
+    }
+
+    /// Whether a process of the application succeeded, or did as it or the application was told.
+    pub(crate) fn ended_on_purpose(&self, ending: Ending, also_sent: SigSet) -> bool {
+        ending.status() == 0 || self.obeyed(ending, also_sent).is_some()
     }
 
     /// Waits until it is dead, which a stopped process is not.
-    pub fn wait(&self) -> Ending {
-        while waitid(Id::Pid(self.pid), WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT) == Err(Errno::EINTR) {}
-        let child = self.state().child.take();
-        child.and_then(|mut child| child.wait().ok()).map_or(Ending::Unknown, Ending::of)
+    pub(crate) fn wait(&self) -> Ending {
+        let flags = WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT;
+        while self.is_alive() && waitid(Id::Pid(self.pid), flags) == Err(Errno::EINTR) {}
+        let mut state = self.state();
+        if let Some(mut child) = state.child.take() {
+            state.ending = child.wait().map_or(Ending::Unknown, Ending::of);
+        }
+        state.ending
     }
 }
 

@@ -17,6 +17,13 @@ pub enum Error {
     File(PathBuf, io::Error),
     /// The metrics cannot be served at this address.
     Listen(SocketAddr, io::Error),
+    /// The shared region is larger than a file may be, by RLIMIT_FSIZE.
+    FileSizeLimit {
+        /// That limit, in bytes.
+        limit: u64,
+        /// The region's size.
+        region_bytes: u64,
+    },
     /// The alarm side or the watchdog could not be set up.
     Runtime(rtrv_runtime::Error),
     /// The system refused a thread, a pipe or a signal handler.
@@ -34,6 +41,12 @@ impl fmt::Display for Error {
             ),
             Self::File(path, cause) => write!(f, "{}: {cause}", path.display()),
             Self::Listen(address, cause) => write!(f, "cannot listen on {address}: {cause}"),
+            Self::FileSizeLimit { limit, region_bytes } => write!(
+                f,
+                "the shared region of {} MiB passes the file size limit (RLIMIT_FSIZE, `ulimit -f`) of {} KiB",
+                region_bytes >> 20,
+                limit >> 10
+            ),
             Self::Runtime(cause) => cause.fmt(f),
             Self::System(cause) => write!(f, "cannot set the supervisor up: {cause}"),
         }

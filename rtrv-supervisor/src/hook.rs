@@ -1,42 +1,60 @@
 //! Runs a program for each violation, a few at a time.
 
+use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, Mutex};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
 use std::{env, io};
 
 use nix::libc::{S_IXGRP, S_IXOTH, S_IXUSR};
+use nix::unistd::Pid;
 use rtrv_runtime::Violation;
 
-use crate::report::Outbox;
-use crate::{Ending, Error, Report, worker};
+use crate::app::Ending;
+use crate::error::Error;
+use crate::report::{Outbox, Report};
+use crate::worker;
 
+/// The most runs at a time. A monitor's first violation has a limit of its own, so that no storm holds it up.
 const MAX_RUNNING: usize = 4;
+const MAX_RUNNING_WITH_FIRSTS: usize = 64;
+/// The most runs that wait, beside those for first violations.
 const MAX_WAITING: usize = 256;
+/// How often skipped runs are told.
+const LOOK: Duration = Duration::from_millis(100);
 /// What would let another process speak to systemd's watchdog.
 pub(crate) const WATCHDOG_VARIABLES: [&str; 2] = ["WATCHDOG_USEC", "WATCHDOG_PID"];
 
-/// Dropping it abandons the runs that have not begun. Those that have are left to finish.
+#[derive(Clone)]
 pub(crate) struct Hook {
-    queue: SyncSender<Violation<'static>>,
-    job: Arc<Job>,
+    messages: Sender<Message>,
+    unfinished: Arc<AtomicUsize>,
+}
+
+/// A violation, and the process whose monitor had it.
+type Cause = Box<(Violation<'static>, Pid)>;
+
+enum Message {
+    Offer { cause: Cause, is_first: bool },
+    Finished,
+    Abandon,
 }
 
 struct Job {
     program: OsString,
     arguments: Vec<OsString>,
-    app_pid: u32,
-    unfinished: AtomicUsize,
-    abandoned: AtomicBool,
+    outbox: Outbox,
+    hook: Hook,
 }
 
 impl Hook {
     /// A mistyped name should fail now, and not after the violation.
-    pub fn check(program: &OsStr) -> Result<(), Error> {
+    pub(crate) fn check(program: &OsStr) -> Result<(), Error> {
         let is_executable = |path: &Path| {
             let runs = |mode| mode & (S_IXUSR | S_IXGRP | S_IXOTH) != 0;
             path.metadata().is_ok_and(|found| found.is_file() && runs(found.permissions().mode()))
@@ -50,63 +68,80 @@ impl Hook {
         found.then_some(()).ok_or_else(|| Error::Hook(program.to_owned()))
     }
 
-    pub fn start(
-        program: OsString,
-        arguments: Vec<OsString>,
-        app_pid: u32,
-        outbox: &Outbox,
-    ) -> io::Result<Self> {
-        let (queue, waiting) = mpsc::sync_channel(MAX_WAITING);
-        let waiting = Arc::new(Mutex::new(waiting));
-        let job =
-            Arc::new(Job { program, arguments, app_pid, unfinished: 0.into(), abandoned: false.into() });
-        for _ in 0..MAX_RUNNING {
-            let (job, waiting, outbox) = (Arc::clone(&job), Arc::clone(&waiting), outbox.clone());
-            worker::spawn("rtrv-run", move || job.serve(&waiting, &outbox))?;
-        }
-        Ok(Self { queue, job })
+    pub(crate) fn start(program: OsString, arguments: Vec<OsString>, outbox: Outbox) -> io::Result<Self> {
+        let (messages, received) = mpsc::channel();
+        let hook = Self { messages, unfinished: Arc::default() };
+        let job = Arc::new(Job { program, arguments, outbox, hook: hook.clone() });
+        worker::spawn("rtrv-runs", move || job.schedule(&received)).map(|_| hook)
     }
 
-    /// Whether there was room for it. It never waits.
-    pub fn offer(&self, violation: Violation<'static>) -> bool {
-        self.job.unfinished.fetch_add(1, SeqCst);
-        self.queue.try_send(violation).inspect_err(|_| _ = self.job.unfinished.fetch_sub(1, SeqCst)).is_ok()
+    /// It never waits.
+    pub(crate) fn offer(&self, violation: Violation<'static>, owner: Pid, is_first: bool) {
+        self.unfinished.fetch_add(1, SeqCst);
+        _ = self.messages.send(Message::Offer { cause: Box::new((violation, owner)), is_first });
     }
 
-    pub fn unfinished(&self) -> usize {
-        self.job.unfinished.load(SeqCst)
+    pub(crate) fn unfinished(&self) -> usize {
+        self.unfinished.load(SeqCst)
     }
-}
 
-impl Drop for Hook {
-    fn drop(&mut self) {
-        self.job.abandoned.store(true, SeqCst);
+    /// Gives up the runs that have not begun. Those that have are left to finish.
+    pub(crate) fn abandon(&self) {
+        _ = self.messages.send(Message::Abandon);
     }
 }
 
 impl Job {
-    fn serve(&self, waiting: &Mutex<Receiver<Violation<'static>>>, outbox: &Outbox) {
-        let next = || waiting.lock().ok()?.recv().ok().filter(|_| !self.abandoned.load(SeqCst));
-        while let Some(violation) = next() {
-            let failure = match self.command(&violation).status() {
-                Ok(status) => (!status.success()).then(|| Ending::of(status).to_string()),
-                Err(cause) => Some(format!("could not be run: {cause}")),
-            };
-            if let Some(failure) = failure {
-                _ = outbox.send(Report::Notice(format!("`{}` {failure}", self.program.display())));
+    fn schedule(self: Arc<Self>, messages: &Receiver<Message>) {
+        let (mut firsts, mut others) = (VecDeque::new(), VecDeque::new());
+        let (mut running, mut skipped, mut next_look) = (0, 0, Instant::now());
+        loop {
+            match if skipped == 0 { messages.recv().ok() } else { messages.recv_timeout(LOOK).ok() } {
+                Some(Message::Offer { cause, is_first: true }) => firsts.push_back(cause),
+                Some(Message::Offer { cause, .. }) if others.len() < MAX_WAITING => others.push_back(cause),
+                Some(Message::Offer { .. }) => skipped += 1,
+                Some(Message::Finished) => running -= 1,
+                Some(Message::Abandon) => return,
+                None => {}
             }
-            self.unfinished.fetch_sub(1, SeqCst);
+            if skipped > 0 && Instant::now() >= next_look {
+                self.notice(format!("the command on violations cannot keep up; runs skipped: {skipped}"));
+                self.hook.unfinished.fetch_sub(std::mem::take(&mut skipped), SeqCst);
+                next_look = Instant::now() + LOOK;
+            }
+            for (waiting, limit) in [(&mut firsts, MAX_RUNNING_WITH_FIRSTS), (&mut others, MAX_RUNNING)] {
+                while let Some(cause) = (running < limit).then(|| waiting.pop_front()).flatten() {
+                    running += 1;
+                    let job = Arc::clone(&self);
+                    let run = move || job.finish(job.command(&cause.0, cause.1).status());
+                    _ = worker::spawn("rtrv-run", run).map_err(|refusal| self.finish(Err(refusal)));
+                }
+            }
         }
     }
 
-    fn command(&self, violation: &Violation<'_>) -> Command {
+    fn finish(&self, status: io::Result<ExitStatus>) {
+        let failure = match status {
+            Ok(status) => (!status.success()).then(|| Ending::of(status).to_string()),
+            Err(cause) => Some(format!("could not be run: {cause}")),
+        };
+        failure.inspect(|failure| self.notice(format!("`{}` {failure}", self.program.display())));
+        self.hook.unfinished.fetch_sub(1, SeqCst);
+        _ = self.hook.messages.send(Message::Finished);
+    }
+
+    fn notice(&self, text: String) {
+        self.outbox.send(Report::Notice(text));
+    }
+
+    fn command(&self, violation: &Violation<'_>, owner: Pid) -> Command {
         let mut command = Command::new(&self.program);
         // Standard output is for the application and the reports.
         command.args(&self.arguments).stdin(Stdio::null()).stdout(io::stderr());
         for name in WATCHDOG_VARIABLES {
             command.env_remove(name);
         }
-        for (name, value) in facts(violation, self.app_pid) {
+        for (name, value) in facts(violation, owner) {
             match value {
                 Some(value) => command.env(name, value.replace('\0', "")),
                 None => command.env_remove(name),
@@ -116,9 +151,9 @@ impl Job {
     }
 }
 
-fn facts(violation: &Violation<'_>, app_pid: u32) -> [(&'static str, Option<String>); 11] {
+fn facts(violation: &Violation<'_>, owner: Pid) -> [(&'static str, Option<String>); 11] {
     [
-        ("RTRV_APP_PID", Some(app_pid.to_string())),
+        ("RTRV_APP_PID", Some(owner.to_string())),
         ("RTRV_MONITOR", Some(violation.monitor().to_owned())),
         ("RTRV_KIND", Some(violation.kind().name().to_owned())),
         ("RTRV_TIME_NS", Some(violation.time().as_nanos().to_string())),

@@ -1,59 +1,82 @@
-//! The thread that takes violations from the alarm side. It signals the application itself, at the alarm
-//! thread's priority, so that this works while the application spins on every CPU.
+//! The thread that takes violations from the alarm side, and sets every reaction off.
+//!
+//! It signals a process itself, at the alarm thread's priority, so that this works while the application spins on
+//! every CPU. It waits for no printing, no file and no command.
 
-use std::io;
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::thread::JoinHandle;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 
+use rtrv_runtime::internal::next_violation;
 use rtrv_runtime::{Duration, Violation, thread};
 
-use crate::report::Outbox;
-use crate::{Handle, Report, Signal, worker};
+use crate::app::Signal;
+use crate::files::Orders;
+use crate::handle::Handle;
+use crate::hook::Hook;
+use crate::report::{Outbox, Report};
 
-/// The violations that can wait for this thread.
+/// The violations that can wait for this thread, beside one for each instance.
 pub(crate) const QUEUE_CAPACITY: usize = 4096;
 /// How soon it notices that it should end.
-const NAP: Duration = Duration::from_millis(50);
+const NAP: Duration = Duration::from_millis(20);
+/// So many monitors are remembered to have had a violation. Then all count as new again.
+const MOST_KNOWN: usize = 1 << 16;
 
 pub(crate) struct Relay {
-    ending: Arc<AtomicBool>,
-    thread: JoinHandle<()>,
+    pub handle: Handle,
+    pub signal: Option<Signal>,
+    pub hook: Option<Hook>,
+    pub files: Orders,
+    pub outbox: Outbox,
+    pub is_ending: Arc<AtomicBool>,
 }
 
 impl Relay {
-    pub fn start(handle: Handle, signal: Option<Signal>, outbox: Outbox) -> io::Result<Self> {
-        let ending = Arc::new(AtomicBool::new(false));
-        let is_ending = Arc::clone(&ending);
-        let thread = worker::spawn("rtrv-relay", move || {
-            let runtime = handle.runtime();
-            // The alarm thread has just been granted the same.
-            _ = runtime.priority().map(thread::set_priority);
-            let pass = |violation: Violation<'static>| {
-                signal.map(|signal| handle.signal(signal));
-                _ = outbox.send(Report::Violation(violation));
-            };
-            while !is_ending.load(SeqCst) {
-                runtime.wait_violation(NAP).map(pass);
+    /// Returns when it is ending and the queue is empty.
+    pub(crate) fn serve(self) {
+        let runtime = self.handle.runtime();
+        // The alarm thread has just been granted the same.
+        _ = runtime.priority().map(thread::set_priority);
+        let (mut known, mut told, mut next_look) = (HashSet::new(), 0, runtime.now());
+        loop {
+            let is_ending = self.is_ending.load(SeqCst);
+            let next = next_violation(runtime, if is_ending { Duration::ZERO } else { NAP });
+            if let Some((violation, ticket)) = next {
+                if known.len() == MOST_KNOWN {
+                    known.clear();
+                }
+                self.react(violation, ticket, known.insert((ticket, violation.monitor_index())));
             }
-            // Bounded, since a process that the application left behind may keep the queue full.
-            std::iter::from_fn(|| runtime.pop_violation()).take(QUEUE_CAPACITY).for_each(pass);
-        })?;
-        Ok(Self { ending, thread })
+            if next.is_none() || runtime.now() > next_look {
+                next_look = runtime.now() + Duration::from_secs(1);
+                self.tell_losses(&mut told);
+            }
+            if is_ending && next.is_none() {
+                return;
+            }
+        }
     }
 
-    /// Asks it to pass on what is queued, and end.
-    pub fn finish(&self) {
-        self.ending.store(true, SeqCst);
+    fn react(&self, violation: Violation<'static>, ticket: u64, is_first: bool) {
+        let shared = &self.handle.0;
+        let owner = shared.registry.with(|registry| registry.owner(ticket)).unwrap_or(shared.app.pid);
+        self.signal.inspect(|&signal| self.handle.signal_process(owner, signal));
+        self.hook.as_ref().inspect(|hook| hook.offer(violation, owner, is_first));
+        if is_first {
+            self.files.on_first_violation();
+            self.outbox.force(Report::Violation(violation));
+        } else {
+            self.outbox.send(Report::Violation(violation));
+        }
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.thread.is_finished()
-    }
-}
-
-impl Drop for Relay {
-    fn drop(&mut self) {
-        self.finish();
+    fn tell_losses(&self, told: &mut u64) {
+        let lost = self.handle.runtime().dropped_violations() + self.handle.0.counts.lost.load(Relaxed);
+        if let count @ 1.. = lost - std::mem::replace(told, lost) {
+            self.outbox.force(Report::Fault(format!(
+                "violations came faster than they could be reported; lost: {count}"
+            )));
+        }
     }
 }

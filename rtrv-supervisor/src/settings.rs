@@ -1,13 +1,13 @@
 //! What a supervisor is asked to do.
 
 use std::ffi::OsString;
+use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use rtrv_runtime::{Builder, Duration, Runtime};
 
-use crate::Signal;
+use crate::app::Signal;
 
 /// Replaces a file's contents.
 pub type Save = fn(&Path, &[u8]) -> io::Result<()>;
@@ -19,13 +19,13 @@ pub struct Settings {
     pub alarms: Builder,
     /// A program and its arguments, to run for each violation.
     pub run: Option<(OsString, Vec<OsString>)>,
-    /// Sent to the application for each violation.
+    /// Sent for each violation, to the process whose monitor had it.
     pub signal: Option<Signal>,
     /// Where the flight recorders are saved.
     pub record: Option<PathBuf>,
     /// The least that each flight recorder keeps, if they are saved.
     pub records: usize,
-    /// The size of the shared region, which takes memory only where it is used.
+    /// The size of each process's shared region, which takes memory only where it is used.
     pub region_bytes: u64,
     /// Has the application measure its margins, as serving or writing metrics does too.
     pub margins: bool,
@@ -35,13 +35,13 @@ pub struct Settings {
     pub metrics_period: Duration,
     /// Where the metrics are served.
     pub metrics_address: Option<SocketAddr>,
-    /// The longest wait for outstanding deadlines after an abnormal death.
+    /// The longest wait for other attached processes, once a signal that was passed on has ended the first.
     pub linger: Duration,
     /// Catches this process's signals, and passes them on. They stay caught afterwards.
     pub forward_signals: bool,
     /// Feeds systemd's watchdog in the application's place, if the environment asks for that.
     pub feed_watchdog: bool,
-    /// Writes recordings and metrics. The default writes in place; a rename suits files that others read.
+    /// Writes recordings and metrics. The default replaces a file by rename.
     pub save: Save,
 }
 
@@ -61,7 +61,7 @@ impl Default for Settings {
             linger: Duration::from_secs(10),
             forward_signals: false,
             feed_watchdog: false,
-            save: |path, bytes| fs::write(path, bytes),
+            save: rtrv_host::save::save,
         }
     }
 }

@@ -1,33 +1,33 @@
 //! Starts the application, and everything that watches it.
 
+use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::process::Command;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::Arc;
 
-use rtrv_runtime::Duration;
-use rtrv_runtime::supervisor::{Post, Wishes};
+use nix::sys::resource::{Resource, getrlimit};
+use rtrv_runtime::internal::{Invitation, Lock};
 
-use crate::app::App;
-use crate::files::Files;
+use crate::app::{App, Ending};
+use crate::error::Error;
+use crate::handle::Handle;
 use crate::hook::{Hook, WATCHDOG_VARIABLES};
+use crate::listener::{self, Listener};
+use crate::registry::Registry;
 use crate::relay::{QUEUE_CAPACITY, Relay};
+use crate::report::{self, Inbox, Report};
 use crate::run::Run;
+use crate::settings::Settings;
 use crate::signals::Caught;
 use crate::worker::{self, Worker};
-use crate::{Ending, Error, Handle, Report, Settings, server};
+use crate::{files, metrics_server};
 
-/// The reports that can wait for the caller of [`Supervisor::run`].
-const INBOX_CAPACITY: usize = 256;
+const LEAST_REGION_BYTES: u64 = 1 << 20;
 
 /// A running application and its supervision. Dropping it leaves the application running.
 pub struct Supervisor {
-    pub(crate) handle: Handle,
-    pub(crate) inbox: Receiver<Report>,
-    pub(crate) relay: Relay,
-    pub(crate) files: Files,
-    pub(crate) hook: Option<Hook>,
-    pub(crate) linger: Duration,
-    pub(crate) records: bool,
+    handle: Handle,
+    inbox: Inbox,
     metrics_address: Option<SocketAddr>,
     _workers: [Option<Worker>; 2],
 }
@@ -36,43 +36,48 @@ impl Supervisor {
     /// Checks the settings, and then starts `command` under supervision.
     pub fn start(mut command: Command, settings: Settings) -> Result<Self, Error> {
         settings.run.as_ref().map(|(program, _)| Hook::check(program)).transpose()?;
-        settings.record.iter().chain(&settings.metrics_file).try_for_each(|path| Files::check(path))?;
+        settings.record.iter().chain(&settings.metrics_file).try_for_each(|path| files::check(path))?;
         let listen = |address| TcpListener::bind(address).map_err(|cause| Error::Listen(address, cause));
-        let listener = settings.metrics_address.map(listen).transpose()?;
-        let metrics_address = listener.as_ref().map(TcpListener::local_addr).transpose()?;
+        let metrics = settings.metrics_address.map(listen).transpose()?;
+        let metrics_address = metrics.as_ref().map(TcpListener::local_addr).transpose()?;
 
-        let post = Post::new(settings.alarms.clone().queue_capacity(QUEUE_CAPACITY), wishes(&settings))?;
-        let watchdog = if settings.feed_watchdog { post.runtime().feed_watchdog()? } else { None };
+        let (socket, name) = listener::bind()?;
+        command.env(Invitation::VARIABLE, invitation(&settings, name)?.encode());
+        let runtime = settings.alarms.clone().queue_capacity(QUEUE_CAPACITY).build()?;
+        let watchdog = if settings.feed_watchdog { runtime.feed_watchdog()? } else { None };
         if watchdog.is_some() {
             WATCHDOG_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
         }
         let caught = settings.forward_signals.then(Caught::new).transpose()?;
-        let child =
-            post.spawn(&mut command).map_err(|cause| Error::Spawn(command.get_program().into(), cause))?;
+        let registry = Lock::new(Registry::default())?;
+        settings.record.as_deref().map(files::keep_earlier_runs).transpose()?;
+        let child = command.spawn().map_err(|cause| Error::Spawn(command.get_program().into(), cause))?;
 
-        let handle = Handle::new(App::new(child), post);
-        let (outbox, inbox) = mpsc::sync_channel(INBOX_CAPACITY);
-        let start_hook = |(program, arguments)| Hook::start(program, arguments, handle.pid(), &outbox);
-        let supervisor = Self {
-            relay: Relay::start(handle.clone(), settings.signal, outbox.clone())?,
-            files: Files::start(&settings, handle.clone(), outbox.clone())?,
-            hook: settings.run.map(start_hook).transpose()?,
-            linger: settings.linger,
-            records: settings.record.is_some(),
-            _workers: [
-                caught.map(|caught| caught.forward(handle.clone())).transpose()?,
-                listener.map(|listener| server::start(listener, handle.clone())).transpose()?,
-            ],
-            handle: handle.clone(),
-            metrics_address,
-            inbox,
+        let handle = Handle::new(App::new(child), runtime, registry);
+        let (outbox, inbox) = report::channel(&handle.0.counts);
+        let _workers = [
+            caught.map(|caught| caught.forward(handle.clone())).transpose()?,
+            metrics.map(|metrics| metrics_server::start(metrics, handle.clone())).transpose()?,
+        ];
+        let files = files::start(&settings, handle.clone(), outbox.clone())?;
+        let Settings { run, signal, region_bytes, linger, .. } = settings;
+        let hook =
+            run.map(|(program, arguments)| Hook::start(program, arguments, outbox.clone())).transpose()?;
+        let ((ended, end), is_ending) = (io::pipe()?, Arc::default());
+        let shared = || (handle.clone(), outbox.clone(), files.1.clone());
+        let listener = {
+            let (handle, outbox, files) = shared();
+            Listener { socket, ended, handle, outbox, files, region_bytes, linger }
         };
-        worker::spawn("rtrv-wait", move || {
-            let ended = Report::Ended(handle.0.app.wait(), handle.runtime().now());
-            drop(watchdog);
-            _ = outbox.send(ended);
-        })?;
-        Ok(supervisor)
+        let relay = {
+            let (handle, outbox, files) = shared();
+            Relay { handle, signal, hook: hook.clone(), files, outbox, is_ending: Arc::clone(&is_ending) }
+        };
+        let listener = (worker::spawn("rtrv-listener", move || listener.serve())?, end);
+        let relay = (worker::spawn("rtrv-relay", move || relay.serve())?, is_ending);
+        let run = Run { handle: handle.clone(), outbox, watchdog, listener, relay, files, hook };
+        worker::spawn("rtrv-wait", move || run.until_the_end())?;
+        Ok(Self { handle, inbox, metrics_address, _workers })
     }
 
     /// A view of the application for other threads.
@@ -85,18 +90,30 @@ impl Supervisor {
         self.metrics_address
     }
 
-    /// Gives each report to `report`, until the application has ended, its outstanding deadlines have passed
-    /// and the files are saved. While `report` is slow, violations queue up, and any that are lost are a fault.
-    pub fn run(self, report: impl FnMut(Report)) -> Ending {
-        Run::new(&self, report).until_the_end()
+    /// Gives each report to `report`, until the application and its attached processes have ended and the files are
+    /// saved. No reaction waits for `report`. While it is slow, reports queue up, and any that are lost are a fault.
+    pub fn run(mut self, report: impl FnMut(Report)) -> Ending {
+        self.inbox.by_ref().for_each(report);
+        self.handle.0.app.wait()
     }
 }
 
-fn wishes(settings: &Settings) -> Wishes {
-    let mut wishes = Wishes::default();
-    wishes.records = if settings.record.is_some() { settings.records } else { 0 };
-    wishes.margins =
-        settings.margins || settings.metrics_file.is_some() || settings.metrics_address.is_some();
-    wishes.region_bytes = settings.region_bytes;
-    wishes
+fn invitation(settings: &Settings, socket: String) -> Result<Invitation, Error> {
+    let Settings { region_bytes, records, .. } = *settings;
+    // The application inherits the limit, and its region is a file.
+    let (limit, _) = getrlimit(Resource::RLIMIT_FSIZE).map_err(io::Error::from)?;
+    if region_bytes as nix::libc::rlim_t > limit {
+        return Err(Error::FileSizeLimit { limit: limit as u64, region_bytes });
+    }
+    if region_bytes < LEAST_REGION_BYTES || records > Invitation::MOST_RECORDS {
+        let text = "the shared region must have 1 MiB at least, and a recording 12,582,912 records at most";
+        return Err(rtrv_runtime::Error::Settings(text).into());
+    }
+    let margins = settings.margins || settings.metrics_file.is_some() || settings.metrics_address.is_some();
+    Ok(Invitation {
+        socket,
+        region_bytes,
+        records: if settings.record.is_some() { records } else { 0 },
+        margins,
+    })
 }

@@ -9,7 +9,7 @@ pub(crate) struct Worker(Option<(JoinHandle<()>, Stop)>);
 type Stop = Box<dyn FnOnce() + Send>;
 
 impl Worker {
-    pub fn spawn(
+    pub(crate) fn spawn(
         name: &str,
         work: impl FnOnce() + Send + 'static,
         stop: impl FnOnce() + Send + 'static,

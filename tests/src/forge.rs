@@ -1,6 +1,6 @@
 //! Tables that were altered and then given a matching checksum, so that they reach the deep checks.
 
-use rtrv_core::format::{self, header};
+use rtrv_core::internal::format::{self, header};
 use rtrv_core::{Instant, Recovery, Table};
 use rtrv_trace::{Checker, Event, Finding, Options};
 

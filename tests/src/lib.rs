@@ -3,7 +3,7 @@
 pub mod conformance;
 pub mod forge;
 pub mod generate;
-pub mod offline;
 pub mod reference;
 pub mod spec;
+pub mod subjects;
 pub mod trace;

@@ -90,4 +90,6 @@ pub struct Outcome {
     pub warnings: Vec<Warning>,
     /// `None` if there was a violation.
     pub end: Option<End>,
+    /// When the reference first had no free place for a key. It does not know which instances are as good as fresh.
+    pub full_at_ns: Option<u64>,
 }

@@ -1,13 +1,33 @@
-//! The table against the naive reference, on seeded random specs with events at every bound and 1 ns either side.
+//! The table, offline and on the default live path, against the naive reference, on seeded random specs with events at every bound and 1 ns either side.
 //!
 //! `RTRV_SEEDS=100000` makes a longer run of it.
 
 use rtrv_compiler::Compiler;
+use rtrv_core::Table;
 use rtrv_tests::generate::{self, Features};
-use rtrv_tests::offline::check;
 use rtrv_tests::reference::Reference;
+use rtrv_tests::spec::Spec;
+use rtrv_tests::subjects::{check, live};
+use rtrv_tests::trace::Outcome;
 
 const TRACES: usize = 12;
+
+fn has_idle_state(table: Table<'_>) -> bool {
+    table.monitors().any(|monitor| monitor.program().has_idle_state())
+}
+
+fn before(outcome: &Outcome, time_ns: u64) -> Outcome {
+    let mut early = Outcome { end: None, ..outcome.clone() };
+    early.violations.retain(|violation| violation.time_ns < time_ns);
+    early.warnings.retain(|warning| warning.time_ns < time_ns);
+    early
+}
+
+fn without_indices(mut outcome: Outcome) -> Outcome {
+    outcome.violations.iter_mut().for_each(|violation| violation.index = None);
+    outcome.violations.sort();
+    outcome
+}
 
 fn agree(features: Features) {
     let seeds = std::env::var("RTRV_SEEDS").map_or(500, |count| count.parse().unwrap());
@@ -31,11 +51,25 @@ fn agree(features: Features) {
                     )
                 }
             };
+        let live_spec = rtrv_runtime::Spec::from_bytes(compiled.bytes()).unwrap();
         for _ in 0..TRACES {
             let trace = generate::trace(&mut rng, &reference);
-            let expected = reference.run(&trace);
-            let found = check(compiled.table(), &trace);
-            assert_eq!(found, expected, "seed {seed}\n{text}{}until {} ns", trace.csv(), trace.until_ns);
+            let mut expected = reference.run(&trace);
+            let (found, full_at_ns) = (check(compiled.table(), &trace), expected.full_at_ns.take());
+            let context = || format!("seed {seed}\n{text}{}until {} ns", trace.csv(), trace.until_ns);
+            assert_eq!(live(&live_spec, &trace, seed), without_indices(found.clone()), "live: {}", context());
+            match full_at_ns.filter(|_| found != expected && has_idle_state(compiled.table())) {
+                None => assert_eq!(found, expected, "{}", context()),
+                Some(full_at_ns) => {
+                    assert_eq!(before(&found, full_at_ns), before(&expected, full_at_ns), "{}", context());
+                    // An instance that gave up its place must have been as good as fresh.
+                    if found.violations.is_empty() && trace.events.iter().all(|event| event.key.is_some()) {
+                        let roomy = Spec { capacity: Some(1000), ..spec.clone() };
+                        let with_room = Reference::new(&roomy).ok().unwrap().run(&trace);
+                        assert_eq!(found, with_room, "{}", context());
+                    }
+                }
+            }
             *(if expected.violations.is_empty() { &mut passed } else { &mut violated }) += 1;
         }
     }

@@ -3,7 +3,7 @@
 use rtrv_compiler::Compiler;
 use rtrv_core::Table;
 use rtrv_tests::conformance::{Case, load};
-use rtrv_tests::offline::check;
+use rtrv_tests::subjects::check;
 
 fn fault(case: &Case) -> Option<String> {
     let bytes = match (Compiler::new().compile_str("case.rtrv", &case.spec), &case.refused) {

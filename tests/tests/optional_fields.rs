@@ -1,7 +1,7 @@
 //! What a table says about idle states and anchoring events, read from its bytes.
 
 use rtrv_compiler::{Compiled, Compiler};
-use rtrv_core::format::{header, monitor, root, state, word};
+use rtrv_core::internal::format::{header, monitor, root, state, word};
 
 fn compile(monitor: &str) -> Compiled {
     Compiler::new().compile_str("m.rtrv", &format!("use std; event a, b; {monitor}")).unwrap()

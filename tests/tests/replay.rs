@@ -3,7 +3,7 @@
 use std::sync::Barrier;
 
 use rtrv_compiler::Compiler;
-use rtrv_core::record::VERSION;
+use rtrv_core::internal::record::VERSION;
 use rtrv_runtime::{
     Acceptance, Arming, Duration, Instant, Kind, Options, Outcome, Recovery, Runtime, Shared, Spec, Violation,
 };

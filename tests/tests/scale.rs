@@ -4,7 +4,7 @@
 
 use rtrv_compiler::{Compiler, Limit};
 use rtrv_core::{Statistics, Table};
-use rtrv_tests::offline::check;
+use rtrv_tests::subjects::check;
 use rtrv_tests::trace::{Event, Trace};
 
 const MS: u64 = 1_000_000;

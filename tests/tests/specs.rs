@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rtrv_compiler::{Compiled, Compiler};
 use rtrv_tests::conformance::load;
-use rtrv_tests::offline::check;
+use rtrv_tests::subjects::check;
 use rtrv_tests::trace::{End, Event, Kind, Outcome, Trace, Violation};
 
 const US: u64 = 1_000;

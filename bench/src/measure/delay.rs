@@ -10,12 +10,12 @@ use rtrv_runtime::thread::pin_to_cpu;
 use rtrv_runtime::{Alarm, Arming, Builder, Runtime};
 use serde::Serialize;
 
-use crate::Workload;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::os::{self, Timer};
 use crate::percentiles::{Percentiles, Samples};
 use crate::session::{Session, Stage};
+use crate::workload::Workload;
 
 pub(crate) const IDLE: Stage = Stage { name: "detection delay, idle", quick: 1500, full: 55_000 };
 pub(crate) const LOADED: Stage = Stage { name: "detection delay, under load", ..IDLE };

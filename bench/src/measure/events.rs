@@ -7,13 +7,15 @@ use rtrv_runtime::Arming;
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::floors::Nothing;
+use crate::floors::{ClockAndSwap, Nothing};
 use crate::model::Model;
+use crate::os;
 use crate::percentiles::{Percentiles, Samples};
 use crate::session::{Session, Stage};
+use crate::subjects::Live;
 use crate::timing::Path;
 use crate::walk::Paper;
-use crate::{ClockAndSwap, Live, Workload, os};
+use crate::workload::Workload;
 
 /// Events at the start of a block that do not count: the alarm thread is still finding its pace.
 const WARM_UP: usize = 2;

@@ -2,6 +2,6 @@
 
 pub(crate) mod delay;
 pub(crate) mod events;
-pub(crate) mod own;
 pub(crate) mod phases;
+pub(crate) mod spec;
 pub(crate) mod sweep;

@@ -10,8 +10,10 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::model::Model;
 use crate::session::{Session, Stage};
+use crate::subjects::{Live, Locked, Step};
+use crate::timing::Subject;
 use crate::walk::{Paper, Walk, phase};
-use crate::{Live, Locked, Step, Subject, Workload};
+use crate::workload::Workload;
 
 pub(crate) const STAGE: Stage = Stage { name: "phases", quick: 800, full: 6000 };
 
@@ -29,7 +31,7 @@ pub(crate) struct Split {
 }
 
 impl Split {
-    pub fn values(&self) -> [f64; 7] {
+    pub(crate) fn values(&self) -> [f64; 7] {
         [
             self.shield_ns,
             self.clock_ns,

@@ -4,10 +4,13 @@ use rtrv_runtime::Arming;
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::floors::{ClockAndSwap, Dfa};
 use crate::model::Model;
 use crate::session::{Session, Stage};
+use crate::subjects::{Live, Step};
+use crate::timing::Subject;
 use crate::walk::{Paper, Walk};
-use crate::{ClockAndSwap, Dfa, Live, Step, Subject, Workload};
+use crate::workload::Workload;
 
 pub(crate) const STEPS: Stage = Stage { name: "the step", quick: 2000, full: 15_000 };
 pub(crate) const LIVE: Stage = Stage { name: "live events", quick: 1500, full: 10_000 };

@@ -15,7 +15,8 @@ use nix::libc;
 /// Runs `work` on a new thread, where its argument gives the number of system calls that it has made.
 /// It is `None` if the kernel cannot or may not count them.
 pub(crate) fn with_call_count<R: Send>(work: impl FnOnce(&dyn Fn() -> u64) -> R + Send) -> Option<R> {
-    if !can_let_calls_go_ahead() {
+    // An older kernel would take the filter and then hold the thread for ever.
+    if rtrv_host::machine::version() < Some((5, 5)) {
         return None;
     }
     let (listener, count) = (AtomicI32::new(-1), AtomicU64::new(0));
@@ -36,13 +37,6 @@ pub(crate) fn with_call_count<R: Send>(work: impl FnOnce(&dyn Fn() -> u64) -> R 
         over.store(true, SeqCst);
         result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
-}
-
-/// An older kernel would take the filter and then hold the thread for ever.
-fn can_let_calls_go_ahead() -> bool {
-    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
-    let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(|part| part.parse().unwrap_or(0u32));
-    (numbers.next(), numbers.next()) >= (Some(5), Some(5))
 }
 
 /// Filters the calling thread alone, and returns the descriptor on which its calls are announced.
@@ -93,12 +87,14 @@ fn admit(listener: &OwnedFd, count: &AtomicU64) {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn it_counts_exactly_where_it_can_count_at_all() {
+    fn it_counts_exactly_where_the_kernel_offers_to() {
         let counted = super::with_call_count(|calls| {
             let before = calls();
             (0..7).for_each(|_| _ = nix::unistd::getppid());
             calls() - before
         });
-        assert!(matches!(counted, Some(7) | None), "{counted:?}");
+        let actions = std::fs::read_to_string("/proc/sys/kernel/seccomp/actions_avail").unwrap_or_default();
+        let can_count = actions.contains("user_notif") && rtrv_host::machine::version() >= Some((5, 5));
+        assert_eq!(counted, can_count.then_some(7));
     }
 }

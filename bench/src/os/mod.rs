@@ -6,12 +6,10 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::libc;
-use nix::sched::{CpuSet, sched_getaffinity};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::time::TimeSpec;
 use nix::sys::timerfd::{self, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
 use nix::time::{ClockId, clock_gettime};
-use nix::unistd::Pid;
 
 pub(crate) use calls::with_call_count;
 
@@ -29,13 +27,8 @@ pub(crate) fn now() -> u64 {
 
 /// The nanoseconds of CPU time that the process's other threads have had.
 pub(crate) fn cpu_time_of_others() -> u64 {
-    let own = read(ClockId::CLOCK_THREAD_CPUTIME_ID);
-    read(ClockId::CLOCK_PROCESS_CPUTIME_ID).saturating_sub(own)
-}
-
-pub(crate) fn allowed_cpus() -> nix::Result<Vec<usize>> {
-    let allowed = sched_getaffinity(Pid::from_raw(0))?;
-    Ok((0..CpuSet::count()).filter(|&cpu| allowed.is_set(cpu) == Ok(true)).collect())
+    let this_thread = read(ClockId::CLOCK_THREAD_CPUTIME_ID);
+    read(ClockId::CLOCK_PROCESS_CPUTIME_ID).saturating_sub(this_thread)
 }
 
 /// Runs the calling thread under SCHED_FIFO, or under SCHED_OTHER for 0. Either takes one system call.
@@ -56,14 +49,14 @@ pub(crate) struct Priorities {
 
 impl Priorities {
     /// Takes the calling thread to the lower of the best pair that it may have.
-    pub fn claim() -> Self {
+    pub(crate) fn claim() -> Self {
         let limit = getrlimit(Resource::RLIMIT_RTPRIO).map_or(0, |(soft, _)| soft.min(90) as u8);
         let pairs = [90, limit].into_iter().filter(|&high| high > 1).map(|high| Self { low: high - 1, high });
         let mut granted = pairs.filter(|pair| set_priority(pair.high).and(set_priority(pair.low)).is_ok());
         granted.next().unwrap_or(Self { low: 0, high: 0 })
     }
 
-    pub fn are_real_time(self) -> bool {
+    pub(crate) fn are_real_time(self) -> bool {
         self.high > 0
     }
 }
@@ -72,16 +65,16 @@ impl Priorities {
 pub(crate) struct Timer(TimerFd);
 
 impl Timer {
-    pub fn new() -> nix::Result<Self> {
+    pub(crate) fn new() -> nix::Result<Self> {
         TimerFd::new(timerfd::ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC).map(Self)
     }
 
-    pub fn set(&self, at: u64) -> nix::Result<()> {
+    pub(crate) fn set(&self, at: u64) -> nix::Result<()> {
         let expiration = Expiration::OneShot(TimeSpec::from_duration(Duration::from_nanos(at)));
         self.0.set(expiration, TimerSetTimeFlags::TFD_TIMER_ABSTIME)
     }
 
-    pub fn wait(&self) -> nix::Result<()> {
+    pub(crate) fn wait(&self) -> nix::Result<()> {
         self.0.wait()
     }
 }

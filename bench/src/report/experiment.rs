@@ -2,7 +2,7 @@
 
 use super::plot::Plot;
 use super::sheet::{Cell, Sheet};
-use crate::experiment::{Figures, Formula};
+use crate::figures::{Figures, Formula};
 use crate::measure::phases::Phases;
 use crate::measure::sweep::{self, StepPoint};
 use crate::measure::{delay, events};

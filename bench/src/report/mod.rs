@@ -1,14 +1,14 @@
 //! Figures as text, JSON, CSV and plots.
 
 mod experiment;
-mod own;
 mod plot;
 mod sheet;
+mod spec;
 
 use serde_json::{Value, json};
 
-use crate::experiment::Figures;
-use crate::measure::own::Cost;
+use crate::figures::Figures;
+use crate::measure::spec::Cost;
 use crate::session::Session;
 use plot::Plot;
 use sheet::Sheet;
@@ -33,7 +33,7 @@ impl Report {
     }
 
     pub(crate) fn of_spec(cost: &Cost, session: &Session<'_>) -> Self {
-        Self::new(session, &[json!(cost)], own::sheets(cost), vec![own::plot(cost)])
+        Self::new(session, &[json!(cost)], spec::sheets(cost), vec![spec::plot(cost)])
     }
 
     fn new(session: &Session<'_>, parts: &[Value], sheets: Vec<Sheet>, plots: Vec<Plot>) -> Self {

@@ -8,11 +8,11 @@ pub(super) enum Cell {
 
 impl Cell {
     /// A figure with three significant digits or more.
-    pub fn figure(value: f64) -> Self {
+    pub(super) fn figure(value: f64) -> Self {
         Self::Number(value, usize::from(value.abs() < 100.0) + usize::from(value.abs() < 10.0))
     }
 
-    pub fn whole(value: f64) -> Self {
+    pub(super) fn whole(value: f64) -> Self {
         Self::Number(value, 0)
     }
 
@@ -37,21 +37,21 @@ pub(super) struct Sheet {
 }
 
 impl Sheet {
-    pub fn new(name: &'static str, title: impl Into<String>, columns: &[&'static str]) -> Self {
+    pub(super) fn new(name: &'static str, title: impl Into<String>, columns: &[&'static str]) -> Self {
         Self { name, title: title.into(), columns: columns.into(), rows: Vec::new(), remarks: Vec::new() }
     }
 
-    pub fn row(mut self, label: impl Into<String>, cells: impl IntoIterator<Item = Cell>) -> Self {
+    pub(super) fn row(mut self, label: impl Into<String>, cells: impl IntoIterator<Item = Cell>) -> Self {
         self.rows.push((label.into(), cells.into_iter().collect()));
         self
     }
 
-    pub fn remark(mut self, remark: impl Into<String>) -> Self {
+    pub(super) fn remark(mut self, remark: impl Into<String>) -> Self {
         self.remarks.push(remark.into());
         self
     }
 
-    pub fn lines(&self) -> Vec<String> {
+    pub(super) fn lines(&self) -> Vec<String> {
         let header = self.columns.iter().map(|&column| column.to_owned()).collect();
         let texts = |(label, cells): &(String, Vec<Cell>)| {
             [label.clone()].into_iter().chain(cells.iter().map(|cell| cell.text(0, "-"))).collect()
@@ -69,7 +69,7 @@ impl Sheet {
     }
 
     /// One record for each cell.
-    pub fn records(&self) -> impl Iterator<Item = String> {
+    pub(super) fn records(&self) -> impl Iterator<Item = String> {
         self.rows.iter().flat_map(move |(label, cells)| {
             let cells = self.columns.iter().skip(1).zip(cells);
             cells.map(move |(column, cell)| record([self.name, label, column, &cell.text(4, "")]))

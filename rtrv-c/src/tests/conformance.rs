@@ -59,7 +59,7 @@ fn outcome(spec: &SpecHandle, Run { trace, .. }: &Run, shared: bool, alarms: boo
     assert!(!alarms || violations.len() == on_time, "no alarm for {violations:?}");
     let ends = [(Verdict::Ok as c_int, End::Ok), (Verdict::Pending as c_int, End::Pending)];
     let end = ends.into_iter().find(|&(number, _)| number == verdict).map(|(_, end)| end);
-    trace::Outcome { violations, warnings: Vec::new(), end }
+    trace::Outcome { violations, warnings: Vec::new(), end, full_at_ns: None }
 }
 
 #[test]

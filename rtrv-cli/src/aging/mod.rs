@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 use rtrv_core::{Duration, Instant};
 use rtrv_endurance::aging::window::Transient;
-use rtrv_endurance::aging::{Analysis, LeastSlope, Options, Recording, Role, parse_percent, parse_size};
+use rtrv_endurance::aging::{Analysis, LeastSlope, Options, Recording, Role, parse_percent};
+use rtrv_host::size;
 
 use self::source::Source;
 use crate::check::files::{scratch, unwritable};
@@ -27,7 +28,7 @@ Exit status: 0 for no aging, 1 for aging, 2 for bad input or too little of it.";
 /// Find trends in a long run, and forecast the first miss and the end of memory
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Print one JSON line for each series
     #[arg(long)]
     json: bool,
@@ -73,11 +74,11 @@ struct Judging {
     #[arg(long, value_name = "SERIES=VALUE", value_parser = limit)]
     limit: Vec<(String, f64)>,
     /// The memory that was free at the last sample, such as 2GiB [default: as recorded]
-    #[arg(long, value_name = "SIZE", value_parser = parse_size)]
-    free: Option<f64>,
+    #[arg(long, value_name = "SIZE", value_parser = size::parse)]
+    free: Option<u64>,
     /// The free memory at which the OOM killer starts
-    #[arg(long, value_name = "SIZE", value_parser = parse_size, default_value = "0")]
-    floor: f64,
+    #[arg(long, value_name = "SIZE", value_parser = size::parse, default_value = "0")]
+    floor: u64,
 }
 
 fn limit(text: &str) -> std::result::Result<(String, f64), &'static str> {
@@ -93,7 +94,12 @@ impl Judging {
             Rule::TwoLines => Transient::TwoLines,
             Rule::Paper => Transient::Paper,
         };
-        Options { transient, least_slope: self.least_slope, tolerance: self.tolerance, floor: self.floor }
+        Options {
+            transient,
+            least_slope: self.least_slope,
+            tolerance: self.tolerance,
+            floor: self.floor as f64,
+        }
     }
 
     fn set_limits(&self, recording: &mut Recording) -> Result<()> {
@@ -112,7 +118,7 @@ impl Judging {
                 "--free needs a column of memory in use that names its unit, such as `rss_kb`",
             ));
         }
-        recording.free = vec![(recording.end(), free)];
+        recording.free = vec![(recording.end(), free as f64)];
         Ok(())
     }
 }
@@ -137,7 +143,7 @@ fn print(analysis: &Analysis<'_>) -> Result<()> {
     output.headline(if analysis.is_aging() { Color::Red } else { Color::Green }, analysis.summary())
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let Arguments { json, report, source, judging } = arguments;
     if let Some(path) = report {
         scratch("--report", path, source.file.as_deref().map(|file| ("input", file)).as_slice())?;

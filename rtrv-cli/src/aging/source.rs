@@ -2,27 +2,22 @@
 
 use std::io::{BufRead, Cursor, Read};
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time;
 
 use clap::Args;
 use rtrv_core::Duration;
-use rtrv_endurance::aging::{Recording, Watch, rounded_time};
+use rtrv_endurance::aging::{Recording, Schedule, Watch, rounded_time};
 use rtrv_endurance::soak::log::{Log, is_soak_log};
-use rtrv_trace::series::{MAX_VALUES, Options, Table};
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use rtrv_endurance::soak::stop_on_signals;
+use rtrv_trace::series::{Options, Table};
 
 use crate::check::input::Input;
 use crate::console;
 use crate::failure::{Failure, Result};
 use crate::model::unit;
 
-const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
-
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
-pub struct Source {
+pub(super) struct Source {
     /// A log of `rtrv soak`, or a CSV table of a time and values, perhaps gzipped; - for standard input
     #[arg(required_unless_present = "pid", help_heading = None::<&str>)]
     pub file: Option<PathBuf>,
@@ -49,24 +44,12 @@ pub struct Source {
     tree: bool,
 }
 
-/// Yields at Ctrl-C or SIGTERM. A second signal ends the process.
-fn interruptions() -> Result<Receiver<()>> {
-    let mut signals =
-        Signals::new([SIGINT, SIGTERM]).map_err(|error| Failure::at("cannot catch signals", error))?;
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        for (earlier, signal) in signals.forever().enumerate() {
-            if earlier > 0 || sender.send(()).is_err() {
-                _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        }
-    });
-    Ok(receiver)
-}
-
 impl Source {
     /// What messages call the source, and its samples. `prepare` sees the series before any long wait.
-    pub fn record(&self, prepare: impl Fn(&mut Recording) -> Result<()>) -> Result<(String, Recording)> {
+    pub(super) fn record(
+        &self,
+        prepare: impl Fn(&mut Recording) -> Result<()>,
+    ) -> Result<(String, Recording)> {
         if let Some(pid) = self.pid {
             let name = format!("process {pid}");
             let mut watch = Watch::new(pid, self.tree).map_err(|error| Failure::at(&name, error))?;
@@ -101,36 +84,19 @@ impl Source {
         Ok(Recording::from_log(&Log::read(whole).map_err(|error| Failure::at(name, error))?))
     }
 
-    /// Nothing is tested until the end: looking after every sample would find trends in noise.
     fn watch(&self, watch: &mut Watch) -> Result<()> {
-        let length = self.length.map_or(u64::MAX, Duration::as_nanos);
-        let fitting = Duration::from_nanos(length / 50).clamp(SHORTEST_PERIOD, Duration::from_secs(1));
-        let period = self.every.unwrap_or(fitting).as_nanos();
-        if period < SHORTEST_PERIOD.as_nanos() {
-            return Err(Failure::new(format_args!("--every is under the limit of {SHORTEST_PERIOD}")));
-        }
-        if self.length.is_some() && !(4..MAX_VALUES as u64).contains(&(length / period)) {
-            return Err(Failure::new(format_args!(
-                "--for and --every must give from 5 to {MAX_VALUES} samples"
-            )));
-        }
-        let (interruptions, started) = (interruptions()?, time::Instant::now());
-        let mut due = 0;
-        for _ in 1..MAX_VALUES {
-            let (now, series) = (Duration::from(started.elapsed()).as_nanos(), &watch.recording().series[0]);
-            let latest = series.samples.last().map(|sample| series.unit.show(sample.1)).unwrap_or_default();
+        let schedule = Schedule::new(self.length, self.every)
+            .map_err(|cause| Failure::at("--for and --every", cause))?;
+        let stop = stop_on_signals().map_err(|error| Failure::at("cannot catch signals", error))?;
+        watch.run(schedule, &stop, |series| {
+            let Some(&(time, value)) = series.samples.last() else { return };
+            let time = rounded_time(time.as_nanos());
             console::progress(format_args!(
-                "{}: {latest} at {}; Ctrl-C to judge",
+                "{}: {} at {time}; Ctrl-C to judge",
                 series.name,
-                rounded_time(due)
+                series.unit.show(value)
             ));
-            // Samples that were slept through are not made up for.
-            due = (now / period + 1).saturating_mul(period);
-            let waited = || interruptions.recv_timeout(time::Duration::from_nanos(due - now));
-            if due > length || waited() != Err(RecvTimeoutError::Timeout) || !watch.sample() {
-                break;
-            }
-        }
+        });
         console::end_progress();
         Ok(())
     }

@@ -34,7 +34,7 @@ Exit status: 0 for no aging, 1 for aging, 2 for bad input or a failed run, 3 if 
 /// Find which factors of a workload make a program age, in few and short soak runs
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The campaign: a soak plan, the factors and their levels, in TOML
     campaign: PathBuf,
     /// The folder of the runs. Those already in it are not made again [default: as in campaign-runs]
@@ -77,7 +77,7 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let setup = Setup::open(&arguments.campaign).map_err(Failure::new)?;
     let stem = arguments.campaign.file_stem().unwrap_or_default().to_string_lossy();
     let path = arguments.logs.clone().unwrap_or_else(|| format!("{stem}-runs").into());

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::console::{Color, Output, counted};
 use crate::failure::Result;
 
-pub struct Results<'s> {
+pub(super) struct Results<'s> {
     setup: &'s Setup,
     output: Output,
     is_json: bool,
@@ -32,7 +32,7 @@ fn step_name(step: Step) -> &'static str {
     }
 }
 
-pub fn title(setup: &Setup, request: &Request) -> String {
+pub(super) fn title(setup: &Setup, request: &Request) -> String {
     format!("{} ({})", levels(setup, &request.combination), step_name(request.step))
 }
 
@@ -78,7 +78,7 @@ fn effect_text(effect: &Effect) -> (Color, String) {
 }
 
 impl<'s> Results<'s> {
-    pub fn new(setup: &'s Setup, is_json: bool) -> Self {
+    pub(super) fn new(setup: &'s Setup, is_json: bool) -> Self {
         Self { setup, output: Output::new(), is_json }
     }
 
@@ -86,7 +86,7 @@ impl<'s> Results<'s> {
         self.setup.levels(combination).collect()
     }
 
-    pub fn run(&mut self, run: &Run, log: &Path) -> Result<()> {
+    pub(super) fn run(&mut self, run: &Run, log: &Path) -> Result<()> {
         if self.is_json {
             let indicators = run.indicators().map(|(name, own)| {
                 let sufficient = own.sufficient.map(Duration::as_nanos);
@@ -125,7 +125,7 @@ impl<'s> Results<'s> {
         lines.try_for_each(|line| self.output.line(format_args!("  {line}")))
     }
 
-    pub fn study(&mut self, study: &Study) -> Result<()> {
+    pub(super) fn study(&mut self, study: &Study) -> Result<()> {
         let saving = Duration::from_nanos(study.exhaustive.as_nanos().saturating_sub(study.total.as_nanos()));
         if self.is_json {
             study.effects.iter().try_for_each(|effect| self.output.json(&effect_json(effect)))?;

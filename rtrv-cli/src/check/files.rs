@@ -12,7 +12,7 @@ use crate::save;
 
 #[derive(Args)]
 #[command(next_help_heading = "Reports")]
-pub struct Files {
+pub(crate) struct Files {
     /// Write a web page with the verdicts, a timeline around each violation, and slack
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -25,13 +25,13 @@ pub struct Files {
 }
 
 /// Files that have been found fit to write. None is touched until the run is over.
-pub struct Pending<'a> {
+pub(crate) struct Pending<'a> {
     files: &'a Files,
     /// Holds the Perfetto trace meanwhile. It has no name, so an interrupted run leaves nothing behind.
     spool: Option<File>,
 }
 
-pub fn unwritable(path: &Path) -> impl Fn(io::Error) -> Failure {
+pub(crate) fn unwritable(path: &Path) -> impl Fn(io::Error) -> Failure {
     move |error| Failure::at(format_args!("cannot write {}", path.display()), error)
 }
 
@@ -42,7 +42,7 @@ impl Files {
     }
 
     /// Refuses a file that cannot be written, or is one of `inputs`, which each come with what they are.
-    pub fn prepare(&self, inputs: &[(&str, &Path)]) -> Result<Pending<'_>> {
+    pub(crate) fn prepare(&self, inputs: &[(&str, &Path)]) -> Result<Pending<'_>> {
         let mut spool = None;
         for (place, (flag, path)) in self.wanted().enumerate() {
             let scratch = scratch(flag, path, inputs)?;
@@ -62,7 +62,7 @@ impl Files {
 }
 
 /// A nameless file beside the one that `flag` names, unless that cannot be written or is one of `inputs`.
-pub fn scratch(flag: &str, path: &Path, inputs: &[(&str, &Path)]) -> Result<File> {
+pub(crate) fn scratch(flag: &str, path: &Path, inputs: &[(&str, &Path)]) -> Result<File> {
     let refuse = |cause: &str| Err(Failure::at(path.display(), format_args!("{flag} {cause}")));
     if path == Path::new("-") || (path.is_file() && save::is_stdout(path)) {
         return refuse("needs a file of its own: standard output has the verdicts");
@@ -79,19 +79,19 @@ fn overwrites(output: &Path, input: &Path) -> bool {
 }
 
 impl Pending<'_> {
-    pub fn are_wanted(&self) -> bool {
+    pub(crate) fn are_wanted(&self) -> bool {
         self.files.wanted().next().is_some()
     }
 
     /// What the check must fill, if any file is wanted.
-    pub fn journal<'t>(&self) -> Result<Option<Journal<'t>>> {
+    pub(crate) fn journal<'t>(&self) -> Result<Option<Journal<'t>>> {
         let Some((path, spool)) = self.files.perfetto.as_deref().zip(self.spool.as_ref()) else {
             return Ok(self.are_wanted().then(Journal::default));
         };
         Ok(Some(Journal::default().with_perfetto(spool.try_clone().map_err(unwritable(path))?)))
     }
 
-    pub fn write(&self, journal: Option<Journal<'_>>, run: Ending<'_>) -> Result<()> {
+    pub(crate) fn write(&self, journal: Option<Journal<'_>>, run: Ending<'_>) -> Result<()> {
         let (Some(journal), Files { report: page, perfetto, junit }) = (journal, self.files) else {
             return Ok(());
         };

@@ -21,14 +21,14 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(250);
 /// How often a followed file is looked at.
 const FOLLOW_MILLIS: u8 = 50;
 
-pub struct Input {
+pub(crate) struct Input {
     /// What messages call it.
     pub name: String,
     pub reader: Box<dyn BufRead>,
 }
 
 impl Input {
-    pub fn open(path: &Path, follow: bool) -> Result<Self> {
+    pub(crate) fn open(path: &Path, follow: bool) -> Result<Self> {
         let is_stdin = path == Path::new("-");
         let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
         let open = || -> io::Result<Box<dyn BufRead>> {

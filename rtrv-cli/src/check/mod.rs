@@ -1,7 +1,7 @@
 //! `rtrv check`.
 
-pub mod files;
-pub mod input;
+pub(crate) mod files;
+pub(crate) mod input;
 mod notices;
 mod reading;
 mod run;
@@ -26,12 +26,12 @@ Examples:
   printf 'time_ns,event\\n0,request\\n12000000,accept\\n' | rtrv check contract.rtrv - --until 50ms
   rtrv check contract.rtrv last-night.csv.gz --time-unit us --start-on request --report night.html
 
-Exit status: 0 for no violation, 1 for a violation, 2 for bad input.";
+Exit status: 0 for no violation, 1 for a violation, 2 for bad input or a run that checked nothing.";
 
 /// Check a recorded trace against a spec
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A spec, a compiled table, or a model from UPPAAL, TChecker or the kernel
     spec: PathBuf,
     /// A trace or a flight recording, perhaps gzipped; - for standard input
@@ -72,7 +72,7 @@ fn instant(text: &str) -> std::result::Result<Instant, ParseDurationError> {
     Ok(Instant::ZERO + text.parse::<Duration>()?)
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let spec = Spec::load(&arguments.spec, &arguments.options)?;
     let mut inputs = vec![("spec", arguments.spec.as_path()), ("trace", &arguments.trace)];
     if let Spec::Compiled(compiled) = &spec {

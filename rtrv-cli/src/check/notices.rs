@@ -1,11 +1,11 @@
 //! Whatever might make a verdict say less than it seems to.
 
-use rtrv_core::{Table, Verdict};
+use rtrv_core::{MonitorTable, Table, Verdict};
 use rtrv_trace::{Finding, Replay, Skipped, Summary, nearest_event};
 
 use crate::console::counted;
 
-pub fn of_trace(table: Table<'_>, summary: &Summary<'_>) -> Vec<String> {
+pub(super) fn of_trace(table: Table<'_>, summary: &Summary<'_>) -> Vec<String> {
     let (skipped, (start, until)) = (&summary.skipped, summary.span);
     let parts = [
         (skipped.before_start, format!("before --start ({start})")),
@@ -24,12 +24,57 @@ pub fn of_trace(table: Table<'_>, summary: &Summary<'_>) -> Vec<String> {
             .unwrap_or_default();
         notices.push(format!("took `{name}` for `{declared}` ({})", counted(*count, "event")));
     }
-    if summary.seen == 0 {
-        let fact = if summary.events == 0 { "the trace has no events" } else { "no monitor saw any event" };
-        let hint = if start == until { "; give --start and --until to judge the silence" } else { "" };
-        notices.push(format!("{fact}{hint}"));
+    if summary.seen == 0 && summary.is_checked {
+        notices.push(
+            if summary.events == 0 { "the trace has no events" } else { "no monitor saw any event" }
+                .to_owned(),
+        );
     }
+    if !summary.unjudged_starts.is_empty() {
+        let monitors = names(summary.unjudged_starts.iter().copied());
+        notices.push(format!(
+            "the start-up bound of {monitors} was not judged: give --start, the time at which the run began"
+        ));
+    }
+    notices.extend(summary.likely_start_event.map(|event| {
+        format!("a first event did not fit: if the trace begins mid-run, give `--start-on {event}`")
+    }));
     notices
+}
+
+fn names<'t>(monitors: impl Iterator<Item = MonitorTable<'t>>) -> String {
+    monitors.map(|monitor| format!("`{}`", monitor.name())).collect::<Vec<_>>().join(", ")
+}
+
+/// The cause and the remedy, if no monitor took an event and no silence was judged.
+pub(super) fn nothing_checked(summary: &Summary<'_>) -> Option<String> {
+    let skipped = &summary.skipped;
+    let cause = match summary.events {
+        _ if summary.is_checked => return None,
+        0 => "the trace has no events; give --start and --until to judge its silence",
+        _ if skipped.before_start_event > 0 => {
+            "no start event came; name one that the trace has with --start-on"
+        }
+        _ if skipped.undeclared > 0 => {
+            "no monitor saw any event; rename the trace's events to the spec's, or translate them with --map"
+        }
+        _ if skipped.before_start + skipped.after_until > 0 => {
+            "no monitor saw any event within the run; mend --start or --until"
+        }
+        _ => "no monitor saw any event; give --start and --until to judge the silence",
+    };
+    Some(format!("nothing was checked: {cause}"))
+}
+
+/// The cause and the remedy, if a keyed monitor got only events without a key.
+pub(super) fn no_keys(verdicts: &[(MonitorTable<'_>, Verdict)]) -> Option<String> {
+    let monitors = names(
+        verdicts.iter().filter(|(_, verdict)| *verdict == Verdict::Unwatched).map(|&(monitor, _)| monitor),
+    );
+    let remedy = "call the column of keys `key`, or name their field after `key` in a --map";
+    (!monitors.is_empty()).then(|| {
+        format!("nothing was checked for {monitors}: no event had a key, so no instance ran; {remedy}")
+    })
 }
 
 fn undeclared(table: Table<'_>, skipped: &Skipped) -> String {
@@ -42,11 +87,11 @@ fn undeclared(table: Table<'_>, skipped: &Skipped) -> String {
     names.chain(others).collect::<Vec<_>>().join(", ")
 }
 
-pub fn of_replay(replay: &Replay<'_>) -> Vec<String> {
+pub(super) fn of_replay(replay: &Replay<'_>) -> Vec<String> {
     let mut notices = Vec::new();
     for (monitor, _) in replay.verdicts.iter().filter(|&&(_, verdict)| verdict == Verdict::Violated) {
-        let is_own = |finding: &Finding<'_>| matches!(finding, Finding::Violation { violation, .. } if violation.monitor_index() == monitor.index());
-        if !replay.findings.iter().any(is_own) {
+        let is_its = |finding: &Finding<'_>| matches!(finding, Finding::Violation { violation, .. } if violation.monitor_index() == monitor.index());
+        if !replay.findings.iter().any(is_its) {
             notices.push(format!("`{}` had a violation before the part that was recorded", monitor.name()));
         }
     }

@@ -14,7 +14,7 @@ use crate::model::unit;
 const MAX_MAPPING_BYTES: u64 = 1 << 20;
 
 #[derive(Args)]
-pub struct Reading {
+pub(super) struct Reading {
     /// The unit of the trace's times that name none, if it is not --time-unit
     #[arg(long, value_name = "UNIT", value_parser = unit)]
     trace_unit: Option<Duration>,
@@ -28,7 +28,7 @@ pub struct Reading {
 
 impl Reading {
     /// An imported model takes `time_unit` for itself, so its trace may name another.
-    pub fn options(&self, time_unit: Option<Duration>, is_imported: bool) -> Result<ReadOptions> {
+    pub(super) fn options(&self, time_unit: Option<Duration>, is_imported: bool) -> Result<ReadOptions> {
         let mut options = ReadOptions::default();
         (options.format, options.time_unit) =
             (self.format, self.trace_unit.or(time_unit.filter(|_| !is_imported)));

@@ -17,7 +17,7 @@ use crate::report::{Origin, Report};
 /// More than the largest ring with a million keys.
 const MAX_RECORDING_BYTES: u64 = 1 << 30;
 
-pub struct Run<'r> {
+pub(super) struct Run<'r> {
     arguments: &'r Arguments,
     table: Table<'r>,
     /// The trace's name.
@@ -28,12 +28,12 @@ pub struct Run<'r> {
 }
 
 impl<'r> Run<'r> {
-    pub fn new(arguments: &'r Arguments, table: Table<'r>, name: &'r str, files: Pending<'r>) -> Self {
+    pub(super) fn new(arguments: &'r Arguments, table: Table<'r>, name: &'r str, files: Pending<'r>) -> Self {
         Self { arguments, table, name, report: Report::new(arguments.json), files, violated: false }
     }
 
     /// Checks a trace. Returns whether it has a violation.
-    pub fn check(mut self, input: impl BufRead, options: &ReadOptions) -> Result<bool> {
+    pub(super) fn check(mut self, input: impl BufRead, options: &ReadOptions) -> Result<bool> {
         let (arguments, name) = (self.arguments, self.name);
         let (mut checker, mut reorder) = (self.checker()?, arguments.reorder.map(Reorder::new));
         let unreadable = |error: ReadError| Failure::at(format_args!("{name}:{}", error.line()), &error);
@@ -69,11 +69,29 @@ impl<'r> Run<'r> {
         notes.extend(moved.map(|moved| format!("put {} in order", counted(moved, "event"))));
         notes.extend(self.report.doubts.losses());
         self.report.doubts.no_events = summary.seen == 0;
-        self.conclude(&summary.verdicts, &notes, journal, summary.span, summary.events)
+        let unread = trace.unread_event().map(|(line, text)| {
+            let (format, remedy) = (trace.format(), "mend or remove the line, or name the right --format");
+            (
+                format!("{name}:{line}"),
+                format!("`{text}` looks like an event, but is not one of {format}: {remedy}"),
+            )
+        });
+        let doubt = unread.or_else(|| Some((name.to_owned(), notices::nothing_checked(&summary)?)));
+        let failure = doubt.or_else(|| {
+            Some((name.to_owned(), notices::no_keys(&summary.verdicts)?)).filter(|_| !self.violated)
+        });
+        let mut verdicts = summary.verdicts;
+        if trace.unread_event().is_some() || !summary.is_checked {
+            verdicts
+                .iter_mut()
+                .filter(|(_, verdict)| *verdict != Verdict::Violated)
+                .for_each(|(_, verdict)| *verdict = Verdict::Unwatched);
+        }
+        self.conclude(&verdicts, notes, failure, journal, (summary.span, summary.events))
     }
 
     /// Replays a flight recording. Returns whether it has a violation.
-    pub fn replay(mut self, input: impl Read) -> Result<bool> {
+    pub(super) fn replay(mut self, input: impl Read) -> Result<bool> {
         let (arguments, name) = (self.arguments, self.name);
         if arguments.start.or(arguments.until).is_some() || !arguments.start_on.is_empty() || arguments.follow
         {
@@ -100,7 +118,7 @@ impl<'r> Run<'r> {
                 "--restart has no effect: a recording is replayed as it ran, and this one latched".to_owned(),
             );
         }
-        self.conclude(&replay.verdicts, &notes, journal, replay.span, replay.events)
+        self.conclude(&replay.verdicts, notes, None, journal, (replay.span, replay.events))
     }
 
     fn checker(&self) -> Result<Checker<'r>> {
@@ -169,18 +187,22 @@ impl<'r> Run<'r> {
         }
     }
 
+    /// `failure` is a place and a cause. The files are written all the same, so that no old pass stays in them.
     fn conclude(
         mut self,
         verdicts: &[(MonitorTable<'_>, Verdict)],
-        notes: &[String],
+        mut notes: Vec<String>,
+        failure: Option<(String, String)>,
         journal: Option<Journal<'_>>,
-        span: (Instant, Instant),
-        events: u64,
+        (span, events): ((Instant, Instant), u64),
     ) -> Result<bool> {
         verdicts.iter().try_for_each(|&(monitor, verdict)| self.report.verdict(monitor.name(), verdict))?;
         notes.iter().for_each(|note| console::note(format_args!("{}: {note}", self.name)));
+        notes.extend(failure.iter().map(|(_, cause)| cause.clone()));
         let spec = &self.arguments.spec.display().to_string();
-        self.files.write(journal, Ending { spec, trace: self.name, span, events, verdicts, notes })?;
+        self.files
+            .write(journal, Ending { spec, trace: self.name, span, events, verdicts, notes: &notes })?;
+        failure.map_or(Ok(()), |(place, cause)| Err(Failure::at(place, cause)))?;
         Ok(verdicts.iter().any(|&(_, verdict)| verdict == Verdict::Violated))
     }
 }

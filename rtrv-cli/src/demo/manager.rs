@@ -15,7 +15,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 const RECORDS: usize = 2048;
 
 /// The thread ends when this is dropped.
-pub struct Manager {
+pub(super) struct Manager {
     plans: Sender<Plan>,
     rounds: Receiver<Option<Round<'static>>>,
     /// Its real-time priority, if it got one.
@@ -24,7 +24,7 @@ pub struct Manager {
 }
 
 impl Manager {
-    pub fn spawn(runtime: &Runtime, spec: Spec) -> Result<Self> {
+    pub(super) fn spawn(runtime: &Runtime, spec: Spec) -> Result<Self> {
         let mut monitor =
             runtime.monitor_with(&spec, Options::default().record(RECORDS)).map_err(Failure::new)?;
         let observer = monitor.observer();
@@ -41,7 +41,7 @@ impl Manager {
         Ok(Self { plans, rounds, priority: granted.recv().ok().flatten(), observer })
     }
 
-    pub fn play(&self, plan: Plan) -> Result<Round<'static>> {
+    pub(super) fn play(&self, plan: Plan) -> Result<Round<'static>> {
         let round = self.plans.send(plan).ok().and_then(|()| self.rounds.recv().ok()?);
         round.ok_or_else(|| Failure::new("the demo's manager could not play its round"))
     }

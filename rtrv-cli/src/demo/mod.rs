@@ -35,7 +35,7 @@ Exit status: 0 if both planted faults were caught, 1 if not, 2 if it could not r
 /// Monitor a live threaded program, and catch two planted faults
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Print only the JSON lines of `rtrv check`, with each round as a run
     #[arg(long)]
     json: bool,
@@ -44,7 +44,7 @@ pub struct Arguments {
     record: Option<PathBuf>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let compiled = Compiler::new().compile_str("resource-manager.rtrv", SPEC).map_err(Failure::Spec)?;
     let spec = Spec::from_bytes(compiled.bytes()).map_err(Failure::new)?;
     let runtime = Runtime::builder().allow_degraded(true).build().map_err(Failure::new)?;

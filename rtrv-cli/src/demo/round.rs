@@ -3,12 +3,12 @@
 use rtrv_core::{Duration, Instant, Kind, Verdict, Violation};
 
 /// The spec's `LIMIT`: a round must be over by then.
-pub const LIMIT: Duration = Duration::from_millis(20);
+pub(super) const LIMIT: Duration = Duration::from_millis(20);
 /// From here on an `accept` is doomed. A round that keeps short of it cannot break the contract by accident.
 const DOOMED_FROM: Duration = Duration::from_millis(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Plan {
+pub(super) enum Plan {
     Use,
     Reject,
     DoomedAccept,
@@ -17,7 +17,7 @@ pub enum Plan {
 
 impl Plan {
     /// Each event, with the milliseconds of work that come before it.
-    pub fn steps(self) -> &'static [(u64, &'static str)] {
+    pub(super) fn steps(self) -> &'static [(u64, &'static str)] {
         match self {
             Self::Use => &[(0, "request"), (2, "accept"), (6, "used")],
             Self::Reject => &[(0, "request"), (3, "reject")],
@@ -26,7 +26,7 @@ impl Plan {
         }
     }
 
-    pub fn title(self) -> &'static str {
+    pub(super) fn title(self) -> &'static str {
         match self {
             Self::Use => "the resource is granted and used in time",
             Self::Reject => "the request is turned down in time",
@@ -35,13 +35,13 @@ impl Plan {
         }
     }
 
-    pub fn is_fault(self) -> bool {
+    pub(super) fn is_fault(self) -> bool {
         matches!(self, Self::DoomedAccept | Self::Silence)
     }
 }
 
 /// What happened in one round.
-pub struct Round<'t> {
+pub(super) struct Round<'t> {
     pub plan: Plan,
     /// Just before the first event.
     pub began: Instant,
@@ -54,7 +54,7 @@ pub struct Round<'t> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Judgement {
+pub(super) enum Judgement {
     AsPlanned,
     /// The machine held a thread up, so the round was not the one that was planned.
     HeldUp,
@@ -63,7 +63,7 @@ pub enum Judgement {
 }
 
 impl Round<'_> {
-    pub fn judge(&self) -> Judgement {
+    pub(super) fn judge(&self) -> Judgement {
         let as_planned = match (self.plan, &self.violations[..]) {
             (Plan::Use | Plan::Reject, []) => self.verdict == Verdict::Ok,
             (Plan::DoomedAccept, [only]) => only.kind() == Kind::Event && only.event() == Some("accept"),

@@ -17,7 +17,7 @@ struct Dismissed<'a> {
 }
 
 /// Returns whether anything leaks.
-pub fn run(inputs: Vec<Input>, arguments: &Arguments, output: &mut Output) -> Result<bool> {
+pub(super) fn run(inputs: Vec<Input>, arguments: &Arguments, output: &mut Output) -> Result<bool> {
     let series = Series::read(inputs, |name| console::progress(format_args!("reading {name}")));
     let options = Options { top: arguments.top, min_bytes: arguments.min_bytes };
     let result = series.map(|series| (series.reordered, heap::analyse(&series, options)));

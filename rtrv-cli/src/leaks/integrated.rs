@@ -14,7 +14,7 @@ use crate::model::unit;
 
 #[derive(Args, Default, PartialEq)]
 #[command(next_help_heading = "Integrated report")]
-pub struct Alignment {
+pub(super) struct Alignment {
     /// The series of total memory, if there are several
     #[arg(long, value_name = "NAME")]
     column: Option<String>,
@@ -29,7 +29,7 @@ pub struct Alignment {
     time_unit: Option<Duration>,
 }
 
-pub struct Split {
+pub(super) struct Split {
     file: String,
     series: String,
     integrated: Integrated,
@@ -50,7 +50,7 @@ const QUANTITIES: [Quantity; 3] = [
 ];
 
 impl Split {
-    pub fn read(input: Input, run: &Run, alignment: &Alignment) -> Result<Self> {
+    pub(super) fn read(input: Input, run: &Run, alignment: &Alignment) -> Result<Self> {
         let choices = Choices {
             memory: alignment.column.clone(),
             work: alignment.work.clone(),
@@ -61,7 +61,7 @@ impl Split {
         Ok(Self { integrated: Integrated::new(run, &native)?, file: native.file, series: native.series })
     }
 
-    pub fn print(&self, run: &Run, as_json: bool, output: &mut Output) -> Result<()> {
+    pub(super) fn print(&self, run: &Run, as_json: bool, output: &mut Output) -> Result<()> {
         let Self { file, series, integrated } = self;
         integrated.notes.iter().for_each(|note| console::note(format_args!("{file}: {note}")));
         if let Some(sample) = integrated.first_negative() {

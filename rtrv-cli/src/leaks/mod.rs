@@ -18,7 +18,7 @@ use crate::failure::{Failure, Result};
 /// Find what leaks, in Valgrind's XML or in a series of V8 heap snapshots
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// Three or more heap snapshots of one process; or Valgrind's XML, perhaps with a soak log or CSV table of
     /// the memory of a native run. They are told by content
     #[arg(required = true)]
@@ -63,7 +63,7 @@ enum Report {
     Integrated,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let inputs = arguments.files.iter().map(|path| Ok(Input::open(path)?)).collect::<Result<Vec<_>>>()?;
     let (mut snapshots, mut runs, mut samples) = (Vec::new(), Vec::new(), Vec::new());
     for input in inputs {

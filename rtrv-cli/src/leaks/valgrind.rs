@@ -24,7 +24,7 @@ struct ErrorLine<'a> {
 }
 
 /// Returns whether anything is definitely lost.
-pub fn run(
+pub(super) fn run(
     inputs: Vec<Input>,
     samples: Option<Input>,
     arguments: &Arguments,

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::{Doubts, Origin};
 
 #[derive(Serialize)]
-pub struct VerdictLine<'a> {
+pub(super) struct VerdictLine<'a> {
     pub monitor: &'a str,
     pub verdict: &'static str,
     #[serde(flatten)]
@@ -33,7 +33,7 @@ impl Place {
 }
 
 #[derive(Serialize)]
-pub struct WarningLine<'t> {
+pub(super) struct WarningLine<'t> {
     monitor: &'t str,
     verdict: &'static str,
     #[serde(flatten)]
@@ -44,7 +44,7 @@ pub struct WarningLine<'t> {
 }
 
 impl<'t> WarningLine<'t> {
-    pub fn new(warning: &Warning<'t>, origin: Origin<'_>) -> Self {
+    pub(super) fn new(warning: &Warning<'t>, origin: Origin<'_>) -> Self {
         Self {
             monitor: warning.monitor(),
             verdict: "warning",
@@ -57,7 +57,7 @@ impl<'t> WarningLine<'t> {
 }
 
 #[derive(Serialize)]
-pub struct ViolationLine<'t> {
+pub(super) struct ViolationLine<'t> {
     monitor: &'t str,
     verdict: &'static str,
     kind: &'static str,
@@ -94,7 +94,7 @@ struct Expected<'t> {
 }
 
 impl<'t> ViolationLine<'t> {
-    pub fn new(violation: &Violation<'t>, origin: Origin<'_>) -> Self {
+    pub(super) fn new(violation: &Violation<'t>, origin: Origin<'_>) -> Self {
         let expected = violation.expected().map(|(event, window)| Expected {
             event,
             from_ns: window.from.as_nanos(),

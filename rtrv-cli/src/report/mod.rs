@@ -11,7 +11,7 @@ use crate::failure::Result;
 
 /// Where in a trace a finding comes from.
 #[derive(Clone, Copy, Default)]
-pub struct Origin<'a> {
+pub(crate) struct Origin<'a> {
     /// The place of the event at fault among all events.
     pub index: Option<u64>,
     /// The trace's name and the line of the event that caused or revealed it.
@@ -20,7 +20,7 @@ pub struct Origin<'a> {
 
 /// Why a verdict may say less than it seems to.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Doubts {
+pub(crate) struct Doubts {
     /// The places where the tracer says that it lost events.
     #[serde(skip_serializing_if = "is_default")]
     pub gaps: u64,
@@ -38,7 +38,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl Doubts {
     /// Such as `the tracer lost at least 310 events in 2 places`.
-    pub fn losses(self) -> Option<String> {
+    pub(crate) fn losses(self) -> Option<String> {
         let amount = if self.lost_events == 0 {
             "events".to_owned()
         } else {
@@ -48,7 +48,7 @@ impl Doubts {
     }
 }
 
-pub struct Report {
+pub(crate) struct Report {
     pub output: Output,
     /// They go with each violation and verdict from here on.
     pub doubts: Doubts,
@@ -56,15 +56,15 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(json: bool) -> Self {
+    pub(crate) fn new(json: bool) -> Self {
         Self::to(Output::new(), json)
     }
 
-    pub fn to(output: Output, json: bool) -> Self {
+    pub(crate) fn to(output: Output, json: bool) -> Self {
         Self { output, doubts: Doubts::default(), json }
     }
 
-    pub fn violation(&mut self, violation: &Violation<'_>, origin: Origin<'_>) -> Result<()> {
+    pub(crate) fn violation(&mut self, violation: &Violation<'_>, origin: Origin<'_>) -> Result<()> {
         if self.json {
             let mut line = json::ViolationLine::new(violation, origin);
             line.doubts = self.doubts;
@@ -85,7 +85,7 @@ impl Report {
         self.row(origin)
     }
 
-    pub fn warning(&mut self, warning: &Warning<'_>, origin: Origin<'_>) -> Result<()> {
+    pub(crate) fn warning(&mut self, warning: &Warning<'_>, origin: Origin<'_>) -> Result<()> {
         if self.json {
             return self.output.json(&json::WarningLine::new(warning, origin));
         }
@@ -94,14 +94,18 @@ impl Report {
     }
 
     /// How a monitor ended. One that had a violation has said all that there is to say.
-    pub fn verdict(&mut self, monitor: &str, verdict: Verdict) -> Result<()> {
+    pub(crate) fn verdict(&mut self, monitor: &str, verdict: Verdict) -> Result<()> {
+        let is_keyless = verdict == Verdict::Unwatched;
         let (verdict, color, gloss) = match verdict {
             Verdict::Ok => ("ok", Color::Green, ""),
             Verdict::Pending => ("pending", Color::Yellow, " (no violation, but not in a final state)"),
-            _ => return Ok(()),
+            Verdict::Violated => return Ok(()),
+            _ if !self.json => return self.output.headline(Color::Red, format_args!("{monitor}: unchecked")),
+            _ => ("unchecked", Color::Red, ""),
         };
         if self.json {
-            return self.output.json(&json::VerdictLine { monitor, verdict, doubts: self.doubts });
+            let doubts = Doubts { no_events: self.doubts.no_events || is_keyless, ..self.doubts };
+            return self.output.json(&json::VerdictLine { monitor, verdict, doubts });
         }
         let doubt =
             self.doubts.losses().or(self.doubts.no_events.then(|| "no monitor saw any event".to_owned()));

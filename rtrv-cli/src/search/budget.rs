@@ -3,31 +3,31 @@
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use rtrv_compiler::Limit;
 use rtrv_core::Duration;
-use rtrv_endurance::aging::parse_size;
+use rtrv_host::size;
 use rtrv_search::Search;
 
 const HEADING: &str = "Budget";
 
 #[derive(Args)]
-pub struct Budget {
+pub(super) struct Budget {
     #[command(flatten)]
     states: States,
     /// Search for this long at most
     #[arg(long, value_name = "TIME", default_value = "1min", help_heading = HEADING)]
     max_time: Duration,
     /// Hold this much memory at most, besides the model
-    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = parse_size, help_heading = HEADING)]
-    max_memory: f64,
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = size::parse, help_heading = HEADING)]
+    max_memory: u64,
 }
 
 impl Budget {
-    pub fn apply(&self, search: Search) -> Search {
-        let search = search.max_time(self.max_time.into()).max_bytes(self.max_memory as u64);
+    pub(super) fn apply(&self, search: Search) -> Search {
+        let search = search.max_time(self.max_time.into()).max_bytes(self.max_memory);
         self.states.0.into_iter().fold(search, Search::max_states)
     }
 }
 
-pub fn flag(limit: rtrv_search::Limit) -> &'static str {
+pub(super) fn flag(limit: rtrv_search::Limit) -> &'static str {
     match limit {
         rtrv_search::Limit::States => Limit::States.flag(),
         rtrv_search::Limit::Time => "--max-time",

@@ -31,7 +31,7 @@ Exit status: 0 for no trail, 1 for a trail, 2 for bad input.";
 /// Find a trail to a deadlock, a timelock or a named state, without compiling the model
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// A spec, or an UPPAAL, TChecker or kernel RV model
     model: PathBuf,
     /// Look for a state from which no step is possible, now or later [the default]
@@ -97,7 +97,7 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let system = arguments.options.system(&arguments.model, arguments.monitor.as_deref())?;
     arguments.check_output()?;
     let (goal, began) = (arguments.goal(), Instant::now());

@@ -8,7 +8,7 @@ use super::trace::Writer;
 use crate::console::{Color, Output, counted};
 use crate::failure::Result;
 
-pub struct Printer<'a> {
+pub(super) struct Printer<'a> {
     pub model: &'a str,
     pub goal: &'a Goal,
     pub report: &'a Report,
@@ -25,7 +25,7 @@ impl Printer<'_> {
         }
     }
 
-    pub fn text(&self, output: &mut Output) -> Result<()> {
+    pub(super) fn text(&self, output: &mut Output) -> Result<()> {
         let (model, states) = (self.model, counted(self.report.expansions, "state"));
         let goal = match self.goal() {
             (kind, []) => kind.to_owned(),
@@ -80,7 +80,7 @@ impl Printer<'_> {
         output.line(format_args!("# To check this trace, add {}", writer.check_options(trail)))
     }
 
-    pub fn json(&self, seed: u64) -> Value {
+    pub(super) fn json(&self, seed: u64) -> Value {
         let (kind, names) = self.goal();
         let (verdict, details) = match &self.report.verdict {
             Verdict::Found(trail) => ("found", trail_json(trail)),

@@ -10,7 +10,7 @@ use rtrv_search::{TakenEdge, TimedStep, Trail};
 const MAX_PADDING: usize = 32;
 
 #[derive(Clone, Copy)]
-pub struct Writer {
+pub(super) struct Writer {
     /// The nanoseconds that stand for the model's own unit, if it was given none. A power of ten.
     pub unit: Option<u64>,
     is_keyed: bool,
@@ -18,25 +18,25 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(system: &System) -> Self {
+    pub(super) fn new(system: &System) -> Self {
         let unit = system.nominal_unit().map(i64::unsigned_abs);
         Self { unit, is_keyed: system.is_keyed(), is_alone: system.processes().len() == 1 }
     }
 
     /// Such as `1.5ms`, or `1.5` in the model's own unit.
-    pub fn time(&self, nanos: u64) -> String {
+    pub(super) fn time(&self, nanos: u64) -> String {
         let Some(unit) = self.unit else { return Duration::from_nanos(nanos).to_string() };
         let decimal = format!("{}.{:02$}", nanos / unit, nanos % unit, unit.ilog10() as usize);
         decimal.trim_end_matches('0').trim_end_matches('.').to_owned()
     }
 
     /// Such as `P1.cs`.
-    pub fn location(&self, process: &str, location: &str) -> String {
+    pub(super) fn location(&self, process: &str, location: &str) -> String {
         if self.is_alone { location.to_owned() } else { format!("{process}.{location}") }
     }
 
     /// What makes `rtrv check` follow the trail from its start to its end.
-    pub fn check_options(&self, trail: &Trail) -> String {
+    pub(super) fn check_options(&self, trail: &Trail) -> String {
         let unit = self.unit.map(|unit| format!("--time-unit {} ", Duration::from_nanos(unit)));
         format!("{}--start 0ns --until {}", unit.unwrap_or_default(), trail.end)
     }
@@ -46,7 +46,7 @@ impl Writer {
         if self.is_keyed { (",key", ",0") } else { ("", "") }
     }
 
-    pub fn file(&self, trail: &Trail) -> String {
+    pub(super) fn file(&self, trail: &Trail) -> String {
         let (title, key) = self.key_column();
         let row = |step: &TimedStep| {
             let nanos = step.time.as_nanos();
@@ -58,7 +58,7 @@ impl Writer {
     }
 
     /// Aligned rows. A timeout is a comment, since a trace does not show it.
-    pub fn rows(&self, trail: &Trail) -> impl Iterator<Item = String> {
+    pub(super) fn rows(&self, trail: &Trail) -> impl Iterator<Item = String> {
         let (title, key) = self.key_column();
         let row = |step: &TimedStep| {
             let (time, edges) =

@@ -13,7 +13,7 @@ use crate::console::{self, Color, Output, counted};
 use crate::failure::{Failure, Result};
 
 /// Whether the latest build has shown the goal, if there is one.
-pub fn judge(paths: &[PathBuf], goal: Option<Duration>, json: bool) -> Result<bool> {
+pub(super) fn judge(paths: &[PathBuf], goal: Option<Duration>, json: bool) -> Result<bool> {
     let runs = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>>>()?;
     judge::check_comparable(&runs).map_err(|(one, other, cause)| {
         Failure::new(format_args!("{} and {} {cause}", paths[one].display(), paths[other].display()))

@@ -4,19 +4,17 @@ use std::collections::BTreeSet;
 
 use rtrv_core::Duration;
 use rtrv_endurance::soak::timetable::{Mix, Slot};
-use rtrv_endurance::soak::{Plan, groups, system};
+use rtrv_endurance::soak::{Plan, groups};
 use serde_json::{Value, json};
 
 use super::times::{clock, rough};
 use crate::console::{self, Output, counted};
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 
 const COLUMNS: u64 = 48;
 
-pub fn show(plan: &Plan, json: bool) -> Result<()> {
-    let allowed =
-        system::allowed_cpus().map_err(|cause| Failure::at("cannot read the CPU affinity", cause))?;
-    let cpus = groups::divide(&plan.groups, &allowed).unwrap_or_else(|cause| {
+pub(super) fn show(plan: &Plan, json: bool) -> Result<()> {
+    let cpus = groups::divide(&plan.groups, &groups::allowed_cpus()).unwrap_or_else(|cause| {
         console::note(format_args!("this plan cannot run here: {cause}"));
         Vec::new()
     });

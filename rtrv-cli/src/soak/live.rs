@@ -22,7 +22,7 @@ struct Status<'p> {
 }
 
 /// Whether the run passed.
-pub fn run(plan: &Plan, options: &Options, json: bool) -> Result<bool> {
+pub(super) fn run(plan: &Plan, options: &Options, json: bool) -> Result<bool> {
     let mut status = Status { plan, slack: None, told: HashSet::new() };
     let log = soak::run(plan, options, |news| {
         status.hear(news);

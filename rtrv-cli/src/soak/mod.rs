@@ -35,12 +35,13 @@ A whole plan:
   app = { builtin = \"loop\" }    # or { command = [\"./robot\"] }
   load = [{ name = \"users\", builtin = \"users\" }]
 
-Exit status: 0 for a pass, 1 for a failure or a goal not reached, 2 for bad input or a failed verify step.";
+Exit status: 0 for a pass, 1 for a failure, a goal not reached or nothing checked,
+and 2 for bad input or a failed verify step.";
 
 /// Run a program for hours under a timetable of loads, and count how long it lasts
 #[derive(Args)]
 #[command(after_help = AFTER_HELP, override_usage = USAGE)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The plan: the program, the loads and their timetable, in TOML
     #[arg(required_unless_present_any = ["judge", "part", "ticks"])]
     plan: Option<PathBuf>,
@@ -83,7 +84,7 @@ fn goal(text: &str) -> std::result::Result<Duration, String> {
     if goal == Duration::ZERO { Err("a goal is above zero".to_owned()) } else { Ok(goal) }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let passed = match (&arguments.plan, &arguments.part, &arguments.ticks[..]) {
         (Some(path), ..) if arguments.dry_run => {
             chart::show(&arguments.plan(path)?, arguments.json).map(|()| true)

@@ -12,7 +12,7 @@ use super::times::rough;
 use crate::console::{Color, Output, counted};
 use crate::failure::Result;
 
-pub fn json(log: &Path, outcome: &Outcome) -> Value {
+pub(super) fn json(log: &Path, outcome: &Outcome) -> Value {
     let (header, failure) = (&outcome.header, outcome.failure.as_ref());
     json!({
         "result": "run",
@@ -28,17 +28,18 @@ pub fn json(log: &Path, outcome: &Outcome) -> Value {
         "decline": outcome.decline.map(|own| json!({"onset_ns": own.onset.as_nanos(), "sign": own.sign})),
         "violations": outcome.violations,
         "least_slack_ns": outcome.least_slack.map(Duration::as_nanos),
+        "doubts": outcome.doubts,
         "load_failures": outcome.load_failures.len(),
         "official": outcome.irregularities().is_empty(),
     })
 }
 
 /// How continuous operation ended.
-pub fn ending(outcome: &Outcome) -> String {
+pub(super) fn ending(outcome: &Outcome) -> String {
     let Some(failure) = &outcome.failure else {
         return match outcome.header.goal {
             _ if outcome.is_running => "still running",
-            Some(_) if outcome.passed() => "reached its goal",
+            Some(goal) if outcome.continuous >= goal => "reached its goal",
             _ => "stopped while healthy",
         }
         .to_owned();
@@ -52,16 +53,17 @@ pub fn ending(outcome: &Outcome) -> String {
     }
 }
 
-pub fn decline(outcome: &Outcome) -> Option<String> {
+pub(super) fn decline(outcome: &Outcome) -> Option<String> {
     let decline = outcome.decline?;
     let aside = if outcome.failure.is_some() { "" } else { "; under a cycle, so it is no failure" };
     Some(format!("decline from {}: {}{aside}", rough(decline.onset), decline.sign))
 }
 
-pub fn describe(output: &mut Output, log: &Path, outcome: &Outcome) -> Result<()> {
+pub(super) fn describe(output: &mut Output, log: &Path, outcome: &Outcome) -> Result<()> {
     let (color, verdict) = match (outcome.passed(), &outcome.failure) {
         (true, _) => (Color::Green, "pass"),
         (false, Some(_)) => (Color::Red, "fail"),
+        (false, None) if !outcome.doubts.is_empty() && !outcome.is_running => (Color::Red, "unproven"),
         (false, None) => (Color::Yellow, "unfinished"),
     };
     let goal = outcome.header.goal.map_or(String::new(), |goal| format!(", for a goal of {}", rough(goal)));
@@ -75,6 +77,7 @@ pub fn describe(output: &mut Output, log: &Path, outcome: &Outcome) -> Result<()
         lines.extend(failure.detail.lines().map(|line| format!("  {line}")));
     }
     lines.extend(decline(outcome));
+    lines.extend(outcome.doubts.iter().cloned());
     let slack = outcome.least_slack.map_or(String::new(), |slack| format!(", least slack {}", rough(slack)));
     lines.push(format!("{} in {}{slack}", counted(outcome.violations, "violation"), rough(outcome.length)));
     let mut by_load = BTreeMap::new();

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result};
 
 const PRIORITY: u8 = 80;
 
-pub fn run(period: Duration, limit: Duration) -> Result<Infallible> {
+pub(super) fn run(period: Duration, limit: Duration) -> Result<Infallible> {
     _ = nix::sys::prctl::set_name(c"rtrv-loop");
     let text = format!("use std; event tick; monitor Loop = heartbeat(tick, {limit});");
     let compiled = Compiler::new().compile_str("loop.rtrv", &text).map_err(Failure::Spec)?;

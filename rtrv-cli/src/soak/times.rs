@@ -7,7 +7,7 @@ const MINUTE: u64 = 60 * SECOND;
 const HOUR: u64 = 60 * MINUTE;
 
 /// To two decimals, as in `19.33h` or `51.2s`.
-pub fn rough(span: Duration) -> String {
+pub(super) fn rough(span: Duration) -> String {
     let nanos = span.as_nanos();
     let units =
         [(HOUR, HOUR, "h"), (2 * MINUTE, MINUTE, "min"), (SECOND, SECOND, "s"), (1_000_000, 1_000_000, "ms")];
@@ -20,7 +20,7 @@ pub fn rough(span: Duration) -> String {
 }
 
 /// As in `5:30:00`, with milliseconds if it has any.
-pub fn clock(span: Duration) -> String {
+pub(super) fn clock(span: Duration) -> String {
     let nanos = span.as_nanos();
     let whole = format!("{}:{:02}:{:02}", nanos / HOUR, nanos % HOUR / MINUTE, nanos % MINUTE / SECOND);
     match nanos % SECOND / 1_000_000 {
@@ -29,6 +29,6 @@ pub fn clock(span: Duration) -> String {
     }
 }
 
-pub fn whole_seconds(span: Duration) -> Duration {
+pub(super) fn whole_seconds(span: Duration) -> Duration {
     Duration::from_secs(span.as_nanos() / SECOND)
 }

@@ -11,21 +11,23 @@ use crate::console::{self, Color, Output};
 use crate::failure::Result;
 use crate::report::{Origin, Report};
 
-pub struct Journal {
+pub(super) struct Journal {
     report: Report,
     json: bool,
     is_log: bool,
-    is_failing: bool,
+    /// The reports that could not be written since the last one that could, and whether there have ever been any.
+    lost: u64,
+    has_lost: bool,
     pid: u32,
 }
 
 impl Journal {
-    pub fn open(log: Option<&Path>, json: bool) -> Result<Self> {
+    pub(super) fn open(log: Option<&Path>, json: bool) -> Result<Self> {
         let report = Report::to(log.map_or_else(|| Ok(Output::new()), Output::append_to)?, json);
-        Ok(Self { report, json, is_log: log.is_some(), is_failing: false, pid: 0 })
+        Ok(Self { report, json, is_log: log.is_some(), lost: 0, has_lost: false, pid: 0 })
     }
 
-    pub fn started(&mut self, supervisor: &Supervisor) {
+    pub(super) fn started(&mut self, supervisor: &Supervisor) {
         let (pid, time) = (supervisor.handle().pid(), supervisor.handle().runtime().now());
         self.pid = pid;
         let address = supervisor.metrics_address().map(|address| address.to_string());
@@ -33,13 +35,13 @@ impl Journal {
         self.routine(format_args!("app: process {pid} started at {time}"), fields);
     }
 
-    pub fn report(&mut self, news: &News) {
+    pub(super) fn report(&mut self, news: &News) {
         match news {
             News::Violation(violation) => {
-                let written = self.report.violation(violation, Origin::default());
-                self.survive(written);
+                self.write(|report| report.violation(violation, Origin::default()));
             }
-            News::Ended(ending, time) => self.ended(*ending, *time),
+            News::Ended(ending, time) => self.ended(self.pid, *ending, *time),
+            News::ProcessEnded(pid, ending, time) => self.ended(*pid, *ending, *time),
             News::Fault(text) => self.line(Color::Red, format_args!("fault: {text}"), json!({"fault": text})),
             News::Notice(text) => {
                 console::note(text);
@@ -51,17 +53,21 @@ impl Journal {
         }
     }
 
-    fn ended(&mut self, ending: Ending, time: Instant) {
+    fn ended(&mut self, pid: u32, ending: Ending, time: Instant) {
         let signal = ending.signal_name();
-        let text = format!("app: process {} {ending} at {time}", self.pid);
+        let text = format!("app: process {pid} {ending} at {time}");
         let fields = json!({
             "app": if signal.is_some() { "killed" } else { "exited" },
-            "pid": self.pid,
+            "pid": pid,
             "time_ns": time.as_nanos(),
-            "status": ending.status(),
+            "status": (ending != Ending::Unknown).then(|| ending.status()),
             "signal": signal,
         });
-        if ending.status() == 0 { self.routine(text, fields) } else { self.line(Color::Red, text, fields) }
+        if ending.status() == 0 || ending == Ending::Unknown {
+            self.routine(text, fields)
+        } else {
+            self.line(Color::Red, text, fields)
+        }
     }
 
     /// What is as expected does not interrupt the application's own text.
@@ -75,16 +81,37 @@ impl Journal {
         if let Some(fields) = fields.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
-        let output = &mut self.report.output;
-        let written = if self.json { output.json(&fields) } else { output.headline(color, text) };
-        self.survive(written);
+        let json = self.json;
+        self.write(
+            |report| if json { report.output.json(&fields) } else { report.output.headline(color, text) },
+        );
     }
 
-    /// A full disk must not end the supervision. It is told once, until a write succeeds again.
-    fn survive(&mut self, written: Result<()>) {
-        let was_failing = std::mem::replace(&mut self.is_failing, written.is_err());
-        if let (Err(failure), false) = (written, was_failing) {
-            failure.report();
+    /// A full disk must not end the supervision. It is told once, and the count follows when there is room again.
+    fn write(&mut self, write: impl FnOnce(&mut Report) -> Result<()>) {
+        if let Err(failure) = self.tell_lost().and_then(|()| write(&mut self.report)) {
+            (self.lost == 0).then(|| failure.report());
+            (self.lost, self.has_lost) = (self.lost + 1, true);
         }
+    }
+
+    fn tell_lost(&mut self) -> Result<()> {
+        if self.lost > 0 {
+            let (text, output) =
+                (format!("reports could not be written; lost: {}", self.lost), &mut self.report.output);
+            if self.json {
+                output.json(&json!({"fault": text}))
+            } else {
+                output.headline(Color::Red, format_args!("fault: {text}"))
+            }?;
+            self.lost = 0;
+        }
+        Ok(())
+    }
+
+    /// Returns whether every report was written.
+    pub(super) fn finish(mut self) -> bool {
+        _ = self.tell_lost();
+        !self.has_lost
     }
 }

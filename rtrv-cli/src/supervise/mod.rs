@@ -1,22 +1,28 @@
 //! `rtrv supervise`.
 
 mod journal;
+pub(crate) mod lines;
 
 use std::ffi::OsString;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, IsTerminal};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 
 use clap::{Args, value_parser};
 use rtrv_runtime::Duration;
-use rtrv_supervisor::{Error, Settings, Signal, Supervisor};
+use rtrv_supervisor::{Ending, Error, Handle, Settings, Signal, Supervisor};
 
 use self::journal::Journal;
+use self::lines::Lines;
 use crate::console;
 use crate::failure::{Failure, Result};
-use crate::save::save;
 
+/// After a signal to end, reports that nobody takes are given up after this long.
+const OUTPUT_PATIENCE: Duration = Duration::from_millis(500);
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 const PRIORITY_REMEDY: &str = "run as root, or grant CAP_SYS_NICE or a higher `ulimit -r`";
@@ -26,13 +32,14 @@ Examples:
   rtrv supervise --record crash.rtr -- ./robot --config arm.toml
   rtrv supervise --json --log robot.jsonl --signal TERM --metrics-listen 9464 -- ./robot
 
-Exit status: the program's, or 128 plus the signal that killed it; 126 if it cannot be run, 127 if it is not
-found, and 2 for bad options.";
+Exit status: the program's if it fails, or 128 plus the signal that killed it; else 1 after a violation, and 2
+if nothing was monitored or reports were lost. It is 126 if the program cannot be run, 127 if it is not found,
+and 2 for bad options.";
 
 /// Run a program, and report its misses even if it freezes or dies
 #[derive(Args)]
 #[command(after_help = AFTER_HELP)]
-pub struct Arguments {
+pub(crate) struct Arguments {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -42,13 +49,13 @@ pub struct Arguments {
     /// Append the reports to this file, and leave stdout to the program
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
-    /// Run this for each violation, four at a time at most, with the facts in RTRV_* variables
+    /// Run this for each violation, with the facts in RTRV_* variables
     #[arg(long, value_name = "PROGRAM")]
     run: Option<OsString>,
     /// An argument for --run. May be repeated
     #[arg(long, value_name = "ARG", requires = "run", allow_hyphen_values = true)]
     run_arg: Vec<OsString>,
-    /// Send the program this signal for each violation, such as TERM or USR1
+    /// For each violation, send its process this signal, such as TERM or USR1
     #[arg(long, value_name = "NAME")]
     signal: Option<Signal>,
     /// Save the flight recorder after the first violation, and at the end
@@ -64,7 +71,7 @@ pub struct Arguments {
     /// Serve OpenMetrics over HTTP, on loopback unless an address is given
     #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = socket_address)]
     metrics_listen: Option<SocketAddr>,
-    /// The longest wait for outstanding deadlines after an abnormal death
+    /// The longest wait for the program's other processes, once a signal has ended it
     #[arg(long, value_name = "TIME", default_value_t = Settings::default().linger)]
     linger: Duration,
     /// The SCHED_FIFO priority of the alarm thread [default: 90]
@@ -76,7 +83,7 @@ pub struct Arguments {
     /// Refuse to start if that priority is denied, instead of running degraded
     #[arg(long)]
     no_degraded: bool,
-    /// The room for all monitors that the program ever makes. Only what is used takes memory
+    /// The room for the monitors that one process has at a time. Only what is used takes memory
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1 << 20))]
     #[arg(default_value_t = Settings::default().region_bytes >> 20)]
     region_mib: u64,
@@ -109,7 +116,6 @@ impl Arguments {
         settings.linger = self.linger;
         settings.forward_signals = true;
         settings.feed_watchdog = true;
-        settings.save = save;
         settings
     }
 
@@ -124,11 +130,13 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     arguments.check_files_differ()?;
-    let mut journal = Journal::open(arguments.log.as_deref(), arguments.json)?;
+    let journal = Journal::open(arguments.log.as_deref(), arguments.json)?;
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]);
+    let shares_json = arguments.json && arguments.log.is_none() && !io::stdout().is_terminal();
+    let lines = shares_json.then(|| Lines::before(&mut command)).transpose().map_err(Failure::new)?;
     let supervisor = match Supervisor::start(command, arguments.settings()) {
         Ok(supervisor) => supervisor,
         Err(error) => return Ok(refuse(&error)),
@@ -142,8 +150,42 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if let Some(address) = supervisor.metrics_address() {
         console::note(format_args!("serving metrics at http://{address}/metrics"));
     }
-    journal.started(&supervisor);
-    Ok(supervisor.run(|report| journal.report(&report)).status().into())
+    let handle = supervisor.handle().clone();
+    let (ending, is_whole) = report(supervisor, journal)?;
+    lines.into_iter().for_each(Lines::finish);
+    Ok(status(ending, &handle, is_whole).into())
+}
+
+/// Prints on a thread that can be left behind. Returns how the program ended, and whether all was written.
+fn report(supervisor: Supervisor, mut journal: Journal) -> Result<(Ending, bool)> {
+    let (handle, printed) = (supervisor.handle().clone(), Arc::new(AtomicU64::new(0)));
+    let ((sender, done), counter) = (mpsc::channel(), Arc::clone(&printed));
+    let print = move || {
+        journal.started(&supervisor);
+        let ending = supervisor.run(|report| {
+            journal.report(&report);
+            counter.fetch_add(1, Relaxed);
+        });
+        _ = sender.send((ending, journal.finish()));
+    };
+    std::thread::Builder::new().name("rtrv-print".into()).spawn(print).map_err(Failure::new)?;
+    loop {
+        let (before, hurried) = (printed.load(Relaxed), handle.hurried_ending());
+        match (done.recv_timeout(OUTPUT_PATIENCE.into()), hurried) {
+            (Ok(ended), _) => return Ok(ended),
+            (Err(RecvTimeoutError::Disconnected), _) => return Err(Failure::new("the reports broke off")),
+            (_, Some(ending)) if printed.load(Relaxed) == before => return Ok((ending, false)),
+            _ => {}
+        }
+    }
+}
+
+fn status(ending: Ending, handle: &Handle, is_whole: bool) -> u8 {
+    match ending.status() {
+        0 if handle.violations() > 0 => 1,
+        0 if handle.faults() > 0 || !handle.has_watched() || !is_whole => 2,
+        status => status,
+    }
 }
 
 fn refuse(error: &Error) -> ExitCode {
@@ -151,6 +193,9 @@ fn refuse(error: &Error) -> ExitCode {
         Error::Runtime(rtrv_runtime::Error::PriorityDenied(priority)) => Failure::new(format_args!(
             "SCHED_FIFO priority {priority} is not permitted: {PRIORITY_REMEDY}, or leave out --no-degraded"
         )),
+        Error::FileSizeLimit { .. } => {
+            Failure::new(format_args!("{error}: raise the limit, or give a smaller --region-mib"))
+        }
         _ => Failure::new(error),
     }
     .report();

@@ -12,7 +12,7 @@ const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --di
 /// Chromium wants its pipes as descriptors 3 and 4. The time limit turns a hang into a failure.
 const LAUNCH: &str = r#"exec timeout 120 "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
 
-pub struct Chromium {
+pub(crate) struct Chromium {
     process: Child,
     answers: BufReader<ChildStdout>,
     session: Option<Value>,
@@ -24,7 +24,7 @@ pub struct Chromium {
 
 impl Chromium {
     /// `None` if it is not installed.
-    pub fn start() -> Option<Self> {
+    pub(crate) fn start() -> Option<Self> {
         let program = std::env::var_os("RTRV_CHROMIUM").unwrap_or("chromium".into());
         Command::new(&program).arg("--version").output().ok()?;
         let profile = TempDir::new().unwrap();
@@ -38,7 +38,7 @@ impl Chromium {
         Some(Self { process, answers, session: None, calls: 0, events: Vec::new(), _profile: profile })
     }
 
-    pub fn open(&mut self, page: &Path) {
+    pub(crate) fn open(&mut self, page: &Path) {
         let target = self.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
         let mut attached = self.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}));
         self.session = Some(attached["sessionId"].take());
@@ -52,13 +52,13 @@ impl Chromium {
         }
     }
 
-    pub fn evaluate(&mut self, script: &str) -> Value {
+    pub(crate) fn evaluate(&mut self, script: &str) -> Value {
         let mut answer = self.call("Runtime.evaluate", json!({"expression": script, "returnByValue": true}));
         assert!(answer["exceptionDetails"].is_null(), "{script}: {answer}");
         answer["result"]["value"].take()
     }
 
-    pub fn call(&mut self, method: &str, parameters: Value) -> Value {
+    pub(crate) fn call(&mut self, method: &str, parameters: Value) -> Value {
         self.calls += 1;
         let mut message = json!({"id": self.calls, "method": method, "params": parameters});
         if let Some(session) = &self.session {

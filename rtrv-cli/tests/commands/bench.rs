@@ -21,8 +21,12 @@ fn the_quick_experiment_has_its_ratios_targets_and_files() {
     for row in report["periodic"].as_array().unwrap() {
         assert!(row["p999_ns"].is_null(), "too few samples: {row}");
     }
-    for row in report["hot"].as_array().unwrap().iter().filter(|row| row["kind"] == "paper") {
-        assert!(row["system_calls_per_event"].as_f64().is_none_or(|calls| calls >= 3.0), "{row}");
+    let actions = std::fs::read_to_string("/proc/sys/kernel/seccomp/actions_avail").unwrap_or_default();
+    let paper = report["hot"].as_array().unwrap().iter().find(|row| row["kind"] == "paper").unwrap();
+    if actions.contains("user_notif") && rtrv_host::machine::version() >= Some((5, 5)) {
+        assert!(paper["system_calls_per_event"].as_f64() >= Some(3.0), "{paper}");
+    } else {
+        assert!(report["notes"].to_string().contains("System calls are not counted"), "{report}");
     }
     let page = include_str!("../../../docs/performance.md");
     assert_eq!(report["targets"].as_array().unwrap().len(), 9);

@@ -74,9 +74,9 @@ fn warnings_keys_and_variables_are_reported_ahead_of_the_verdicts() {
 #[test]
 fn a_trace_that_shows_nothing_is_flagged() {
     let folder = Folder::new();
-    folder.check("", "").exits(0).notes(&["the trace has no events"]);
+    folder.check("", "").exits(2).notes(&["the trace has no events"]);
     let strangers: String = (0..25).map(|number| format!("0,stranger{number}\n")).collect();
-    folder.check(&strangers, "").exits(0).notes(&["25 events", "others (5)", "no monitor saw any event"]);
+    folder.check(&strangers, "").exits(2).notes(&["25 events", "others (5)", "no monitor saw any event"]);
 }
 
 #[test]

@@ -21,3 +21,4 @@ mod soak;
 mod streams;
 mod support;
 mod tables;
+mod unchecked;

@@ -36,10 +36,12 @@ fn a_name_in_another_case_counts_and_a_near_miss_gets_a_suggestion() {
 #[test]
 fn a_verdict_without_events_says_so() {
     assert_fields(
-        &check(SPEC, "0,noise,\n", "--json").exits(0).json()[0],
-        json!({"verdict": "ok", "no_events": true}),
+        &check(SPEC, "0,noise,\n", "--json").exits(2).json()[0],
+        json!({"verdict": "unchecked", "no_events": true}),
     );
-    assert!(check(SPEC, "0,noise,\n", "").exits(0).stdout.contains("but no monitor saw any event"));
+    assert!(
+        check(SPEC, "", "--start 0ns --until 1s").exits(0).stdout.contains("but no monitor saw any event")
+    );
 }
 
 #[test]
@@ -55,7 +57,7 @@ fn small_disorder_is_mended_only_when_asked() {
 fn a_run_and_each_key_can_wait_for_a_start_event() {
     let rows = "1,response,1\n2,request,2\n3,response,3\n4,response,2\n5,request,3\n16,response,3\n";
     let keyed = SPEC.replace("M =", "M[4] =");
-    assert_eq!(check(&keyed, rows, "--json").exits(1).json().len(), 2);
+    assert_eq!(check(&keyed, rows, "--json").exits(1).json().len(), 3);
     let answer = check(&keyed, rows, "--json --start-on request")
         .exits(1)
         .notes(&["skipped 2 events that came before a start"]);
@@ -64,9 +66,7 @@ fn a_run_and_each_key_can_wait_for_a_start_event() {
 
     let dog = "use std; event boot, kick; monitor M = watchdog(kick, 5ns, 5ns);";
     check(dog, "0,kick,\n100,boot,\n105,kick,\n", "--start-on boot").exits(0);
-    check(dog, "0,kick,\n100,kick,\n", "--start-on boot --until 1s")
-        .exits(0)
-        .notes(&["no monitor saw any event"]);
+    check(dog, "0,kick,\n100,kick,\n", "--start-on boot --until 1s").exits(2).notes(&["no start event came"]);
     check(dog, "", "--start-on bot").refuses(&["--start-on", "did you mean `boot`"]);
 }
 

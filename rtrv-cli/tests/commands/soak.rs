@@ -248,3 +248,22 @@ fn several_runs_are_judged_against_a_goal() {
     );
     folder.run("soak --judge 1 2 1").refuses(&["1 and 1 are the same run"]);
 }
+
+#[test]
+fn a_run_passes_neither_without_a_contract_nor_with_a_load_that_always_fails() {
+    let unwatched = "heartbeat = '100ms'\ngoal = '300ms'\napp = { command = ['sleep', '10'] }\n";
+    let folder = Folder::new().with("plan.toml", unwatched);
+    assert!(folder.run("soak plan.toml --log 1").exits(1).stdout.contains("no contract was checked"));
+
+    let header = json!({
+        "rtrv_soak_log": 1, "plan": "p", "fingerprint": "f", "started_unix_ns": 1, "uptime_ns": 0,
+        "hardware": "h", "kernel": "k", "cycle_ns": HOUR, "heartbeat_ns": HOUR, "stress_factor": 1, "seed": 1,
+    });
+    let load = |passed| json!({"record": "load_ended", "time_ns": 1, "load": "disk", "passed": passed, "detail": ""});
+    let end = json!({"record": "end", "time_ns": 99 * HOUR, "cause": "goal", "detail": ""});
+    for (passes_once, status) in [(false, 1), (true, 0)] {
+        folder.write("2", format!("{header}\n{}\n{}\n{end}\n", load(false), load(passes_once)));
+        let lines = folder.run("soak --judge 2 --goal 1h --json").exits(status).json();
+        assert_eq!(lines[0]["passed"], passes_once);
+    }
+}

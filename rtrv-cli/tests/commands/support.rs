@@ -7,54 +7,54 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const MANAGER: &str = include_str!("../../src/demo/resource-manager.rtrv");
+pub(crate) const MANAGER: &str = include_str!("../../src/demo/resource-manager.rtrv");
 
 /// It begins with the resource manager in `spec.rtrv`.
-pub struct Folder(TempDir);
+pub(crate) struct Folder(TempDir);
 
 #[derive(Debug)]
-pub struct Answer {
+pub(crate) struct Answer {
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
 impl Folder {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self(TempDir::new().unwrap()).with("spec.rtrv", MANAGER)
     }
 
-    pub fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
+    pub(crate) fn with(self, name: &str, contents: impl AsRef<[u8]>) -> Self {
         self.write(name, contents);
         self
     }
 
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::write(self.path(name), contents).unwrap();
     }
 
-    pub fn read(&self, name: &str) -> Vec<u8> {
+    pub(crate) fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    pub fn command(&self, arguments: &str) -> Command {
+    pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rtrv"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path());
         command
     }
 
-    pub fn run(&self, arguments: &str) -> Answer {
+    pub(crate) fn run(&self, arguments: &str) -> Answer {
         let output = self.command(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Answer { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
 
     /// Checks these rows, under a header, against `spec.rtrv`.
-    pub fn check(&self, rows: &str, flags: &str) -> Answer {
+    pub(crate) fn check(&self, rows: &str, flags: &str) -> Answer {
         self.write("trace.csv", format!("time_ns,event,key\n{rows}"));
         self.run(&format!("check spec.rtrv trace.csv {flags}"))
     }
@@ -62,30 +62,30 @@ impl Folder {
 
 impl Answer {
     #[track_caller]
-    pub fn exits(self, status: i32) -> Self {
+    pub(crate) fn exits(self, status: i32) -> Self {
         assert_eq!(self.status, Some(status), "{self:#?}");
         self
     }
 
     #[track_caller]
-    pub fn notes(self, words: &[&str]) -> Self {
+    pub(crate) fn notes(self, words: &[&str]) -> Self {
         assert!(words.iter().all(|word| self.stderr.contains(word)), "expected {words:?} in {self:#?}");
         self
     }
 
     #[track_caller]
-    pub fn refuses(self, words: &[&str]) {
+    pub(crate) fn refuses(self, words: &[&str]) {
         assert_eq!(self.exits(2).notes(words).stdout, "");
     }
 
-    pub fn json(&self) -> Vec<Value> {
+    pub(crate) fn json(&self) -> Vec<Value> {
         self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 }
 
 /// Asserts that `line` has each of `fields`, where null means that it is absent.
 #[track_caller]
-pub fn assert_fields(line: &Value, fields: Value) {
+pub(crate) fn assert_fields(line: &Value, fields: Value) {
     for (name, value) in fields.as_object().unwrap() {
         assert_eq!(line.get(name), Some(value).filter(|value| !value.is_null()), "{name} in {line}");
     }

@@ -4,6 +4,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
 use std::time::Duration;
 use std::{env, iter, process, thread};
 
@@ -11,12 +12,14 @@ use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, fork};
 use rtrv_runtime::{EventId, Monitor, Runtime, Spec};
 
-pub const ROLE: &str = "RTRV_TEST_APP";
-pub const KEYS: [u64; 3] = [7, 8, u64::MAX];
+pub(crate) const ROLE: &str = "RTRV_TEST_APP";
+/// Set for the image that answers the order `exec`.
+const EXECUTED: &str = "RTRV_TEST_EXECUTED";
+pub(crate) const KEYS: [u64; 3] = [7, 8, u64::MAX];
 /// How long `Alive` and each key of `Node` may be silent.
-pub const ALIVE_NANOS: u64 = 40_000_000;
-pub const NODE_NANOS: u64 = 55_000_000;
-pub const SPEC: &str = "
+pub(crate) const ALIVE_NANOS: u64 = 40_000_000;
+pub(crate) const NODE_NANOS: u64 = 55_000_000;
+pub(crate) const SPEC: &str = "
     event tick, beat, arm, bad;
     monitor Alive {
         clock x;
@@ -55,7 +58,10 @@ fn serve() {
     let runtime = Runtime::builder().allow_degraded(true).queue_capacity(1024).build().unwrap();
     let mut app = App { runtime, spec: Spec::load("spec.rtt").unwrap(), monitor: None };
     app.renew();
-    let mut answers = File::create("answers").unwrap();
+    let mut answers = File::options().append(true).create(true).open("answers").unwrap();
+    if env::var_os(EXECUTED).is_some() {
+        answers.write_all(b"done\n").unwrap();
+    }
     for order in io::stdin().lines() {
         let answer = app.obey(&order.unwrap().split_whitespace().collect::<Vec<_>>());
         answers.write_all(format!("{answer}\n").as_bytes()).unwrap();
@@ -71,6 +77,19 @@ impl App {
                 (number(1)..number(2)).for_each(|key| (0..2).for_each(|_| self.event("bad", Some(key))))
             }
             "renew" => self.renew(),
+            "churn" => (0..number(1)).for_each(|_| {
+                self.renew();
+                self.event("arm", None);
+            }),
+            "freeze" => {
+                self.event("tick", None);
+                nix::sys::signal::raise(nix::sys::signal::SIGSTOP).unwrap();
+            }
+            "exec" => {
+                let mut next = process::Command::new(env::current_exe().unwrap());
+                panic!("{}", next.args(env::args().skip(1)).env(EXECUTED, "1").exec());
+            }
+            "pid" => return process::id().to_string(),
             "work" => self.work(),
             "fork" => self.fork(),
             "scribble" => scribble(number(1), number(2), number(3)),

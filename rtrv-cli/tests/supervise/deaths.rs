@@ -62,7 +62,7 @@ fn an_app_stopped_at_any_instant_has_each_miss_reported_once() {
         assert_eq!(rig.log("app").len(), 1, "a stopped app is not a dead one");
         kill(rig.app(), SIGCONT).unwrap();
         let own = rig.ask(&format!("violations {INSTANCES}"));
-        assert_eq!(rig.finish(), 0);
+        assert_eq!(rig.finish(), 1);
         assert_eq!(times(&check_misses(&rig)), own);
     });
 }
@@ -78,24 +78,21 @@ fn an_app_killed_at_any_instant_has_each_miss_reported_once() {
 }
 
 #[test]
-fn the_wait_after_a_death_is_bounded_and_can_be_cut_short() {
-    for linger in ["10s", "2h"] {
-        let mut rig = Rig::new(&["--linger", linger]);
-        rig.ask("event arm");
-        rig.tell("exit 3");
-        assert_eq!(rig.await_log("status", 1)[0]["status"], 3);
-        if linger == "2h" {
-            thread::sleep(Duration::from_millis(100));
-            assert!(!rig.has_note("not waiting"));
-            rig.signal(SIGTERM);
-        }
-        assert_eq!(rig.status(), 3);
-        assert!(rig.has_note("not waiting for a deadline") && rig.log("verdict").is_empty());
-    }
+fn a_death_with_a_deadline_open_is_a_violation_at_once() {
+    let mut rig = Rig::new(&["--record", "run.rtr", "--run", "touch", "--run-arg", "ran"]);
+    rig.ask("event arm");
+    rig.tell("exit 3");
+    assert_eq!(rig.status(), 3);
+    let misses = rig.log("verdict");
+    assert!(
+        misses.len() == 1 && misses[0]["monitor"] == "Patient" && rig.path("ran").exists(),
+        "{misses:#?}"
+    );
+    assert_eq!(essence(&rig.replay("run.rtr")), essence(&misses));
 }
 
 #[test]
-fn there_is_no_wait_after_success_or_a_forwarded_signal() {
+fn an_open_deadline_is_no_violation_after_success_or_a_forwarded_signal() {
     for status in [0, 128 + 15] {
         let mut rig = Rig::new(&["--linger", "2h"]);
         rig.ask("event arm");
@@ -169,7 +166,6 @@ fn a_forked_child_that_drops_the_monitor_leaves_it_watched() {
     kill(rig.app(), SIGKILL).unwrap();
     assert_eq!(rig.status(), 128 + 9);
     let misses = rig.log("verdict");
-    assert!(misses.len() == 1 && misses[0]["monitor"] == "Alive", "{misses:#?}");
-    assert!(rig.has_note("not waiting for a deadline"), "the deadline from before the fork is gone");
+    assert_eq!(misses.iter().map(|miss| &miss["monitor"]).collect::<Vec<_>>(), ["Alive", "Patient"]);
     assert_eq!(essence(&rig.replay("run.rtr")), essence(&misses));
 }

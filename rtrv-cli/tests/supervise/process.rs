@@ -9,7 +9,7 @@ use std::{fs, iter, thread};
 
 use nix::pty::openpty;
 use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM, SIGUSR1, SIGUSR2};
-use nix::sys::signal::kill;
+use nix::sys::signal::{SigHandler, Signal, kill, signal};
 use tempfile::TempDir;
 
 use crate::rig::{PATIENCE, RTRV, Rig};
@@ -27,7 +27,7 @@ fn exit_statuses_are_those_of_a_shell() {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("data"), "").unwrap();
     let cases: [(&[&str], i32, &str); 6] = [
-        (&["echo", "--json"], 0, "--json\n"),
+        (&["echo", "--json"], 2, "--json\n"),
         (&["sh", "-c", "exit 42"], 42, "exited with status 42"),
         (&["sh", "-c", "kill -KILL $$"], 137, "was killed by SIGKILL"),
         (&["sh", "-c", "kill -40 $$"], 168, "was killed by signal 40"),
@@ -39,7 +39,7 @@ fn exit_statuses_are_those_of_a_shell() {
         let (stdout, stderr) =
             (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert_eq!(output.status.code(), Some(status), "{output:?}");
-        assert!(if status == 0 { stdout == words } else { stdout.contains(words) }, "{output:?}");
+        assert!(if status == 2 { stdout == words } else { stdout.contains(words) }, "{output:?}");
         assert!(stderr.contains(if words.is_empty() { "cannot run" } else { "no monitor ever attached" }));
     }
 }
@@ -85,12 +85,19 @@ fn a_log_is_appended_to_and_its_failure_ends_nothing() {
 
 /// Whoever runs the tests may have had signals ignored.
 fn with_default_signals(command: &mut Command) {
-    use nix::sys::signal::{SigHandler, signal};
-    let reset = || {
-        [SIGHUP, SIGINT, SIGQUIT].into_iter().try_for_each(|name| {
-            // SAFETY: the default action runs no code of ours.
+    dispose(command, &[SIGHUP, SIGINT, SIGQUIT], SigHandler::SigDfl);
+}
+
+pub(crate) fn ignoring_sigxfsz(command: &mut Command) {
+    dispose(command, &[Signal::SIGXFSZ], SigHandler::SigIgn);
+}
+
+fn dispose(command: &mut Command, names: &'static [Signal], action: SigHandler) {
+    let reset = move || {
+        names.iter().try_for_each(|&name| {
+            // SAFETY: neither action runs code of ours.
             #[allow(unsafe_code)]
-            unsafe { signal(name, SigHandler::SigDfl) }.map(drop).map_err(Into::into)
+            unsafe { signal(name, action) }.map(drop).map_err(Into::into)
         })
     };
     // SAFETY: `signal` may be called between fork and exec.
@@ -181,5 +188,19 @@ fn the_watchdog_is_not_fed_for_a_dead_app() {
     kill(rig.app(), SIGKILL).unwrap();
     rig.await_log("signal", 1);
     assert_starved(&socket);
-    assert!(!rig.has_note("not waiting"), "the supervisor should still be there");
+}
+
+#[test]
+fn the_watchdog_is_not_fed_while_nothing_is_monitored() {
+    let folder = TempDir::new().unwrap();
+    let socket = UnixDatagram::bind(folder.path().join("notify")).unwrap();
+    let rig = Rig::around(&[], &["sleep", "0.2"], |command| {
+        command
+            .env("NOTIFY_SOCKET", folder.path().join("notify"))
+            .env("WATCHDOG_USEC", "8000")
+            .env_remove("WATCHDOG_PID");
+    });
+    assert_eq!(rig.status(), 2);
+    socket.set_nonblocking(true).unwrap();
+    assert!(socket.recv(&mut [0; 64]).is_err());
 }

@@ -19,7 +19,7 @@ fn a_command_gets_its_arguments_as_they_are_and_the_facts_in_its_environment() {
     let mut rig = Rig::with(&flags, |command| _ = command.env("RTRV_EVENT", "stale"));
     rig.ask("event beat 5");
     let time = rig.await_log("verdict", 1)[0]["time_ns"].clone();
-    assert_eq!(rig.finish(), 0);
+    assert_eq!(rig.finish(), 1);
     assert_eq!(rig.lines("ran"), [format!("a; $(b) *|Node|deadline|5|none|{time}|{}", rig.app())]);
     assert!(rig.has_note("`sh` exited with status 4"));
 }
@@ -35,7 +35,7 @@ fn commands_that_hang_are_bounded_and_hold_no_report_up() {
     rig.tell("exit 0");
     rig.await_log("status", 1);
     rig.signal(nix::sys::signal::SIGTERM);
-    assert_eq!(rig.status(), 0);
+    assert_eq!(rig.status(), 1);
     assert!(rig.has_note("unfinished runs"));
     assert_eq!(rig.lines("ran").len(), 4);
 }
@@ -60,7 +60,7 @@ fn recordings_are_saved_after_the_first_violation_and_at_the_end() {
     for order in ["offend 1 2", "renew", "offend 2 3"] {
         rig.ask(order);
     }
-    assert_eq!(rig.finish(), 0);
+    assert_eq!(rig.finish(), 1);
     let live = rig.log("verdict");
     assert_eq!(live.len(), 3);
     for (name, expected) in
@@ -82,7 +82,7 @@ fn metrics_are_written_while_the_app_is_stopped_and_at_the_end() {
     kill(rig.app(), nix::sys::signal::SIGCONT).unwrap();
     rig.ask("violations 1");
     rig.ask("event arm");
-    assert_eq!(rig.finish(), 0);
+    assert_eq!(rig.finish(), 1);
     let armed = r#"rtrv_events_total{spec="spec.rtrv",monitor="Patient"} 1"#;
     for line in [missed, armed, "rtrv_app_up 0", "rtrv_attached_monitors_total 1", "# EOF"] {
         assert!(has(&rig, line), "no {line} in {}", fs::read_to_string(rig.path("metrics")).unwrap());
@@ -117,5 +117,5 @@ fn metrics_are_served_on_loopback_despite_slow_clients() {
     assert!(fetch("GET /other HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 404"));
     assert!(fetch("PUT /metrics HTTP/1.1\r\n\r\n").starts_with("HTTP/1.1 405"));
     assert_eq!(fetch(&format!("GET /{} HTTP/1.1\r\n\r\n", "a".repeat(10_000))), "");
-    assert_eq!(rig.finish(), 0);
+    assert_eq!(rig.finish(), 1);
 }

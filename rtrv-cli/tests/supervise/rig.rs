@@ -16,14 +16,14 @@ use tempfile::TempDir;
 
 use crate::app;
 
-pub const RTRV: &str = env!("CARGO_BIN_EXE_rtrv");
+pub(crate) const RTRV: &str = env!("CARGO_BIN_EXE_rtrv");
 /// Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 static TABLE: LazyLock<Vec<u8>> =
     LazyLock::new(|| Compiler::new().compile_str("spec.rtrv", app::SPEC).unwrap().into_bytes());
 
-pub struct Rig {
+pub(crate) struct Rig {
     pub supervisor: Child,
     folder: TempDir,
     answered: usize,
@@ -31,49 +31,60 @@ pub struct Rig {
 
 impl Rig {
     /// Supervises the test application.
-    pub fn new(flags: &[&str]) -> Self {
+    pub(crate) fn new(flags: &[&str]) -> Self {
         Self::with(flags, |_| ())
     }
 
-    pub fn with(flags: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
+    pub(crate) fn with(flags: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
         let own = env::current_exe().unwrap();
         let app = [own.to_str().unwrap(), "--exact", "app::serve", "--ignored", "--nocapture"];
         Self::around(flags, &app, prepare)
     }
 
-    pub fn around(flags: &[&str], app: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
+    /// Its reports go to a pipe that nobody reads.
+    pub(crate) fn printing(flags: &[&str]) -> Self {
+        let program = env::current_exe().unwrap();
+        let app = [program.to_str().unwrap(), "--exact", "app::serve", "--ignored"];
+        Self::start(flags, &app, |command| _ = command.stdout(Stdio::piped()))
+    }
+
+    pub(crate) fn around(flags: &[&str], app: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
+        Self::start(&[&["--json", "--log", "log"], flags].concat(), app, prepare)
+    }
+
+    fn start(flags: &[&str], app: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("spec.rtt"), &*TABLE).unwrap();
         let mut command = Command::new(RTRV);
-        command.args(["supervise", "--json", "--log", "log"]).args(flags).arg("--").args(app);
+        command.arg("supervise").args(flags).arg("--").args(app);
         command.current_dir(&folder).env(app::ROLE, "1").env_remove("NOTIFY_SOCKET").process_group(0);
         let stderr = fs::File::create(folder.path().join("stderr")).unwrap();
         prepare(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(stderr));
         Self { supervisor: command.spawn().unwrap(), folder, answered: 0 }
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
     /// The whole lines of a file, which need not exist yet.
-    pub fn lines(&self, name: &str) -> Vec<String> {
+    pub(crate) fn lines(&self, name: &str) -> Vec<String> {
         let text = fs::read_to_string(self.path(name)).unwrap_or_default();
         text.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n')).map(str::to_owned).collect()
     }
 
     /// The lines of the log that have this field.
-    pub fn log(&self, field: &str) -> Vec<Value> {
+    pub(crate) fn log(&self, field: &str) -> Vec<Value> {
         let lines = self.lines("log").into_iter().map(|line| serde_json::from_str::<Value>(&line).unwrap());
         lines.filter(|line| line.get(field).is_some()).collect()
     }
 
-    pub fn has_note(&self, words: &str) -> bool {
+    pub(crate) fn has_note(&self, words: &str) -> bool {
         self.log("note").iter().any(|line| line["note"].as_str().unwrap().contains(words))
     }
 
     #[track_caller]
-    pub fn until<T>(&self, mut found: impl FnMut() -> Option<T>) -> T {
+    pub(crate) fn until<T>(&self, mut found: impl FnMut() -> Option<T>) -> T {
         let start = Instant::now();
         loop {
             if let Some(found) = found() {
@@ -85,36 +96,36 @@ impl Rig {
     }
 
     #[track_caller]
-    pub fn await_log(&self, field: &str, count: usize) -> Vec<Value> {
+    pub(crate) fn await_log(&self, field: &str, count: usize) -> Vec<Value> {
         self.until(|| Some(self.log(field)).filter(|lines| lines.len() >= count))
     }
 
-    pub fn app(&self) -> Pid {
+    pub(crate) fn app(&self) -> Pid {
         Pid::from_raw(self.await_log("app", 1)[0]["pid"].as_i64().unwrap() as i32)
     }
 
-    pub fn pid(&self) -> Pid {
+    pub(crate) fn pid(&self) -> Pid {
         Pid::from_raw(self.supervisor.id().cast_signed())
     }
 
-    pub fn signal(&self, signal: Signal) {
+    pub(crate) fn signal(&self, signal: Signal) {
         kill(self.pid(), signal).unwrap();
     }
 
-    pub fn tell(&mut self, order: &str) {
+    pub(crate) fn tell(&mut self, order: &str) {
         self.answered += 1;
         self.supervisor.stdin.as_mut().unwrap().write_all(format!("{order}\n").as_bytes()).unwrap();
     }
 
     #[track_caller]
-    pub fn ask(&mut self, order: &str) -> String {
+    pub(crate) fn ask(&mut self, order: &str) -> String {
         self.tell(order);
         self.until(|| self.lines("answers").into_iter().nth(self.answered - 1))
     }
 
     /// The supervisor's exit status, once it has ended of itself.
     #[track_caller]
-    pub fn status(&self) -> i32 {
+    pub(crate) fn status(&self) -> i32 {
         use nix::sys::wait::{Id, WaitPidFlag as Flag, WaitStatus, waitid};
         // It is left unreaped, so that its group's number is still ours when the rig is dropped.
         self.until(|| {
@@ -128,14 +139,14 @@ impl Rig {
 
     /// Lets the application end, by closing its input.
     #[track_caller]
-    pub fn finish(&mut self) -> i32 {
+    pub(crate) fn finish(&mut self) -> i32 {
         self.supervisor.stdin = None;
         self.status()
     }
 
     /// The violations that `rtrv check` finds in a recording.
     #[track_caller]
-    pub fn replay(&self, name: &str) -> Vec<Value> {
+    pub(crate) fn replay(&self, name: &str) -> Vec<Value> {
         let mut check = Command::new(RTRV);
         let output =
             check.args(["check", "--json", "spec.rtt", name]).current_dir(&self.folder).output().unwrap();
@@ -153,7 +164,7 @@ impl Drop for Rig {
 }
 
 /// What live reports and a replay must agree on, in a fixed order.
-pub fn essence(violations: &[Value]) -> Vec<String> {
+pub(crate) fn essence(violations: &[Value]) -> Vec<String> {
     let facts = |line: &Value| {
         ["time_ns", "monitor", "key", "kind", "state", "clocks"].map(|name| line[name].to_string())
     };
@@ -163,7 +174,7 @@ pub fn essence(violations: &[Value]) -> Vec<String> {
 }
 
 /// Runs `trial` for each seed below `count`, several at a time, since they mostly sleep.
-pub fn for_seeds(count: u64, trial: impl Fn(u64) + Sync) {
+pub(crate) fn for_seeds(count: u64, trial: impl Fn(u64) + Sync) {
     const AT_ONCE: u64 = 5;
     thread::scope(|scope| {
         for first in 0..AT_ONCE {

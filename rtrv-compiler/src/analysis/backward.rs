@@ -39,19 +39,19 @@ struct Frontier {
 }
 
 impl<'a, 'b> Search<'a, 'b> {
-    pub fn new(graph: &'a Graph, context: &'a Context, budget: &'a Budget<'b>) -> Self {
+    pub(super) fn new(graph: &'a Graph, context: &'a Context, budget: &'a Budget<'b>) -> Self {
         let allowed = vec![true; graph.transitions.len()];
         Self { graph, context, budget, dim: graph.dim(), allowed, band: None, may_leap: true }
     }
 
     /// The same search over fewer transitions.
-    pub fn only(&self, keep: impl Fn(&Transition) -> bool) -> Self {
+    pub(super) fn only(&self, keep: impl Fn(&Transition) -> bool) -> Self {
         let allowed =
             self.graph.transitions.iter().zip(&self.allowed).map(|(transition, &on)| on && keep(transition));
         Self { allowed: allowed.collect(), ..*self }
     }
 
-    pub fn transitions(&self) -> impl Iterator<Item = &'a Transition> {
+    pub(super) fn transitions(&self) -> impl Iterator<Item = &'a Transition> {
         self.graph
             .transitions
             .iter()
@@ -59,17 +59,17 @@ impl<'a, 'b> Search<'a, 'b> {
             .filter_map(|(transition, &on)| on.then_some(transition))
     }
 
-    pub fn nothing(&self) -> Sets {
+    pub(super) fn nothing(&self) -> Sets {
         vec![Federation::default(); self.graph.locations.len()]
     }
 
     /// The part of `zone` that the search may visit in `location`.
-    pub fn confine(&self, location: usize, zone: Zone) -> Option<Zone> {
+    pub(super) fn confine(&self, location: usize, zone: Zone) -> Option<Zone> {
         zone.within(self.context.regions[location].as_ref()?)?.within(self.band.as_slice())
     }
 
     /// For each location that `pick` gives constraints for, all that the search may visit within them.
-    pub fn sets(&self, pick: impl Fn(usize) -> Option<&'a [Constraint]>) -> Limited<Sets> {
+    pub(super) fn sets(&self, pick: impl Fn(usize) -> Option<&'a [Constraint]>) -> Limited<Sets> {
         let mut zones = 0;
         let one = |location| {
             let zone = pick(location).and_then(|bounds| self.confine(location, Zone::of(self.dim, bounds)?));
@@ -82,7 +82,7 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     /// `zone` and the values from which waiting leads into it. Time stops at a timeout.
-    pub fn before_delay(&self, location: usize, zone: Zone) -> impl Iterator<Item = Zone> + use<> {
+    pub(super) fn before_delay(&self, location: usize, zone: Zone) -> impl Iterator<Item = Zone> + use<> {
         let Some(zone) = self.confine(location, zone) else { return [None, None].into_iter().flatten() };
         let waited = zone
             .part_within(&self.graph.locations[location].waiting)
@@ -92,13 +92,13 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     /// The values from which `transition`, now or after a delay, leads into `zone`.
-    pub fn before(&self, transition: &Transition, zone: &Zone) -> Limited<impl Iterator<Item = Zone>> {
+    pub(super) fn before(&self, transition: &Transition, zone: &Zone) -> Limited<impl Iterator<Item = Zone>> {
         self.budget.charge_zones(6 + transition.guard.len() * self.dim, self.dim)?;
         Ok(transition.before(zone).flat_map(|zone| self.before_delay(transition.source, zone)))
     }
 
     /// Everything that can reach `goal`.
-    pub fn reach(&self, goal: Sets) -> Limited<Sets> {
+    pub(super) fn reach(&self, goal: Sets) -> Limited<Sets> {
         let (count, start) = (goal.len(), self.budget.spent());
         self.budget.charge(8 * (count + self.allowed.len()))?;
         let mut frontier =

@@ -76,7 +76,7 @@ pub(crate) struct Detective<'a> {
 }
 
 impl<'a> Detective<'a> {
-    pub fn new(words: Words<'a>, graph: &'a Graph, context: &'a Context, live: Option<&Sets>) -> Self {
+    pub(super) fn new(words: Words<'a>, graph: &'a Graph, context: &'a Context, live: Option<&Sets>) -> Self {
         let distances = words.model.has_final_state().then(|| distances(graph));
         let hopeful = |at: usize| match live {
             Some(live) => !live[at].is_empty(),
@@ -86,7 +86,12 @@ impl<'a> Detective<'a> {
         Self { words, graph, context, distances, hopeful }
     }
 
-    pub fn explain(&self, mut location: usize, point: &[i64], budget: &Budget<'_>) -> Limited<Option<Clash>> {
+    pub(super) fn explain(
+        &self,
+        mut location: usize,
+        point: &[i64],
+        budget: &Budget<'_>,
+    ) -> Limited<Option<Clash>> {
         let (mut walk, mut visited, mut taken) = (Walk::default(), vec![location], Vec::new());
         'walk: for _ in 0..LONGEST_WALK {
             let mut steps: Vec<_> = self

@@ -20,7 +20,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn zone(&self, location: usize, dim: usize) -> Option<Zone> {
+    pub(crate) fn zone(&self, location: usize, dim: usize) -> Option<Zone> {
         Zone::of(dim, self.regions[location].as_ref()?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rtrv_core::format::MAX_CLOCKS;
+use rtrv_core::internal::format::MAX_CLOCKS;
 
 use super::Failure;
 use super::graph::{Conjunction, Effect, Graph, Label, Location, Transition};

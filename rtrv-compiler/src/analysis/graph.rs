@@ -49,12 +49,12 @@ pub(crate) struct Timeout {
 }
 
 impl Timeout {
-    pub fn due(&self) -> Constraint {
+    pub(crate) fn due(&self) -> Constraint {
         Constraint::at_least(self.clock, self.after)
     }
 
     /// Time cannot pass beyond this.
-    pub fn horizon(&self) -> Constraint {
+    pub(crate) fn horizon(&self) -> Constraint {
         Constraint::upper(self.clock, Bound::at_most(self.after))
     }
 }
@@ -111,12 +111,12 @@ pub(crate) struct Transition {
 }
 
 impl Transition {
-    pub fn is_timeout(&self) -> bool {
+    pub(crate) fn is_timeout(&self) -> bool {
         matches!(self.label, Label::Timeout { .. })
     }
 
     /// The values from which it leads into `zone`.
-    pub fn before(&self, zone: &Zone) -> impl Iterator<Item = Zone> {
+    pub(crate) fn before(&self, zone: &Zone) -> impl Iterator<Item = Zone> {
         let unreset = zone.clone().before_reset(self.resets);
         self.guard.iter().filter_map(move |conjunction| unreset.as_ref()?.part_within(conjunction))
     }
@@ -136,20 +136,20 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub fn dim(&self) -> usize {
+    pub(crate) fn dim(&self) -> usize {
         self.clocks.len() + 1
     }
 
-    pub fn locals_of(&self, location: usize) -> impl Iterator<Item = &Local> + Clone {
+    pub(crate) fn locals_of(&self, location: usize) -> impl Iterator<Item = &Local> + Clone {
         self.locations[location].locals.iter().map(|&local| &self.locals[local])
     }
 
-    pub fn outgoing(&self, location: usize) -> impl Iterator<Item = (usize, &Transition)> + Clone {
+    pub(crate) fn outgoing(&self, location: usize) -> impl Iterator<Item = (usize, &Transition)> + Clone {
         self.locations[location].transitions.clone().map(|index| (index, &self.transitions[index]))
     }
 
     /// The written edge of each local that moves, and its effect. Of equal edges it is the first.
-    pub fn edges_of(&self, transition: &Transition) -> impl Iterator<Item = (&Local, usize, &Effect)> {
+    pub(crate) fn edges_of(&self, transition: &Transition) -> impl Iterator<Item = (&Local, usize, &Effect)> {
         transition.movers.iter().filter_map(|&(local, choice)| {
             let local = &self.locals[local];
             match choice {
@@ -163,15 +163,15 @@ impl Graph {
 }
 
 impl Local {
-    pub fn process<'m>(&self, model: &'m Model) -> &'m Process {
+    pub(crate) fn process<'m>(&self, model: &'m Model) -> &'m Process {
         &model.processes[self.process]
     }
 
-    pub fn state<'m>(&self, model: &'m Model) -> &'m State {
+    pub(crate) fn state<'m>(&self, model: &'m Model) -> &'m State {
         &self.process(model).states[self.state]
     }
 
-    pub fn moves_on(&self, class: usize) -> impl Iterator<Item = &Move> + Clone {
+    pub(crate) fn moves_on(&self, class: usize) -> impl Iterator<Item = &Move> + Clone {
         let choices = self.choices.iter().filter(move |choice| choice.class == class);
         choices.flat_map(|choice| &choice.moves).map(|&index| &self.moves[index])
     }

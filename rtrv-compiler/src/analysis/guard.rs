@@ -25,7 +25,7 @@ pub(crate) struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    pub fn duration(&self, expr: &Expr) -> Result<i64, Diagnostic> {
+    pub(crate) fn duration(&self, expr: &Expr) -> Result<i64, Diagnostic> {
         let value = expr.evaluate(self.variables)?;
         if value.unsigned_abs() > Bound::MAX_CONSTANT as u64 {
             let (most, found) = (Bound::MAX_CONSTANT as u64, value.unsigned_abs());
@@ -40,7 +40,7 @@ impl Scope<'_> {
     }
 
     /// What remains of `condition`, which is true if there is none.
-    pub fn formula(&self, condition: Option<&Condition>) -> Result<Formula, Diagnostic> {
+    pub(crate) fn formula(&self, condition: Option<&Condition>) -> Result<Formula, Diagnostic> {
         condition.map_or(Ok(Formula::constant(true)), |condition| self.reduce(condition, true))
     }
 
@@ -91,7 +91,7 @@ impl Formula {
     }
 
     /// Its truth value, if the variables alone decided it.
-    pub fn value(&self) -> Option<bool> {
+    pub(crate) fn value(&self) -> Option<bool> {
         match self {
             Self::All(operands) if operands.is_empty() => Some(true),
             Self::Any(operands) if operands.is_empty() => Some(false),
@@ -99,7 +99,7 @@ impl Formula {
         }
     }
 
-    pub fn negated(self) -> Self {
+    pub(crate) fn negated(self) -> Self {
         let each = |operands: Vec<Self>| operands.into_iter().map(Self::negated).collect();
         match self {
             Self::Atom(constraint, span) => Self::Atom(constraint.negated(), span),
@@ -109,7 +109,7 @@ impl Formula {
     }
 
     /// Whether it holds exactly where all its [`atoms`](Self::atoms) do.
-    pub fn is_convex(&self) -> bool {
+    pub(crate) fn is_convex(&self) -> bool {
         match self {
             Self::Atom(..) => true,
             Self::Any(operands) if operands.len() != 1 => false,
@@ -118,7 +118,7 @@ impl Formula {
     }
 
     /// Conjunctions of which any may hold, unless it takes more than `most`, or 32 bounds for each of those.
-    pub fn alternatives(&self, most: usize) -> Option<Vec<Vec<Constraint>>> {
+    pub(crate) fn alternatives(&self, most: usize) -> Option<Vec<Vec<Constraint>>> {
         let (is_all, operands) = match self {
             Self::Atom(constraint, _) => return Some(vec![vec![*constraint]]),
             Self::All(operands) => (true, operands),
@@ -146,19 +146,19 @@ impl Formula {
         Some(all)
     }
 
-    pub fn atoms(&self) -> Vec<(Constraint, Span)> {
+    pub(crate) fn atoms(&self) -> Vec<(Constraint, Span)> {
         match self {
             Self::Atom(constraint, span) => vec![(*constraint, *span)],
             Self::All(operands) | Self::Any(operands) => operands.iter().flat_map(Self::atoms).collect(),
         }
     }
 
-    pub fn clocks(&self) -> Clocks {
+    pub(crate) fn clocks(&self) -> Clocks {
         self.atoms().iter().fold(0, |clocks, (constraint, _)| clocks | constraint.clocks())
     }
 
     /// The part of `zones` where it holds.
-    pub fn restrict(&self, zones: Federation, budget: &Budget<'_>) -> Limited<Federation> {
+    pub(crate) fn restrict(&self, zones: Federation, budget: &Budget<'_>) -> Limited<Federation> {
         budget.charge_zones(zones.len(), zones.first().map_or(0, Zone::dim))?;
         match self {
             Self::Atom(constraint, _) => {

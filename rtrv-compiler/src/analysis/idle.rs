@@ -33,12 +33,12 @@ pub(crate) struct Idle<'a> {
 }
 
 impl<'a> Idle<'a> {
-    pub fn new(graph: &'a Graph, active: &'a [Clocks]) -> Self {
+    pub(crate) fn new(graph: &'a Graph, active: &'a [Clocks]) -> Self {
         Self { graph, active, effort: EFFORT, thresholds: BTreeMap::new() }
     }
 
     /// The values that clocks must all have reached for `location` to be as good as fresh, if it ever is.
-    pub fn from(&mut self, location: usize) -> Option<Terms> {
+    pub(crate) fn from(&mut self, location: usize) -> Option<Terms> {
         let place = &self.graph.locations[location];
         // The clocks of a fresh instance start at its first event, so no old instance has their values.
         if self.active[0] != 0 || !place.invariant.is_empty() || !place.waiting.is_empty() {

@@ -44,7 +44,12 @@ impl<'a> Expander<'a, '_> {
         all
     }
 
-    pub fn expand(&mut self, process: usize, state: usize, values: Vec<i64>) -> Result<Local, Failure> {
+    pub(super) fn expand(
+        &mut self,
+        process: usize,
+        state: usize,
+        values: Vec<i64>,
+    ) -> Result<Local, Failure> {
         let (invariant, moves, choices) = (vec![], vec![], vec![]);
         let mut local = Local { process, state, values, invariant, moves, choices, timeout: None, reads: 0 };
         match self.evaluate(&mut local) {

@@ -24,7 +24,7 @@ pub(super) struct Known<'k> {
 
 impl Search<'_, '_> {
     /// The part of `everywhere` from which time can pass without bound. It is known to from `known`.
-    pub fn diverging(&self, everywhere: Sets, known: Sets) -> Limited<Sets> {
+    pub(super) fn diverging(&self, everywhere: Sets, known: Sets) -> Limited<Sets> {
         let goal = self.resting(&everywhere)?.into_iter().zip(known);
         let resting = self
             .reach(goal.map(|(unbounded, known)| unbounded.into_iter().chain(known).collect()).collect())?;
@@ -32,7 +32,7 @@ impl Search<'_, '_> {
     }
 
     /// The part of `accepting` to which a run can keep coming back as time passes without bound.
-    pub fn recurring(&self, accepting: Sets) -> Limited<Sets> {
+    pub(super) fn recurring(&self, accepting: Sets) -> Limited<Sets> {
         let resting = self.resting(&accepting)?;
         self.persist(accepting, &resting, None, false)
     }
@@ -84,7 +84,7 @@ impl Search<'_, '_> {
         Ok(candidates)
     }
 
-    pub fn includes(&self, larger: &Sets, smaller: &Sets) -> Limited<bool> {
+    pub(super) fn includes(&self, larger: &Sets, smaller: &Sets) -> Limited<bool> {
         larger
             .iter()
             .zip(smaller)
@@ -155,7 +155,7 @@ impl Search<'_, '_> {
     }
 
     /// Tries a [`leap`](Self::leap) on each clock, together for about as long as the plain search has taken.
-    pub fn leaps(&self, location: usize, known: Known<'_>, spent: u64) -> Limited<Vec<Sets>> {
+    pub(super) fn leaps(&self, location: usize, known: Known<'_>, spent: u64) -> Limited<Vec<Sets>> {
         let attempt = |clock| {
             self.budget
                 .attempt(LEAST_ALLOWANCE.max(spent / self.dim as u64), || self.leap(location, clock, known))

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use rtrv_core::format::{CLOCKS_MARK, EVENT_MARK};
+use rtrv_core::internal::format::{CLOCKS_MARK, EVENT_MARK};
 
 use super::Part;
 use super::clash::{Clash, Detective};
@@ -61,7 +61,7 @@ fn verdict(clash: &Clash) -> &'static str {
 }
 
 impl<'a> Explainer<'a> {
-    pub fn new(words: Words<'a>, part: &'a Part) -> Self {
+    pub(crate) fn new(words: Words<'a>, part: &'a Part) -> Self {
         let detective = Detective::new(words, &part.graph, &part.context, Some(&part.live));
         Self {
             words,
@@ -73,7 +73,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// Why silence can be a violation in `location`.
-    pub fn silence(&mut self, location: usize) -> Vec<Reason> {
+    pub(crate) fn silence(&mut self, location: usize) -> Vec<Reason> {
         let (graph, words) = (&self.part.graph, self.words);
         let mut reasons = Vec::new();
         for local in graph.locals_of(location) {
@@ -132,7 +132,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// Why an event of `class` can be a violation in `location`.
-    pub fn event(&mut self, location: usize, class: usize) -> Vec<Reason> {
+    pub(crate) fn event(&mut self, location: usize, class: usize) -> Vec<Reason> {
         let (graph, model) = (&self.part.graph, self.words.model);
         let subject = format!("`{EVENT_MARK}`");
         let sees =

@@ -79,18 +79,18 @@ impl Tree {
     }
 
     /// The most comparisons on the way to a leaf, plus what `leaf` says that it costs.
-    pub fn comparisons(&self, leaf: &impl Fn(Option<usize>) -> u32) -> u32 {
+    pub(crate) fn comparisons(&self, leaf: &impl Fn(Option<usize>) -> u32) -> u32 {
         match self {
             Self::Leaf(label) => leaf(*label),
             Self::Fan { cuts, branches, .. } => {
-                let search = rtrv_core::engine::most_comparisons(cuts.len());
+                let search = rtrv_core::internal::most_comparisons(cuts.len());
                 search + branches.iter().map(|branch| branch.comparisons(leaf)).max().unwrap_or(0)
             }
         }
     }
 
     /// Collects the values of single clocks at which it changes its answer within `zone`.
-    pub fn boundaries(&self, zone: &Zone, found: &mut Vec<(usize, i64)>) {
+    pub(crate) fn boundaries(&self, zone: &Zone, found: &mut Vec<(usize, i64)>) {
         let Self::Fan { left, right, cuts, branches } = self else { return };
         let (least, most) = range(zone, *left, *right);
         let (first, last) = (cuts.partition_point(|&at| at <= least), cuts.partition_point(|&at| at <= most));

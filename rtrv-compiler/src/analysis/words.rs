@@ -74,26 +74,26 @@ pub(crate) struct Words<'a> {
 }
 
 impl<'a> Words<'a> {
-    pub fn event(&self, event: usize) -> &'a str {
+    pub(crate) fn event(&self, event: usize) -> &'a str {
         &self.events[event].name
     }
 
     /// A state's name, after its instance's in a product.
-    pub fn state(&self, process: usize, state: usize) -> String {
+    pub(crate) fn state(&self, process: usize, state: usize) -> String {
         let process = &self.model.processes[process];
         let name = &process.states[state].name;
         if self.model.processes.len() == 1 { name.clone() } else { format!("{}.{name}", process.name) }
     }
 
     /// The same inside a sentence. That of a whole network is long, and a violation shows it anyway.
-    pub fn quoted_state(&self, process: usize, state: usize) -> String {
+    pub(crate) fn quoted_state(&self, process: usize, state: usize) -> String {
         match self.state(process, state) {
             name if self.model.is_flattened && name.contains(", ") => "this state".to_owned(),
             name => format!("`{name}`"),
         }
     }
 
-    pub fn location(&self, graph: &Graph, location: usize) -> String {
+    pub(crate) fn location(&self, graph: &Graph, location: usize) -> String {
         graph
             .locals_of(location)
             .map(|local| self.state(local.process, local.state))
@@ -101,7 +101,7 @@ impl<'a> Words<'a> {
             .join(", ")
     }
 
-    pub fn variables<'l>(&self, locals: impl Iterator<Item = &'l Local>) -> String {
+    pub(crate) fn variables<'l>(&self, locals: impl Iterator<Item = &'l Local>) -> String {
         let pairs = locals.flat_map(|local| local.process(self.model).variables.iter().zip(&local.values));
         pairs
             .map(|(&index, value)| format!("{} = {value}", self.model.variables[index].name))
@@ -110,27 +110,27 @@ impl<'a> Words<'a> {
     }
 
     /// Such as `` `used` `` or `the timeout at x == 1ms`.
-    pub fn trigger(&self, graph: &Graph, transition: &Transition) -> String {
+    pub(crate) fn trigger(&self, graph: &Graph, transition: &Transition) -> String {
         match transition.label {
             Label::Event(class) => format!("`{}`", self.event(graph.classes[class][0])),
             Label::Timeout { clock, after } => Self::timeout(graph, clock, after),
         }
     }
 
-    pub fn timeout(graph: &Graph, clock: usize, after: i64) -> String {
+    pub(crate) fn timeout(graph: &Graph, clock: usize, after: i64) -> String {
         let is_just_after = after > 1 && after % 10 == 1;
         let (sign, value) = if is_just_after { (">", after - 1) } else { ("==", after) };
         format!("the timeout at {} {sign} {}", graph.clocks[clock - 1], duration(value))
     }
 
     /// The user's own text for something in `local`: for a built-in pattern that is its instance.
-    pub fn own_span(&self, local: &Local, span: Span) -> Span {
+    pub(crate) fn own_span(&self, local: &Local, span: Span) -> Span {
         let process = local.process(self.model);
         process.instance.filter(|_| process.built_in).unwrap_or(span)
     }
 
     /// Says for which variable values and in which instance a fault arose.
-    pub fn situate(&self, mut diagnostic: Diagnostic, local: &Local) -> Diagnostic {
+    pub(crate) fn situate(&self, mut diagnostic: Diagnostic, local: &Local) -> Diagnostic {
         if !local.values.is_empty() {
             diagnostic = diagnostic.note(format!("with {}", self.variables([local].into_iter())));
         }
@@ -140,11 +140,11 @@ impl<'a> Words<'a> {
         }
     }
 
-    pub fn unsatisfiable(&self) -> Diagnostic {
+    pub(crate) fn unsatisfiable(&self) -> Diagnostic {
         Diagnostic::error(format!("monitor `{}` is unsatisfiable", self.model.name))
     }
 
-    pub fn limit(&self, limit: Limit, budget: &Budget<'_>) -> Diagnostic {
+    pub(crate) fn limit(&self, limit: Limit, budget: &Budget<'_>) -> Diagnostic {
         let is_imported = self.model.is_flattened || self.model.network.is_some();
         let (value, what) = (budget.limits.get(limit), limit.description());
         Diagnostic::error(format!("monitor `{}` passes the limit of {value} {what}", self.model.name))

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rtrv_core::format::{Cell, Op, kind, word};
+use rtrv_core::internal::format::{Cell, Op, kind, word};
 
 use crate::analysis::lines::Terms;
 use crate::analysis::tree::Tree;
@@ -21,7 +21,7 @@ pub(super) struct Action {
 
 impl Action {
     /// One that leaves the deadline to the target's row, and reports the list of `warnings` unless that is 0.
-    pub fn general(target: u32, resets: u32, warnings: u32) -> Self {
+    pub(super) fn general(target: u32, resets: u32, warnings: u32) -> Self {
         let clock = word::SINCE as u8;
         Self {
             target,
@@ -37,7 +37,7 @@ impl Action {
     }
 
     /// One that carries the deadline itself, if `terms` are few enough.
-    pub fn simple(target: u32, resets: u32, terms: &Terms) -> Option<Self> {
+    pub(super) fn simple(target: u32, resets: u32, terms: &Terms) -> Option<Self> {
         let (other, last) = single_term(terms)?;
         Some(Self {
             target,
@@ -76,12 +76,12 @@ impl Code {
         })
     }
 
-    pub fn reject(&mut self) -> Cell {
+    pub(super) fn reject(&mut self) -> Cell {
         Cell { target: 0, op: self.op(Op { kind: kind::REJECT, ..Op::default() }, vec![]) }
     }
 
     /// The action, if `clock` is at least `from` and below `until`.
-    pub fn guarded(&mut self, action: Action, clock: usize, from: i64, until: Option<i64>) -> Cell {
+    pub(super) fn guarded(&mut self, action: Action, clock: usize, from: i64, until: Option<i64>) -> Cell {
         let first = from.max(0) as u64;
         let span = until.map_or(u64::MAX, |until| until as u64 - 1) - first;
         Cell {
@@ -90,7 +90,7 @@ impl Code {
         }
     }
 
-    pub fn event(&mut self, tree: &Tree, action: &mut impl FnMut(usize) -> Action) -> Cell {
+    pub(super) fn event(&mut self, tree: &Tree, action: &mut impl FnMut(usize) -> Action) -> Cell {
         let Tree::Fan { left, right, cuts, branches } = tree else {
             let Tree::Leaf(Some(transition)) = tree else { return self.reject() };
             let Action { target, op } = action(*transition);
@@ -109,7 +109,7 @@ impl Code {
     }
 
     /// The op that picks a line and gives its deadline.
-    pub fn selector(&mut self, tree: &Tree, terms: &[&Terms]) -> u32 {
+    pub(super) fn selector(&mut self, tree: &Tree, terms: &[&Terms]) -> u32 {
         match tree {
             Tree::Leaf(line) => self.line(line.map_or(&Terms::new(), |line| terms[line])),
             Tree::Fan { left, right, cuts, branches } => {

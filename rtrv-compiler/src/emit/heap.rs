@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rtrv_core::format::{self, header};
+use rtrv_core::internal::format::{self, header};
 
 pub(super) struct Heap {
     bytes: Vec<u8>,
@@ -10,16 +10,16 @@ pub(super) struct Heap {
 }
 
 impl Heap {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { bytes: vec![0; header::SIZE], known: HashMap::new() }
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.bytes.len()
     }
 
     /// A blob whose contents begin at a multiple of `alignment`. Readers do not need that, but caches like it.
-    pub fn aligned(&mut self, contents: &[u8], alignment: usize) -> u32 {
+    pub(super) fn aligned(&mut self, contents: &[u8], alignment: usize) -> u32 {
         if let Some(&offset) = self.known.get(contents) {
             return offset;
         }
@@ -31,27 +31,27 @@ impl Heap {
         offset
     }
 
-    pub fn text(&mut self, text: &str) -> u32 {
+    pub(super) fn text(&mut self, text: &str) -> u32 {
         self.aligned(text.as_bytes(), 1)
     }
 
-    pub fn list(&mut self, items: &[u32]) -> u32 {
+    pub(super) fn list(&mut self, items: &[u32]) -> u32 {
         self.aligned(&items.iter().flat_map(|item| item.to_le_bytes()).collect::<Vec<_>>(), 4)
     }
 
-    pub fn texts<'t>(&mut self, texts: impl IntoIterator<Item = &'t String>) -> u32 {
+    pub(super) fn texts<'t>(&mut self, texts: impl IntoIterator<Item = &'t String>) -> u32 {
         let items: Vec<_> = texts.into_iter().map(|text| self.text(text)).collect();
         self.list(&items)
     }
 
     /// A list with each value at its field's index.
-    pub fn record(&mut self, fields: &[(usize, u32)]) -> u32 {
+    pub(super) fn record(&mut self, fields: &[(usize, u32)]) -> u32 {
         let mut items = vec![0; fields.len()];
         fields.iter().for_each(|&(index, value)| items[index] = value);
         self.list(&items)
     }
 
-    pub fn finish(mut self, root: u32) -> Vec<u8> {
+    pub(super) fn finish(mut self, root: u32) -> Vec<u8> {
         let length = self.bytes.len() as u32;
         self.bytes[..4].copy_from_slice(&format::MAGIC);
         self.put(header::VERSION, format::VERSION);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use rtrv_core::format::{line, reason, state, warning, word};
+use rtrv_core::internal::format::{line, reason, state, warning, word};
 
 use super::heap::Heap;
 use crate::analysis::graph::{Graph, Transition};
@@ -22,7 +22,7 @@ pub(super) struct Notes<'a> {
 }
 
 impl Notes<'_> {
-    pub fn line(&mut self, span: Span) -> u32 {
+    pub(super) fn line(&mut self, span: Span) -> u32 {
         let sources = self.words.sources;
         let number = sources.line(span);
         *self.lines.entry((span.file, number)).or_insert_with(|| {
@@ -36,7 +36,7 @@ impl Notes<'_> {
     }
 
     /// The list of a transition's warnings, or 0 if it has none.
-    pub fn warnings(&mut self, graph: &Graph, transition: &Transition) -> u32 {
+    pub(super) fn warnings(&mut self, graph: &Graph, transition: &Transition) -> u32 {
         let mut records = Vec::new();
         for (local, edge, effect) in graph.edges_of(transition) {
             if let Some(text) = &effect.warning {
@@ -50,7 +50,7 @@ impl Notes<'_> {
     }
 
     /// The state record of `location`, for a row with this many timeout cells.
-    pub fn state(
+    pub(super) fn state(
         &mut self,
         graph: &Graph,
         location: usize,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rtrv_core::format::{Cell, Route, flag, monitor, root};
+use rtrv_core::internal::format::{Cell, Route, flag, monitor, root};
 
 use super::code::{Action, Code};
 use super::heap::Heap;

@@ -138,7 +138,7 @@ pub(super) enum ExprKind {
 }
 
 impl ExprKind {
-    pub fn operands(&self) -> Vec<&Expr> {
+    pub(super) fn operands(&self) -> Vec<&Expr> {
         match self {
             Self::Integer(_) | Self::Duration(_) | Self::Name(_) | Self::Invalid => vec![],
             Self::Call(call) => call.arguments.iter().collect(),

@@ -1,6 +1,6 @@
 //! The front end's stated limits. Together they bound its time, memory and stack.
 
-use rtrv_core::format;
+use rtrv_core::internal::format;
 
 use crate::diagnostic::Diagnostic;
 

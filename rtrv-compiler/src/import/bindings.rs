@@ -30,7 +30,7 @@ pub(crate) enum NeedKind {
 }
 
 impl Need {
-    pub fn error(&self) -> Diagnostic {
+    pub(super) fn error(&self) -> Diagnostic {
         let (message, label) = match &self.kind {
             NeedKind::Value(name) => (format!("`{name}` has no value"), "the model only names it"),
             NeedKind::TimeUnit => ("the model's times have no unit".to_owned(), "this needs one"),
@@ -51,23 +51,23 @@ pub(super) struct Bindings<'a> {
 }
 
 impl<'a> Bindings<'a> {
-    pub fn new(given: &'a [(String, String)], time_unit: Option<Duration>) -> Self {
+    pub(super) fn new(given: &'a [(String, String)], time_unit: Option<Duration>) -> Self {
         Self { given, time_unit, offered: RefCell::default(), needs: RefCell::default() }
     }
 
     /// The nanoseconds in the model's unit.
-    pub fn unit(&self) -> i64 {
+    pub(super) fn unit(&self) -> i64 {
         self.time_unit.map_or(NOMINAL_UNIT, |unit| i64::try_from(unit.as_nanos()).unwrap_or(i64::MAX))
     }
 
     /// The text given for `name`. The last of two settings wins.
-    pub fn text(&self, name: &str) -> Option<&'a str> {
+    pub(super) fn text(&self, name: &str) -> Option<&'a str> {
         self.offered.borrow_mut().insert(name.to_owned());
         self.given.iter().rev().find(|(own, _)| bare(own) == name).map(|(_, value)| value.trim())
     }
 
     /// The integer given for `name`, with or without its `prefix`.
-    pub fn integer(&self, prefix: &str, name: &Named) -> Result<Option<i64>, Diagnostic> {
+    pub(super) fn integer(&self, prefix: &str, name: &Named) -> Result<Option<i64>, Diagnostic> {
         let general = self.text(&name.name);
         let Some(text) = self.text(&format!("{prefix}{}", name.name)).or(general) else { return Ok(None) };
         let value = text.parse().ok().or_else(|| text.parse::<bool>().ok().map(i64::from));
@@ -77,7 +77,7 @@ impl<'a> Bindings<'a> {
         })
     }
 
-    pub fn need(&self, kind: NeedKind, span: Span, help: impl Into<String>) {
+    pub(super) fn need(&self, kind: NeedKind, span: Span, help: impl Into<String>) {
         let mut needs = self.needs.borrow_mut();
         if needs.len() < MAX_NEEDS && needs.iter().all(|need| need.kind != kind) {
             needs.push(Need { kind, span, help: help.into() });
@@ -85,14 +85,14 @@ impl<'a> Bindings<'a> {
     }
 
     /// Notes that something at `span` counts in the model's unit.
-    pub fn need_unit(&self, span: Span) {
+    pub(super) fn need_unit(&self, span: Span) {
         if self.time_unit.is_none() {
             self.need(NeedKind::TimeUnit, span, "give it with `--time-unit`, such as `--time-unit 1ms`");
         }
     }
 
     /// What is missing, or the error for a setting that the model has no use for.
-    pub fn finish(&self) -> Result<Vec<Need>, Diagnostic> {
+    pub(super) fn finish(&self) -> Result<Vec<Need>, Diagnostic> {
         let (offered, needs) = (self.offered.borrow(), self.needs.take());
         let is_unread = needs.iter().any(|need| need.kind == NeedKind::Template);
         match self

@@ -10,18 +10,18 @@ use crate::zone::{Bound, Constraint};
 pub(super) struct Dials(Box<[(usize, i64)]>);
 
 impl Dials {
-    pub fn new(clocks: usize) -> Self {
+    pub(super) fn new(clocks: usize) -> Self {
         Self((0..=clocks).map(|clock| (clock, 0)).collect())
     }
 
     /// The same constraint on the table's clocks. Both its sides may then be one clock.
-    pub fn read(&self, constraint: Constraint) -> Constraint {
+    pub(super) fn read(&self, constraint: Constraint) -> Constraint {
         let ((left, ahead), (right, behind)) = (self.0[constraint.left], self.0[constraint.right]);
         Constraint { left, right, bound: constraint.bound.plus(Bound::at_most(behind - ahead)) }
     }
 
     /// At the instant of a step: a clock that is set follows clock 0. None if one gets too far ahead.
-    pub fn after(&self, updates: &[ClockUpdate]) -> Option<Self> {
+    pub(super) fn after(&self, updates: &[ClockUpdate]) -> Option<Self> {
         updates.iter().try_fold(self.clone(), |mut dials, update| {
             let (clock, ahead) = dials.0[update.from];
             dials.0[update.clock] =
@@ -31,7 +31,7 @@ impl Dials {
     }
 
     /// Gives each clock that was set a table's clock to follow, and lists those for resetting, from 0.
-    pub fn settled(mut self) -> (Self, Vec<usize>) {
+    pub(super) fn settled(mut self) -> (Self, Vec<usize>) {
         let (mut is_taken, mut resets) = (vec![false; self.0.len()], Vec::new());
         self.0.iter().for_each(|&(clock, _)| is_taken[clock] = true);
         for (own, (clock, _)) in self.0.iter_mut().enumerate().skip(1).filter(|(_, (clock, _))| *clock == 0) {
@@ -45,7 +45,7 @@ impl Dials {
     }
 
     /// What a state's name must add, since messages show the table's clocks.
-    pub fn describe(&self, names: &[Named]) -> String {
+    pub(super) fn describe(&self, names: &[Named]) -> String {
         let odd = self.0.iter().enumerate().filter(|&(own, &dial)| dial != (own, 0));
         let each = |(own, &(clock, ahead)): (usize, &(usize, i64))| {
             format!(", {} read as {} + {}", names[own - 1].name, names[clock - 1].name, duration(ahead))

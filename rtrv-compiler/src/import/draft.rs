@@ -31,13 +31,17 @@ impl Default for Draft {
 }
 
 impl Draft {
-    pub fn label(&mut self, written: Named, stem: Option<String>) -> usize {
+    pub(super) fn label(&mut self, written: Named, stem: Option<String>) -> usize {
         self.labels.push(Label { written, stem });
         self.labels.len() - 1
     }
 
     /// Takes the model, and adds a link for each process and label of which `moves_alone` says so.
-    pub fn finish(mut self, model: Model, moves_alone: impl Fn(usize, usize) -> bool) -> Lowered<Self> {
+    pub(super) fn finish(
+        mut self,
+        model: Model,
+        moves_alone: impl Fn(usize, usize) -> bool,
+    ) -> Lowered<Self> {
         self.model = model;
         if self.model.processes.is_empty() {
             return Err(error("the model has no process", self.model.span));

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use rtrv_core::format::MAX_EVENTS;
+use rtrv_core::internal::format::MAX_EVENTS;
 
 use super::draft::{Draft, Label};
 use super::limits::MAX_EVENT_BYTES;

@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use rtrv_core::format::MAX_EVENTS;
+use rtrv_core::internal::format::MAX_EVENTS;
 
 use super::dials::Dials;
 use super::events;

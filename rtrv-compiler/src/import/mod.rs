@@ -19,7 +19,7 @@ mod uppaal;
 use std::path::Path;
 
 use rtrv_core::Duration;
-use rtrv_core::format::MAX_CAPACITY;
+use rtrv_core::internal::format::MAX_CAPACITY;
 
 use crate::diagnostic::Diagnostic;
 use crate::model::{Network, Spec};
@@ -39,7 +39,7 @@ pub(crate) enum Format {
 
 impl Format {
     /// By the text's first word. A spec has none.
-    pub fn of(text: &str) -> Option<Self> {
+    pub(crate) fn of(text: &str) -> Option<Self> {
         let start = kernel::dot::past_comments(text.trim_start_matches('\u{feff}'));
         let (word, rest) =
             start.split_at(start.find(|own: char| !own.is_ascii_alphabetic()).unwrap_or(start.len()));
@@ -66,7 +66,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// The error if there is any that a spec, which says all this itself, would have to ignore.
-    pub fn check_for_spec(&self) -> Result<(), Diagnostic> {
+    pub(crate) fn check_for_spec(&self) -> Result<(), Diagnostic> {
         let given = [
             ("--template", self.template.is_some()),
             ("--process", !self.processes.is_empty()),
@@ -94,7 +94,7 @@ impl Settings {
     }
 
     /// For the fingerprint, so its form must never change.
-    pub fn essence(&self) -> String {
+    pub(crate) fn essence(&self) -> String {
         let (unit, keys) = (self.unit().ok().flatten().map_or(0, Duration::as_nanos), self.keys.unwrap_or(0));
         let (processes, finals) = (names(&self.processes).join(","), names(&self.finals).join(","));
         format!("{unit};{};{processes};{finals};{keys}", self.template.as_deref().unwrap_or_default())
@@ -120,7 +120,7 @@ pub(crate) struct Import {
 
 impl Import {
     /// The errors for what must still be given.
-    pub fn missing(&self, purpose: Purpose) -> impl Iterator<Item = Diagnostic> {
+    pub(crate) fn missing(&self, purpose: Purpose) -> impl Iterator<Item = Diagnostic> {
         let matters = move |need: &&Need| {
             purpose != Purpose::Search || self.nominal_unit().is_none() || need.kind != NeedKind::TimeUnit
         };
@@ -128,7 +128,7 @@ impl Import {
     }
 
     /// What stands for the unit of time, where all times are in a unit that was not given.
-    pub fn nominal_unit(&self) -> Option<i64> {
+    pub(crate) fn nominal_unit(&self) -> Option<i64> {
         let lacks_unit = self.needs.iter().any(|need| need.kind == NeedKind::TimeUnit);
         (lacks_unit && self.format != Format::Kernel).then_some(NOMINAL_UNIT)
     }

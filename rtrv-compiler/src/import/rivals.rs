@@ -27,12 +27,12 @@ pub(super) struct Rivals<'m> {
 type Reads = BTreeMap<usize, Option<BTreeSet<i64>>>;
 
 impl<'m> Rivals<'m> {
-    pub fn new(variables: &'m [Variable], clocks: usize) -> Self {
+    pub(super) fn new(variables: &'m [Variable], clocks: usize) -> Self {
         Self { variables, values: vec![0; variables.len()], clocks: (1..=clocks).collect(), spent: 0 }
     }
 
     /// It may say so of edges that never meet, which only makes their events' names longer.
-    pub fn clash(&mut self, one: &Edge, other: &Edge, invariant: Option<&Condition>) -> bool {
+    pub(super) fn clash(&mut self, one: &Edge, other: &Edge, invariant: Option<&Condition>) -> bool {
         if std::ptr::eq(one, other) || self.spent > EFFORT {
             return !std::ptr::eq(one, other);
         }

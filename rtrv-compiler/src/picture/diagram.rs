@@ -36,12 +36,12 @@ pub(super) enum Shape {
 }
 
 impl Shape {
-    pub fn of_state(is_final: bool) -> Self {
+    pub(super) fn of_state(is_final: bool) -> Self {
         if is_final { Self::Final } else { Self::State }
     }
 
     /// Its outline and its fill.
-    pub fn colors(self) -> (&'static str, &'static str) {
+    pub(super) fn colors(self) -> (&'static str, &'static str) {
         match self {
             Self::State | Self::Final => (INK, "#eef4fc"),
             Self::Violation => (super::text::RED, "#fde8e8"),

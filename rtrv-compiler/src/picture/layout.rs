@@ -45,7 +45,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn of(group: &Group) -> Self {
+    pub(super) fn of(group: &Group) -> Self {
         let slots = ranks(group).into_iter().enumerate().map(|(node, rank)| node_slot(group, node, rank));
         let mut layout =
             Self { slots: slots.collect(), routes: vec![], bands: vec![], width: 0.0, layers: vec![] };
@@ -56,12 +56,12 @@ impl Layout {
         layout
     }
 
-    pub fn height(&self) -> f64 {
+    pub(super) fn height(&self) -> f64 {
         self.bands.last().map_or(0.0, |band| band.1)
     }
 
     /// Where the arrow that goes on to `next` meets the box of `node`.
-    pub fn port(&self, node: usize, next: usize) -> f64 {
+    pub(super) fn port(&self, node: usize, next: usize) -> f64 {
         let own = &self.slots[node];
         let links = &own.links[usize::from(self.slots[next].layer > own.layer)];
         let before = links.iter().filter(|&&other| self.slots[other].x < self.slots[next].x).count();

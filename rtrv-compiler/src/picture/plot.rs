@@ -72,7 +72,7 @@ fn corners(zone: &Zone, extent: [i64; 2]) -> Option<[[i64; 2]; 6]> {
 }
 
 impl Plot {
-    pub fn to_svg(&self) -> String {
+    pub(super) fn to_svg(&self) -> String {
         let extent = [self.extent(1), self.extent(2)];
         let ticks = [0, 1].map(|axis| self.ticks(axis, extent));
         let upright = ticks[1].iter().map(|&tick| text::width(&duration(tick))).fold(0.0, f64::max);

@@ -19,52 +19,52 @@ pub(super) struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    pub fn all(words: Words<'a>, parts: &'a [Part]) -> impl Iterator<Item = Self> + Clone {
+    pub(super) fn all(words: Words<'a>, parts: &'a [Part]) -> impl Iterator<Item = Self> + Clone {
         let of = move |part: &'a Part| {
             (0..part.graph.locations.len()).map(move |location| Self { words, part, location })
         };
         parts.iter().flat_map(of)
     }
 
-    pub fn states(&self) -> String {
+    pub(super) fn states(&self) -> String {
         self.words.location(&self.part.graph, self.location)
     }
 
-    pub fn variables(&self) -> String {
+    pub(super) fn variables(&self) -> String {
         self.words.variables(self.part.graph.locals_of(self.location))
     }
 
     /// As `--state` takes it.
-    pub fn name(&self) -> String {
+    pub(super) fn name(&self) -> String {
         format!("{},{}", self.states(), self.variables()).replace(' ', "").trim_end_matches(',').to_owned()
     }
 
-    pub fn matches(&self, wanted: &str) -> bool {
+    pub(super) fn matches(&self, wanted: &str) -> bool {
         let name = self.name();
         wanted.replace(' ', "").split(',').all(|term| name.split(',').any(|own| is_called(own, term)))
     }
 
-    pub fn choose(problem: &str, places: impl Iterator<Item = Self>) -> Refusal {
+    pub(super) fn choose(problem: &str, places: impl Iterator<Item = Self>) -> Refusal {
         Refusal::among(problem, "--state", places.map(|place| place.name()))
     }
 
-    pub fn live(&self) -> &'a Federation {
+    pub(super) fn live(&self) -> &'a Federation {
         &self.part.live[self.location]
     }
 
     /// The live values at which no timeout is due.
-    pub fn stable(&self) -> Federation {
+    pub(super) fn stable(&self) -> Federation {
         self.live().within(&self.part.graph.locations[self.location].stable)
     }
 
     /// The values from which `step` leads somewhere live.
-    pub fn real_guard(&self, step: &Transition) -> Federation {
+    pub(super) fn real_guard(&self, step: &Transition) -> Federation {
         let Some(region) = &self.part.context.regions[self.location] else { return Federation::default() };
         let before = self.part.live[step.target].iter().flat_map(|zone| step.before(zone));
         before.filter_map(|zone| zone.within(region)).collect()
     }
 
-    pub fn trigger(&self, step: &Transition) -> String {
+    pub(super) fn trigger(&self, step: &Transition) -> String {
         let graph = &self.part.graph;
         match step.label {
             Label::Event(class) => graph.classes[class]
@@ -79,7 +79,7 @@ impl<'a> Place<'a> {
     }
 
     /// What `zones` ask for beyond `given`, if anything.
-    pub fn condition(&self, zones: &[Zone], given: &[Zone]) -> Option<String> {
+    pub(super) fn condition(&self, zones: &[Zone], given: &[Zone]) -> Option<String> {
         let given = given.iter().cloned().reduce(|hull, zone| hull.hull(&zone))?;
         let mut alternatives = Vec::new();
         for zone in zones {

@@ -16,12 +16,12 @@ pub(super) type Point = (f64, f64);
 pub(super) struct Canvas(Vec<String>);
 
 impl Canvas {
-    pub fn push(&mut self, element: String) {
+    pub(super) fn push(&mut self, element: String) {
         self.0.push(element);
     }
 
     /// `anchor` is `start`, `middle` or `end`, and `y` is the middle of the text.
-    pub fn text(&mut self, text: &Text, (x, y): Point, anchor: &str) {
+    pub(super) fn text(&mut self, text: &Text, (x, y): Point, anchor: &str) {
         for (index, (row, color, bold)) in text.rows().enumerate() {
             let y = y - text.height() / 2.0 + index as f64 * ROW_HEIGHT + 12.0;
             let weight = if bold { " font-weight=\"bold\"" } else { "" };
@@ -32,7 +32,7 @@ impl Canvas {
         }
     }
 
-    pub fn rectangle(
+    pub(super) fn rectangle(
         &mut self,
         (x, y): Point,
         (width, height): Point,
@@ -45,7 +45,7 @@ impl Canvas {
         ));
     }
 
-    pub fn stroke(&mut self, path: &str, color: &str, style: &str) {
+    pub(super) fn stroke(&mut self, path: &str, color: &str, style: &str) {
         self.push(format!(r#"<path d="{path}" fill="none" stroke="{color}" stroke-width="1.3"{style}/>"#));
     }
 
@@ -61,7 +61,7 @@ impl Canvas {
         ));
     }
 
-    pub fn finish(mut self, title: &Text, (width, height): Point) -> String {
+    pub(super) fn finish(mut self, title: &Text, (width, height): Point) -> String {
         self.text(title, (MARGIN, MARGIN + title.height() / 2.0), "start");
         let (width, height) = (width.max(title.width() + 2.0 * MARGIN).ceil(), height.ceil());
         format!(

@@ -27,18 +27,18 @@ struct Style {
 pub(super) struct Text(Vec<(String, Style)>);
 
 impl Text {
-    pub fn heading(color: &'static str, text: &str) -> Self {
+    pub(super) fn heading(color: &'static str, text: &str) -> Self {
         let mut heading = Self::default();
         heading.wrap(Style { color, bold: true }, text, LABEL_COLUMNS);
         heading
     }
 
-    pub fn add(&mut self, color: &'static str, text: &str) {
+    pub(super) fn add(&mut self, color: &'static str, text: &str) {
         self.wrap(Style { color, bold: false }, text, LABEL_COLUMNS);
     }
 
     /// Adds a caption, which may be wider than a label.
-    pub fn add_wide(&mut self, color: &'static str, text: &str) {
+    pub(super) fn add_wide(&mut self, color: &'static str, text: &str) {
         self.wrap(Style { color, bold: false }, text, LABEL_COLUMNS * 7 / 4);
     }
 
@@ -55,15 +55,15 @@ impl Text {
     }
 
     /// Each row, its colour and whether it is bold.
-    pub fn rows(&self) -> impl Iterator<Item = (&str, &'static str, bool)> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (&str, &'static str, bool)> {
         self.0.iter().map(|(row, style)| (row.as_str(), style.color, style.bold))
     }
 
-    pub fn width(&self) -> f64 {
+    pub(super) fn width(&self) -> f64 {
         self.rows().map(|(row, ..)| width(row)).fold(0.0, f64::max)
     }
 
-    pub fn height(&self) -> f64 {
+    pub(super) fn height(&self) -> f64 {
         self.0.len() as f64 * ROW_HEIGHT
     }
 }

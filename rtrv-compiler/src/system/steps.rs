@@ -19,7 +19,7 @@ pub(super) struct Timeout {
 }
 
 impl Timeout {
-    pub fn horizon(&self) -> Constraint {
+    pub(super) fn horizon(&self) -> Constraint {
         Constraint::upper(self.clock, Bound::at_most(self.after))
     }
 }

@@ -12,13 +12,13 @@ pub(crate) struct Ceiling {
 }
 
 impl Ceiling {
-    pub const NONE: Self = Self { lower: -1, upper: -1 };
+    pub(crate) const NONE: Self = Self { lower: -1, upper: -1 };
 
-    pub fn both(value: i64) -> Self {
+    pub(crate) fn both(value: i64) -> Self {
         Self { lower: value, upper: value }
     }
 
-    pub fn join(self, other: Self) -> Self {
+    pub(crate) fn join(self, other: Self) -> Self {
         Self { lower: self.lower.max(other.lower), upper: self.upper.max(other.upper) }
     }
 }

@@ -32,7 +32,7 @@ impl std::ops::Deref for Federation {
 
 impl Federation {
     /// The union of `zones`, with as few of them as [`add`](Self::add) can find.
-    pub fn merged(zones: impl IntoIterator<Item = Zone>, budget: &Budget<'_>) -> Limited<Self> {
+    pub(crate) fn merged(zones: impl IntoIterator<Item = Zone>, budget: &Budget<'_>) -> Limited<Self> {
         let mut union = Self::default();
         for zone in zones {
             union.add(zone, budget)?;
@@ -42,7 +42,7 @@ impl Federation {
 
     /// Adds `zone`, joining it with each zone whose union with it is convex.
     /// Returns what it became, unless one zone included it already.
-    pub fn add(&mut self, mut zone: Zone, budget: &Budget<'_>) -> Limited<Option<&Zone>> {
+    pub(crate) fn add(&mut self, mut zone: Zone, budget: &Budget<'_>) -> Limited<Option<&Zone>> {
         let (dim, mut index, mut changed) = (zone.dim(), 0, false);
         while let Some(other) = self.0.get(index) {
             budget.charge(2 * dim)?;
@@ -67,19 +67,19 @@ impl Federation {
         Ok(self.0.last())
     }
 
-    pub fn contains(&self, point: &[i64]) -> bool {
+    pub(crate) fn contains(&self, point: &[i64]) -> bool {
         self.iter().any(|zone| zone.contains(point))
     }
 
-    pub fn within(&self, constraints: &[Constraint]) -> Self {
+    pub(crate) fn within(&self, constraints: &[Constraint]) -> Self {
         self.iter().filter_map(|zone| zone.part_within(constraints)).collect()
     }
 
-    pub fn past(&self) -> Self {
+    pub(crate) fn past(&self) -> Self {
         self.iter().map(|zone| zone.clone().past()).collect()
     }
 
-    pub fn intersection(&self, other: &Self, budget: &Budget<'_>) -> Limited<Self> {
+    pub(crate) fn intersection(&self, other: &Self, budget: &Budget<'_>) -> Limited<Self> {
         let mut common = Self::default();
         for (left, right) in self.iter().flat_map(|left| other.iter().map(move |right| (left, right))) {
             budget.charge(2 * left.dim())?;
@@ -92,7 +92,11 @@ impl Federation {
     }
 
     /// What is left without `others`. Zones that were disjoint stay so.
-    pub fn minus<'z>(self, others: impl IntoIterator<Item = &'z Zone>, budget: &Budget<'_>) -> Limited<Self> {
+    pub(crate) fn minus<'z>(
+        self,
+        others: impl IntoIterator<Item = &'z Zone>,
+        budget: &Budget<'_>,
+    ) -> Limited<Self> {
         let mut rest = self.0;
         for other in others {
             let dim = other.dim();
@@ -114,7 +118,7 @@ impl Federation {
     }
 
     /// Whether the union includes all of `zone`.
-    pub fn covers(&self, zone: &Zone, budget: &Budget<'_>) -> Limited<bool> {
+    pub(crate) fn covers(&self, zone: &Zone, budget: &Budget<'_>) -> Limited<bool> {
         let dim = zone.dim();
         budget.charge(2 * dim * self.len())?;
         if self.iter().any(|own| own.includes(zone)) {
@@ -141,7 +145,7 @@ impl Federation {
         Ok(true)
     }
 
-    pub fn covers_all(&self, other: &Self, budget: &Budget<'_>) -> Limited<bool> {
+    pub(crate) fn covers_all(&self, other: &Self, budget: &Budget<'_>) -> Limited<bool> {
         other.iter().try_fold(true, |all, zone| Ok(all && self.covers(zone, budget)?))
     }
 }

@@ -82,14 +82,6 @@ fn amount(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|&number: &f64| (0.0..1e150).contains(&number))
 }
 
-/// The bytes in a size such as `150MiB`.
-pub fn parse_size(text: &str) -> Result<f64, String> {
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
-    let size =
-        amount(number).and_then(|number| Some(number * bytes_in(unit).or((number == 0.0).then_some(0.0))?));
-    size.ok_or_else(|| "expected a number and one of the units B, KiB, MiB, GiB and TiB".to_owned())
-}
-
 /// The fraction that `15%` is.
 pub fn parse_percent(text: &str) -> Result<f64, &'static str> {
     text.strip_suffix('%')

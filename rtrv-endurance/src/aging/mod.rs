@@ -14,11 +14,11 @@ mod trend;
 pub mod window;
 mod words;
 
-pub use amount::{LeastSlope, Unit, parse_percent, parse_size, rounded_time, significant};
+pub use amount::{LeastSlope, Unit, parse_percent, rounded_time, significant};
 pub use analysis::{Analysis, Exhaustion, Finding, Options};
 pub(crate) use analysis::{MEMORY_TOLERANCE, TIME_TOLERANCE};
 pub use forecast::Forecast;
 pub use recording::{Recording, Role, Series};
-pub use sources::{Watch, WatchError};
+pub use sources::{Schedule, Watch, WatchError};
 pub use trend::{Trend, Verdict};
 pub use words::chance;

@@ -1,13 +1,14 @@
 //! A campaign's logs. They are all of its state, so it can be killed at any time and go on.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering;
 
 use nix::fcntl::{Flock, FlockArg};
+use rtrv_host::save::save;
 use serde_json::{Value, json};
 
 use super::probe::Probe;
@@ -63,9 +64,7 @@ fn claim(folder: &Path, expected: &Value) -> Result<(), Error> {
                 "it is missing, though there are logs beside it: choose another folder",
             ));
         }
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        writeln!(file, "{expected}").and_then(|()| file.as_file().sync_all())?;
-        file.persist(&path).map(drop).map_err(|failed| failed.error)
+        save(&path, format!("{expected}\n").as_bytes())
     };
     let found: Value = match fs::read(&path) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => {

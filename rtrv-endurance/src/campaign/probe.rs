@@ -21,7 +21,7 @@ pub(super) struct Probe<'s> {
 }
 
 impl<'s> Probe<'s> {
-    pub fn new(setup: &'s Setup) -> Self {
+    pub(super) fn new(setup: &'s Setup) -> Self {
         Self {
             setup,
             responses: Vec::new(),
@@ -33,7 +33,7 @@ impl<'s> Probe<'s> {
     }
 
     /// Fails if the heartbeat shows that the campaign's monitor or deadline is wrong.
-    pub fn add(&mut self, beat: &Heartbeat) -> Result<(), String> {
+    pub(super) fn add(&mut self, beat: &Heartbeat) -> Result<(), String> {
         self.measure(beat)?;
         let checks = beat.time.as_nanos() / self.setup.check_every.as_nanos();
         let fresh = &self.responses[self.checked.1..];

@@ -11,6 +11,11 @@ pub struct Group {
     pub share: u16,
 }
 
+/// The CPUs that this thread may use.
+pub fn allowed_cpus() -> Vec<usize> {
+    core_affinity::get_core_ids().unwrap_or_default().iter().map(|core| core.id).collect()
+}
+
 /// Each group's CPUs. Every group gets one at least, and the first gets what rounding leaves over.
 pub fn divide(groups: &[Group], cpus: &[usize]) -> Result<Vec<Vec<usize>>, String> {
     if cpus.len() < groups.len() {

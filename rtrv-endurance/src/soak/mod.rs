@@ -11,7 +11,6 @@ pub mod log;
 pub mod plan;
 mod run;
 pub mod scaling;
-pub mod system;
 pub mod timetable;
 
 pub use error::Error;

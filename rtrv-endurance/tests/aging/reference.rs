@@ -36,7 +36,7 @@ fn cases(key: &str) -> impl Iterator<Item = (Value, Vec<Point>)> {
     })
 }
 
-pub fn case(name: &str) -> Vec<Point> {
+pub(crate) fn case(name: &str) -> Vec<Point> {
     cases("name").find(|(case, _)| case["name"] == name).unwrap().1
 }
 

@@ -7,22 +7,22 @@ use rtrv_endurance::campaign::{Error, Request, Setup, Step};
 use rtrv_endurance::soak::log::{APP, Cause, End, Header, Heartbeat, Log, Monitor, Process, Record};
 use tempfile::TempDir;
 
-pub const PAPER: &str = include_str!("samples/campaign-v1.toml");
+pub(crate) const PAPER: &str = include_str!("samples/campaign-v1.toml");
 
-pub fn open(text: &str) -> Result<Setup, Error> {
+pub(crate) fn open(text: &str) -> Result<Setup, Error> {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("soak.toml"), "heartbeat = '1h'\napp = { command = ['./server'] }").unwrap();
     fs::write(folder.path().join("campaign.toml"), text).unwrap();
     Setup::open(&folder.path().join("campaign.toml"))
 }
 
-pub fn hours(count: f64) -> Duration {
+pub(crate) fn hours(count: f64) -> Duration {
     Duration::from_secs((count * 3600.0).round() as u64)
 }
 
 /// Its response starts at 1 ms.
 #[derive(Clone, Copy, Default)]
-pub struct App {
+pub(crate) struct App {
     pub nanos_per_hour: u64,
     pub bytes_per_hour: u64,
     pub crash_hour: Option<u64>,
@@ -31,7 +31,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn log(self, request: &Request) -> Log {
+    pub(crate) fn log(self, request: &Request) -> Log {
         let stop = self.stop_hour.filter(|_| request.step != Step::Sized).map(|hour| (hour, Cause::Stopped));
         let early = self.crash_hour.map(|hour| (hour, Cause::AppEnded)).or(stop);
         let (time, cause) =

@@ -4,21 +4,21 @@ use std::ops::Range;
 
 use serde_json::json;
 
-pub const GLOBAL: u64 = 3;
-pub const STACK: u64 = 5;
+pub(super) const GLOBAL: u64 = 3;
+pub(super) const STACK: u64 = 5;
 
 const NODE_TYPES: [&str; 9] =
     ["object", "hidden", "array", "string", "code", "closure", "synthetic", "object shape", "native"];
 const EDGE_TYPES: [&str; 7] = ["weak", "context", "element", "property", "internal", "hidden", "shortcut"];
 
-pub struct Heap {
+pub(super) struct Heap {
     nodes: Vec<(u64, &'static str, String, u64)>,
     edges: Vec<(u64, &'static str, String, u64)>,
 }
 
 impl Heap {
     /// The roots, as of the snapshot with this number.
-    pub fn new(number: u64) -> Self {
+    pub(super) fn new(number: u64) -> Self {
         let mut heap = Self { nodes: Vec::new(), edges: Vec::new() };
         heap.node(1, "synthetic", "", 0)
             .node(GLOBAL, "object", "global", 40)
@@ -34,20 +34,20 @@ impl Heap {
     }
 
     /// A second node with one id is ignored.
-    pub fn node(&mut self, id: u64, kind: &'static str, name: &str, size: u64) -> &mut Self {
+    pub(super) fn node(&mut self, id: u64, kind: &'static str, name: &str, size: u64) -> &mut Self {
         if self.nodes.iter().all(|node| node.0 != id) {
             self.nodes.push((id, kind, name.to_owned(), size));
         }
         self
     }
 
-    pub fn edge(&mut self, from: u64, kind: &'static str, name: impl ToString, to: u64) -> &mut Self {
+    pub(super) fn edge(&mut self, from: u64, kind: &'static str, name: impl ToString, to: u64) -> &mut Self {
         self.edges.push((from, kind, name.to_string(), to));
         self
     }
 
     /// An array of records of 100 bytes with these ids. Its store has 8 bytes for each, and moves as it changes.
-    pub fn array(&mut self, id: u64, records: Range<u64>) -> &mut Self {
+    pub(super) fn array(&mut self, id: u64, records: Range<u64>) -> &mut Self {
         let store = 100_000 + id * 10_000 + records.end;
         self.node(id, "object", "Array", 32).edge(id, "internal", "elements", store);
         self.node(store, "array", "(object elements)", 8 * (records.end - records.start));
@@ -58,12 +58,12 @@ impl Heap {
         self
     }
 
-    pub fn global_array(&mut self, name: &str, id: u64, records: Range<u64>) -> &mut Self {
+    pub(super) fn global_array(&mut self, name: &str, id: u64, records: Range<u64>) -> &mut Self {
         self.edge(GLOBAL, "property", name, id).array(id, records)
     }
 
     /// The fields are in another order than V8's, as `meta` allows.
-    pub fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         let (mut nodes, mut edges, mut strings) = (Vec::new(), Vec::new(), Vec::new());
         let place = |names: &[&str], name| names.iter().position(|&known| known == name).unwrap() as u64;
         let mut string = |text: &str| {
@@ -92,7 +92,7 @@ impl Heap {
 }
 
 /// The texts of `count` snapshots, each filled in for its number, from 1.
-pub fn series(count: u64, fill: impl Fn(&mut Heap, u64)) -> Vec<String> {
+pub(super) fn series(count: u64, fill: impl Fn(&mut Heap, u64)) -> Vec<String> {
     let snapshot = |number| {
         let mut heap = Heap::new(number);
         fill(&mut heap, number);
@@ -102,7 +102,7 @@ pub fn series(count: u64, fill: impl Fn(&mut Heap, u64)) -> Vec<String> {
 }
 
 /// `history` gains ten records a step, and `queue` always holds the latest fifty of its own.
-pub fn leak_and_queue(heap: &mut Heap, number: u64) {
+pub(super) fn leak_and_queue(heap: &mut Heap, number: u64) {
     heap.global_array("history", 10, 1000..1000 + 10 * number);
     heap.global_array("queue", 11, 2000 + 10 * number..2050 + 10 * number);
 }

@@ -4,19 +4,19 @@ use rtrv_endurance::leaks::valgrind::{Run, Totals, libraries};
 
 use crate::input;
 
-pub const SAMPLE: &str = include_str!("samples/controller.xml");
+pub(crate) const SAMPLE: &str = include_str!("samples/controller.xml");
 const FINISHED: &str = "<status><state>FINISHED</state></status>";
 
-pub fn read(text: &str) -> Run {
+pub(crate) fn read(text: &str) -> Run {
     Run::read(input("run.xml", text)).unwrap()
 }
 
-pub fn document(body: &str) -> String {
+pub(crate) fn document(body: &str) -> String {
     format!("<valgrindoutput><tool>memcheck</tool>\n{body}</valgrindoutput>")
 }
 
 /// A definite leak, whose stack is `malloc`, then `site` in `library`, then `root`.
-pub fn record(text: &str, bytes: u64, [library, site, root]: [&str; 3]) -> String {
+pub(crate) fn record(text: &str, bytes: u64, [library, site, root]: [&str; 3]) -> String {
     let frame = |name| format!("<frame><ip>{name}</ip><obj>{library}</obj><fn>{name}</fn></frame>");
     format!(
         "<error><kind>Leak_DefinitelyLost</kind><xwhat><text>{text}</text><leakedbytes>{bytes}</leakedbytes>\

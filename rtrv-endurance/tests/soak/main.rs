@@ -2,7 +2,6 @@
 
 mod judge;
 mod log;
-mod memory;
 mod plans;
 mod runs;
 mod scaling;

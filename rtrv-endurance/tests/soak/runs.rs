@@ -7,7 +7,7 @@ use std::path::Path;
 
 use rtrv_core::Duration;
 use rtrv_endurance::soak::log::{Cause, LoadEnd, Log, Record};
-use rtrv_endurance::soak::{self, Error, News, Options, Plan, system};
+use rtrv_endurance::soak::{self, Error, News, Options, Plan, groups};
 use tempfile::TempDir;
 
 const APP: &str = "heartbeat = '50ms'\napp = { command = ['sleep', '600'] }\n";
@@ -142,7 +142,7 @@ fn slots_take_turns_without_overlap_cycle_after_cycle() {
 
 #[test]
 fn each_group_has_its_own_cpus() {
-    let (rig, cpus) = (Rig::new(), system::allowed_cpus().unwrap());
+    let (rig, cpus) = (Rig::new(), groups::allowed_cpus());
     let plan = "group = [{ name = 'most', share = 60000 }, { name = 'one' }]
         load = [{ name = 'mask', group = 'one', command = ['grep', 'Cpus_allowed_list', '/proc/self/status'] }]";
     match rig.try_run(&format!("{APP}{plan}"), |_| rig.read("log.out").contains('\n')) {
@@ -151,7 +151,7 @@ fn each_group_has_its_own_cpus() {
         ),
         Err(error) => assert!(cpus.len() == 1 && error.to_string().contains("2 CPU groups"), "{error}"),
     }
-    assert_eq!(system::allowed_cpus().unwrap(), cpus);
+    assert_eq!(groups::allowed_cpus(), cpus);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::Origin;
 use crate::Error;
 
 /// A thread that waits for it lends its priority to the holder. Uncontended, it makes no system call.
-pub(crate) struct Lock<T> {
+pub struct Lock<T> {
     /// Boxed, because a pthread mutex must not move.
     mutex: Box<UnsafeCell<libc::pthread_mutex_t>>,
     value: UnsafeCell<T>,
@@ -21,6 +21,7 @@ pub(crate) struct Lock<T> {
 unsafe impl<T: Send> Sync for Lock<T> {}
 
 impl<T> Lock<T> {
+    /// A lock around `value`.
     pub fn new(value: T) -> Result<Self, Error> {
         let mutex = Box::new(UnsafeCell::new(libc::PTHREAD_MUTEX_INITIALIZER));
         let mut attributes = MaybeUninit::uninit();

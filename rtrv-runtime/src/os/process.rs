@@ -13,26 +13,55 @@ static KNOWN_ID: OnceLock<Option<&'static FutexWord>> = OnceLock::new();
 
 /// The process that made something. A forked child has its descriptors and locks, but not its threads.
 #[derive(Clone, Copy)]
-pub(crate) struct Origin(u32);
+pub(crate) struct Origin {
+    process: u32,
+    known: &'static FutexWord,
+}
 
 impl Origin {
-    pub fn here() -> Self {
-        KNOWN_ID.get_or_init(word_wiped_by_fork);
-        Self(process_id())
+    pub(crate) fn here() -> Self {
+        static NEVER_KNOWN: FutexWord = FutexWord::new(0);
+        let known = KNOWN_ID
+            .get_or_init(word_wiped_by_fork)
+            .inspect(|known| known.store(std::process::id(), Relaxed));
+        Self { process: std::process::id(), known: known.unwrap_or(&NEVER_KNOWN) }
+    }
+
+    /// For what works as well in a forked child, and so never counts as inherited.
+    pub(crate) fn anywhere() -> Self {
+        static SAME: FutexWord = FutexWord::new(1);
+        Self { process: 1, known: &SAME }
     }
 
     /// Whether the caller is in a child of that process. It is safe in a signal handler.
-    pub fn is_inherited(self) -> bool {
-        self.0 != process_id()
+    #[inline(always)]
+    pub(crate) fn is_inherited(self) -> bool {
+        self.known.load(Relaxed) != self.process && self.is_another()
+    }
+
+    #[cold]
+    fn is_another(self) -> bool {
+        std::process::id() != self.process
     }
 }
 
-fn process_id() -> u32 {
-    let Some(Some(known)) = KNOWN_ID.get() else { return std::process::id() };
-    if known.load(Relaxed) == 0 {
-        known.store(std::process::id(), Relaxed);
+/// A value that each process makes for itself. A forked child leaves its parent's alone.
+pub(crate) struct PerProcess<T>(OnceLock<(Origin, T, Box<Self>)>);
+
+impl<T> PerProcess<T> {
+    pub(crate) const fn new() -> Self {
+        Self(OnceLock::new())
     }
-    known.load(Relaxed)
+
+    pub(crate) fn get(&self) -> Option<&T> {
+        let (origin, value, child) = self.0.get()?;
+        if origin.is_inherited() { child.get() } else { Some(value) }
+    }
+
+    pub(crate) fn get_or_init(&self, make: impl Fn() -> T) -> &T {
+        let (origin, value, child) = self.0.get_or_init(|| (Origin::here(), make(), Box::new(Self::new())));
+        if origin.is_inherited() { child.get_or_init(make) } else { value }
+    }
 }
 
 fn word_wiped_by_fork() -> Option<&'static FutexWord> {

@@ -17,7 +17,7 @@ pub(crate) struct Signal {
 
 impl Signal {
     /// It enters the kernel only if a thread is waiting.
-    pub fn notify(&self) {
+    pub(crate) fn notify(&self) {
         self.count.fetch_add(1, SeqCst);
         if self.waiters.load(SeqCst) != 0 {
             futex::wake_all(&self.count);
@@ -25,7 +25,7 @@ impl Signal {
     }
 
     /// Tries `poll` now and after each notification, until it gives something or `until` has passed.
-    pub fn wait<T>(&self, until: Instant, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
+    pub(crate) fn wait<T>(&self, until: Instant, mut poll: impl FnMut() -> Option<T>) -> Option<T> {
         loop {
             let (seen, left) = (self.count.load(SeqCst), until.since(now()).as_nanos());
             let found = poll();

@@ -3,7 +3,6 @@
 //! Each descriptor is edge-triggered and never read. An edge stays in epoll's ready list until a wait takes
 //! it. A forked child shares these descriptors with its parent, so there they are left alone.
 
-use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
@@ -11,7 +10,7 @@ use nix::errno::Errno;
 use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags, EpollTimeout};
 use nix::sys::eventfd::{EfdFlags, EventFd};
 use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
-use rtrv_core::engine::NEVER;
+use rtrv_core::internal::NEVER;
 
 use super::clock::{now, timespec};
 use super::{Origin, futex};
@@ -21,6 +20,8 @@ use crate::sync::{FutexWord, Relaxed, SeqCst};
 /// Polling at this period keeps alarms coming if the application has closed our descriptors.
 const FALLBACK: std::time::Duration = std::time::Duration::from_millis(1);
 const EDGES_AT_ONCE: usize = 16;
+/// The most monitors with a timer of their own. The alarm side's one timer serves all others.
+const TIMERS: usize = 64;
 
 /// KICK: `kicked` and `asleep` are sequentially consistent, so either a kick sees the sleeper or the sleeper
 /// sees the kick. Only the sleeper writes `asleep`: a kicker that is preempted holds up no other.
@@ -32,12 +33,12 @@ pub(crate) struct Waiter {
 }
 
 impl Waiter {
-    pub fn with_futex() -> Self {
+    pub(crate) fn with_futex() -> Self {
         Self { kicked: FutexWord::new(0), asleep: FutexWord::new(1), descriptors: None }
     }
 
     /// Whoever waits on `descriptors` themselves, and never calls [`wait`](Self::wait), counts as asleep.
-    pub fn with_descriptors(descriptors: Arc<Descriptors>) -> Self {
+    pub(crate) fn with_descriptors(descriptors: Arc<Descriptors>) -> Self {
         Self { descriptors: Some(descriptors), ..Self::with_futex() }
     }
 
@@ -45,14 +46,14 @@ impl Waiter {
         self.descriptors.as_deref()
     }
 
-    /// One more timer that ends a wait.
-    pub fn timer(&self) -> Result<Timer, Error> {
-        let none = || Error::System("add a timerfd to a futex wait", io::ErrorKind::Unsupported.into());
-        Timer::new(&self.descriptors().ok_or_else(none)?.epoll)
+    /// One more timer that ends a wait, if there is a descriptor to spare.
+    pub(crate) fn timer(&self) -> Option<Timer> {
+        let descriptors = self.descriptors().filter(|all| Arc::strong_count(&all.timer.count) <= TIMERS)?;
+        Timer::new(&descriptors.epoll, Arc::clone(&descriptors.timer.count)).ok()
     }
 
     /// Ends the wait or spin in progress, or else the next one.
-    pub fn kick(&self) {
+    pub(crate) fn kick(&self) {
         self.kicked.store(1, SeqCst);
         if self.asleep.load(SeqCst) != 0 {
             self.descriptors().map_or_else(|| futex::wake_all(&self.kicked), Descriptors::kick);
@@ -60,7 +61,7 @@ impl Waiter {
     }
 
     /// Sleeps until `until` at the latest, and takes the kicks. Only the alarm thread calls it.
-    pub fn wait(&self, until: u64) {
+    pub(crate) fn wait(&self, until: u64) {
         self.asleep.store(1, SeqCst);
         if self.kicked.load(SeqCst) == 0 {
             match self.descriptors() {
@@ -73,7 +74,7 @@ impl Waiter {
     }
 
     /// Like [`wait`](Self::wait), without leaving the CPU.
-    pub fn spin(&self, until: u64) {
+    pub(crate) fn spin(&self, until: u64) {
         while self.kicked.load(Relaxed) == 0 && now().as_nanos() < until {
             std::hint::spin_loop();
         }
@@ -88,15 +89,15 @@ pub(crate) struct Descriptors {
 }
 
 impl Descriptors {
-    pub fn new() -> Result<Arc<Self>, Error> {
+    pub(crate) fn new() -> Result<Arc<Self>, Error> {
         let epoll = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC).map_err(Error::system("create an epoll"))?;
         let kicks = EventFd::from_flags(EfdFlags::EFD_CLOEXEC | EfdFlags::EFD_NONBLOCK)
             .map_err(Error::system("create an eventfd"))?;
         watch(&epoll, &kicks)?;
-        Ok(Arc::new(Self { timer: Timer::new(&epoll)?, epoll, kicks }))
+        Ok(Arc::new(Self { timer: Timer::new(&epoll, Arc::default())?, epoll, kicks }))
     }
 
-    pub fn kick(&self) {
+    pub(crate) fn kick(&self) {
         if !self.timer.origin.is_inherited() {
             _ = self.kicks.write(1);
         }
@@ -110,7 +111,7 @@ impl Descriptors {
     }
 
     /// Takes every kick and ring so far. One left behind would give an edge-triggered loop no new edge.
-    pub fn clear(&self) {
+    pub(crate) fn clear(&self) {
         while self.take_edges(EpollTimeout::ZERO) == Ok(EDGES_AT_ONCE) {}
     }
 
@@ -134,15 +135,17 @@ fn watch(epoll: &Epoll, source: impl AsFd) -> Result<(), Error> {
 pub(crate) struct Timer {
     descriptor: TimerFd,
     origin: Origin,
+    /// Shared by the timers of one epoll.
+    count: Arc<()>,
 }
 
 impl Timer {
-    fn new(epoll: &Epoll) -> Result<Self, Error> {
+    fn new(epoll: &Epoll, count: Arc<()>) -> Result<Self, Error> {
         let descriptor =
             TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC | TimerFlags::TFD_NONBLOCK)
                 .map_err(Error::system("create a timerfd"))?;
         watch(epoll, &descriptor)?;
-        Ok(Self { descriptor, origin: Origin::here() })
+        Ok(Self { descriptor, origin: Origin::here(), count })
     }
 
     fn check_origin(&self) -> nix::Result<()> {
@@ -150,7 +153,7 @@ impl Timer {
     }
 
     /// Rings at `instant`, at once if that has passed.
-    pub fn set(&self, instant: u64) -> nix::Result<()> {
+    pub(crate) fn set(&self, instant: u64) -> nix::Result<()> {
         self.check_origin()?;
         // To the kernel, zero means never.
         let time = timespec(if instant == NEVER { 0 } else { instant.max(1) });

@@ -2,25 +2,24 @@
 
 use std::cell::{Cell, RefCell};
 
-use rtrv_core::engine::{Command, Engine, Machine};
-use rtrv_core::record::Content;
+use rtrv_core::internal::record::Content;
+use rtrv_core::internal::{Command, Event};
 use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
 
-use super::{Bell, Call, Extras, Heap, Link, Owner, Pen, Region, Ring, Stamp, Watch, touched_words};
+use super::{Config, Dispatcher, Link, Memory, Reporter, Scanner, Side, heap_words};
 
 struct World {
     now: Cell<u64>,
     /// The next reading of the clock is followed by a stall until this instant, in which alarms go on.
     stall: Cell<Option<u64>>,
-    bell: Bell,
-    watch: RefCell<Watch>,
+    scanner: RefCell<Scanner>,
     reports: RefCell<Vec<(&'static str, u64)>>,
 }
 
 impl World {
     fn pass(&self, now: u64) {
         self.now.set(now);
-        self.watch.borrow_mut().scan(Instant::from_nanos(now), &mut |miss| self.violation(|| miss));
+        self.scanner.borrow_mut().scan(Instant::from_nanos(now), self);
     }
 }
 
@@ -31,16 +30,19 @@ impl Link for World {
         read
     }
 
-    fn bell(&self) -> &Bell {
-        &self.bell
+    fn wants_kicks(&self, _: Side) -> bool {
+        false
     }
 
-    fn kick(&self) {}
+    fn kick(&self, _: Side) {}
 
-    fn arm(&self, _: usize, _: u64) {}
+    fn set_timer(&mut self, _: u64) -> bool {
+        false
+    }
+}
 
-    fn violation(&self, build: impl FnOnce() -> Violation<'static>) {
-        let violation = build();
+impl Reporter for World {
+    fn violation(&self, _: usize, violation: Violation<'static>) {
         self.reports.borrow_mut().push((violation.monitor(), violation.time().as_nanos()));
     }
 
@@ -49,10 +51,8 @@ impl Link for World {
 
 /// Two watchdogs that were started at time zero, with a recorder.
 struct App {
-    engine: Engine<'static, Vec<Machine<'static, Box<[u64]>>>>,
-    owner: Owner<World>,
-    extras: Extras,
-    ring: Ring,
+    dispatcher: Dispatcher<World>,
+    memory: Memory,
 }
 
 impl App {
@@ -62,40 +62,30 @@ impl App {
         );
         let bytes = rtrv_compiler::Compiler::new().compile_str("s", &text).unwrap().into_bytes();
         let table = Table::from_bytes(bytes.leak()).unwrap();
-        let region = Region::new(table, false, &mut Heap).unwrap();
-        let ring = Ring::with_records(1, &region, &mut Heap).unwrap().unwrap();
-        let watch = RefCell::new(Watch::new(table, region.clone()));
-        let world = World {
-            now: 0.into(),
-            stall: None.into(),
-            bell: Bell::new(),
-            watch,
-            reports: RefCell::default(),
-        };
-        let extras = Extras { margins: false, pen: Some(Pen::new(ring.clone(), &region)) };
-        let (mut owner, mut engine) =
-            (Owner::new(world, region, Recovery::Restart), Engine::new(table, touched_words));
-        Engine::<Vec<_>>::command(&mut engine, Command::Start, &mut owner);
-        Self { engine, owner, extras, ring }
+        let config = Config { recovery: Recovery::Restart, records: 1, ..Config::default() };
+        let memory = Memory::new(table, config, heap_words).unwrap();
+        let scanner = RefCell::new(Scanner::new(memory.region.clone(), None, None));
+        let world = World { now: 0.into(), stall: None.into(), scanner, reports: RefCell::default() };
+        let mut app =
+            Self { dispatcher: Dispatcher::new(table, memory.clone(), world, false, false), memory };
+        app.command(Command::Start);
+        app
     }
 
     /// The next call reads the clock at 90 ns, and is held up until `resumes`.
     fn hold_up(&self, resumes: u64) {
-        self.owner.link.pass(90);
-        self.owner.link.stall.set(Some(resumes));
+        self.dispatcher.link().pass(90);
+        self.dispatcher.link().stall.set(Some(resumes));
     }
 
     fn command(&mut self, command: Command) {
-        self.engine.command(command, &mut Call::new(&mut self.owner, &mut self.extras, Stamp::Clock));
+        self.dispatcher.command(command, None);
     }
 
     fn steps(&self) -> Vec<u64> {
-        let steps = self
-            .ring
-            .copy(&self.owner.region)
-            .0
-            .into_iter()
-            .filter(|entry| matches!(entry.content, Content::Step(..)));
+        let (entries, _) = self.memory.ring.as_ref().unwrap().copy(&self.memory.region);
+        // The first two are the starts.
+        let steps = entries.into_iter().filter(|entry| matches!(entry.content, Content::Step(..))).skip(2);
         steps.filter_map(|entry| Some(entry.content.time()?.as_nanos())).collect()
     }
 }
@@ -104,9 +94,9 @@ impl App {
 fn beat(resumes: u64) -> (Outcome, Vec<(&'static str, u64)>, Vec<u64>) {
     let mut app = App::new("500ns");
     app.hold_up(resumes);
-    let outcome = app.engine.event(0, None, &mut Call::new(&mut app.owner, &mut app.extras, Stamp::Clock));
-    app.owner.link.pass(240);
-    (outcome, app.owner.link.reports.take(), app.steps())
+    let outcome = app.dispatcher.event(Event { number: 0, key: None });
+    app.dispatcher.link().pass(240);
+    (outcome, app.dispatcher.link().reports.take(), app.steps())
 }
 
 #[test]
@@ -116,7 +106,7 @@ fn short_of_the_deadline_the_event_counts_when_it_read_the_clock() {
 
 #[test]
 fn past_the_alarm_it_reads_the_clock_again_so_no_second_miss_comes_of_the_old_time() {
-    assert_eq!(beat(200), (Outcome::Violation, vec![("Quick", 100)], vec![90, 200]));
+    assert_eq!(beat(200), (Outcome::Violation, vec![("Quick", 100)], vec![200, 200]));
 }
 
 #[test]
@@ -124,11 +114,11 @@ fn a_pause_that_is_overtaken_counts_at_one_instant_for_every_monitor() {
     let mut app = App::new("149ns");
     app.hold_up(120);
     app.command(Command::Pause);
-    assert_eq!(app.steps(), [90, 120, 120, 120]);
-    app.owner.link.pass(1000);
+    assert_eq!(app.steps(), [120, 120, 120, 120]);
+    app.dispatcher.link().pass(1000);
     app.command(Command::Resume);
-    app.owner.link.pass(2000);
-    assert_eq!(app.owner.link.reports.take(), [("Quick", 100), ("Slow", 1030)]);
+    app.dispatcher.link().pass(2000);
+    assert_eq!(app.dispatcher.link().reports.take(), [("Quick", 100), ("Slow", 1030)]);
 }
 
 #[test]
@@ -137,6 +127,6 @@ fn a_reset_while_paused_is_one_step_and_has_no_deadline() {
     app.command(Command::Pause);
     app.hold_up(5000);
     app.command(Command::Reset);
-    app.owner.link.pass(9000);
-    assert_eq!((app.owner.link.reports.take(), app.steps()), (vec![], vec![0, 0, 90, 90]));
+    app.dispatcher.link().pass(9000);
+    assert_eq!((app.dispatcher.link().reports.take(), app.steps()), (vec![], vec![0, 0, 90, 90]));
 }

@@ -1,129 +1,156 @@
-//! One instance's shared words, and the two moves on them: the owner's commit and an alarm side's claim.
+//! One instance's shared words: two copies of it, and how much of its silence has been reported.
+//!
+//! ```text
+//! instance = a claim for each side, a tag for each copy, { alarm, the instance's words } twice
+//! ```
+//!
+//! The owner writes the older copy and tags it with the generation that it is about to commit. The copy in
+//! force is the one with the greatest tag that has been committed. So one commit puts any number in force.
 
-use rtrv_core::engine::{NEVER, off_the_fast_path};
+use rtrv_core::internal::off_the_fast_path;
 
-use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release, fence_after_swap};
+use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release};
 
-pub(super) const INSTANCE_HEADER: usize = 3;
-const CLAIMS: u64 = 3;
-const GENERATION: u64 = 4;
+const HEADER: usize = 4;
 
-/// Who watches for misses. Each side claims and reports every one for itself.
+/// Who watches for misses. Each side reports every one for itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Runtime,
     Supervisor,
 }
 
 pub(super) const SIDES: [Side; 2] = [Side::Runtime, Side::Supervisor];
 
-/// One word for each parity of the generation.
-type Pair = [AtomicU64; 2];
+/// One of the two copies, as of the generation that wrote it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Version {
+    is_second: bool,
+    pub tag: u64,
+}
 
-/// Copies an instance. Its first words take no loop, and with one clock they are all of it.
-#[inline(always)]
-fn write(slot: &[Pair], state: State, words: &[u64]) {
-    const HEAD: usize = 7;
-    let copy = |slot: &[Pair], words: &[u64]| {
-        slot.iter().zip(words).for_each(|(pair, &word)| state.half(pair).store(word, Relaxed));
-    };
-    match (slot.split_first_chunk::<HEAD>(), words.split_first_chunk::<HEAD>()) {
-        (Some((slot_head, slot)), Some((head, words))) => {
-            copy(slot_head, head);
-            if !words.is_empty() {
-                off_the_fast_path();
-                copy(slot, words);
+/// Which of the reports that silence leads to have been made: the first warnings, and perhaps the miss.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Claim {
+    pub missed: bool,
+    pub warnings: u8,
+}
+
+impl Claim {
+    /// Later warnings in the same silence are left to the owner.
+    pub(super) const MOST_WARNINGS: u8 = 127;
+    pub(super) const ALL: Self = Self { missed: true, warnings: Self::MOST_WARNINGS };
+
+    /// Later versions and further reports give greater words.
+    fn encode(self, version: Version) -> u64 {
+        version.tag << 8 | u64::from(self.missed) << 7 | u64::from(self.warnings)
+    }
+
+    fn decode(word: u64, version: Version) -> Self {
+        match (word >> 8).cmp(&version.tag) {
+            std::cmp::Ordering::Less => Self::default(),
+            std::cmp::Ordering::Equal => Self { missed: word & 0x80 != 0, warnings: word as u8 & 0x7f },
+            // The owner has stepped it since, and reported the rest.
+            std::cmp::Ordering::Greater => Self::ALL,
+        }
+    }
+}
+
+pub(super) struct SharedInstance<'r> {
+    claims: [&'r AtomicU64; 2],
+    tags: [&'r AtomicU64; 2],
+    copies: [&'r [AtomicU64]; 2],
+}
+
+impl<'r> SharedInstance<'r> {
+    /// The shared words that an instance of `words` words takes.
+    pub(super) fn size(words: usize) -> usize {
+        HEADER + 2 * (1 + words)
+    }
+
+    /// The instance of `words` words at the start of `shared`.
+    #[inline(always)]
+    pub(super) fn at(shared: &'r [AtomicU64], words: usize) -> Option<Self> {
+        let ([runtime, supervisor, first_tag, second_tag], rest) = shared.split_first_chunk::<HEADER>()?;
+        let (first, rest) = rest.split_at_checked(1 + words)?;
+        let copies = [first, rest.get(..1 + words)?];
+        Some(Self { claims: [runtime, supervisor], tags: [first_tag, second_tag], copies })
+    }
+
+    #[inline(always)]
+    fn pick<T: Copy>([first, second]: [T; 2], is_second: bool) -> T {
+        if is_second { second } else { first }
+    }
+
+    /// The copy in force at `generation`. If later ones have been committed, it may be either.
+    #[inline(always)]
+    pub(super) fn version(&self, generation: u64) -> Version {
+        let [first, second] = self.tags.map(|tag| tag.load(Relaxed));
+        let is_second = first > generation || (first <= second && second <= generation);
+        Version { is_second, tag: Self::pick([first, second], is_second) }
+    }
+
+    /// When the alarm side must look at a copy. It is stored inverted, so that zeroed memory has no alarm.
+    #[inline(always)]
+    pub(super) fn alarm(&self, version: Version) -> u64 {
+        !Self::pick(self.copies, version.is_second).first().map_or(0, |alarm| alarm.load(Relaxed))
+    }
+
+    /// The earlier alarm of the two copies.
+    pub(super) fn earlier_alarm(&self) -> u64 {
+        let [first, second] = [false, true].map(|is_second| self.alarm(Version { is_second, tag: 0 }));
+        first.min(second)
+    }
+
+    /// On the alarm side the words may be torn, unless `version` is still in force afterwards.
+    pub(super) fn read(&self, version: Version, words: &mut [u64]) {
+        let shared = Self::pick(self.copies, version.is_second).iter().skip(1);
+        words.iter_mut().zip(shared).for_each(|(word, shared)| *word = shared.load(Relaxed));
+    }
+
+    /// Writes the copy that the commit of `generation` will put in force. Returns the one that it replaces.
+    #[inline(always)]
+    pub(super) fn stage(&self, generation: u64, alarm: u64, words: &[u64]) -> Version {
+        /// With one clock these are all the words, and they take no loop.
+        const HEAD: usize = 7;
+        let [first, second] = self.tags.map(|tag| tag.load(Relaxed));
+        let replaced = Version { is_second: first <= second, tag: first.max(second) };
+        Self::pick(self.tags, !replaced.is_second).store(generation, Relaxed);
+        let copy = |shared: &[AtomicU64], words: &[u64]| {
+            shared.iter().zip(words).for_each(|(shared, &word)| shared.store(word, Relaxed));
+        };
+        if let Some((shared_alarm, shared)) = Self::pick(self.copies, !replaced.is_second).split_first() {
+            shared_alarm.store(!alarm, Relaxed);
+            match (shared.split_first_chunk::<HEAD>(), words.split_first_chunk::<HEAD>()) {
+                (Some((shared_head, shared)), Some((head, words))) => {
+                    copy(shared_head, head);
+                    copy(shared, words);
+                }
+                _ => {
+                    off_the_fast_path();
+                    copy(shared, words);
+                }
             }
         }
-        _ => {
-            off_the_fast_path();
-            copy(slot, words)
-        }
-    }
-}
-
-/// A generation of an instance, and which sides have claimed its miss. A generation has one miss at most.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct State(u64);
-
-impl State {
-    #[inline(always)]
-    pub fn unclaimed(self) -> Self {
-        Self(self.0 & !CLAIMS)
+        replaced
     }
 
-    #[inline(always)]
-    pub(super) fn is_claimed(self, side: Side) -> bool {
-        self.0 >> side as u64 & 1 != 0
+    /// Withdraws whatever has been staged since `generation` was committed. Returns the copy in force.
+    pub(super) fn unstage(&self, generation: u64) -> Version {
+        let current = self.version(generation);
+        // A tag that grows tells a reader this withdrawal from the next.
+        Self::pick(self.tags, !current.is_second).store(current.tag.saturating_sub(1), Release);
+        current
     }
 
-    #[inline(always)]
-    pub fn next(self) -> Self {
-        Self((self.0 & !CLAIMS).wrapping_add(GENERATION))
+    /// What `side` has reported of the silence after `version`.
+    pub(super) fn claimed(&self, side: Side, version: Version) -> Claim {
+        Claim::decode(Self::pick(self.claims, side == Side::Supervisor).load(Acquire), version)
     }
 
-    #[inline(always)]
-    pub fn generation(self) -> u64 {
-        self.0 / GENERATION
-    }
-
-    #[inline(always)]
-    #[allow(clippy::indexing_slicing, reason = "a parity is below two")]
-    fn half(self, pair: &Pair) -> &AtomicU64 {
-        &pair[(self.generation() % 2) as usize]
-    }
-}
-
-/// One instance's shared words.
-pub(super) struct Instance<'r> {
-    state: &'r AtomicU64,
-    /// Inverted, so that zeroed memory has no deadline.
-    deadlines: &'r Pair,
-    slots: &'r [Pair],
-}
-
-impl<'r> Instance<'r> {
-    #[inline(always)]
-    pub fn at(words: &'r [AtomicU64]) -> Option<Self> {
-        let ([state, deadlines @ ..], slots) = words.split_first_chunk::<INSTANCE_HEADER>()?;
-        Some(Self { state, deadlines, slots: slots.as_chunks().0 })
-    }
-
-    #[inline(always)]
-    pub fn state(&self) -> State {
-        // COMMIT, acquire: the generation's slot and deadline are there.
-        State(self.state.load(Acquire))
-    }
-
-    /// The deadline of `state`, unless `side` has claimed its miss.
-    #[inline(always)]
-    pub fn deadline(&self, state: State, side: Side) -> u64 {
-        // DEADLINE, acquire: if this is a later generation's, the state is seen to have moved.
-        if state.is_claimed(side) { NEVER } else { !state.half(self.deadlines).load(Acquire) }
-    }
-
-    /// Copies the slot of `state`. On the alarm side it may be torn, unless a claim then succeeds.
-    pub fn read(&self, state: State, words: &mut [u64]) {
-        words.iter_mut().zip(self.slots).for_each(|(word, pair)| *word = state.half(pair).load(Relaxed));
-    }
-
-    /// The owner's move: makes `words` the generation after `current`. It fails if a claim came first.
-    #[inline(always)]
-    pub fn commit(&self, current: State, words: &[u64], deadline: u64) -> bool {
-        let next = current.next();
-        write(self.slots, next, words);
-        // DEADLINE, release.
-        next.half(self.deadlines).store(!deadline, Release);
-        // COMMIT, release. CLAIM, acquire: a claimant has finished reading the slot that we write next.
-        let committed = self.state.compare_exchange(current.0, next.0, AcqRel, Acquire).is_ok();
-        // WAKE, MARK and SNAPSHOT: pairs with `Bell::round`, `take_bits` and `snapshots`.
-        fence_after_swap();
-        committed
-    }
-
-    /// The alarm side's move: takes the miss of `current`. It fails if a commit or the other side came first.
-    pub fn claim(&self, current: State, side: Side) -> bool {
-        // CLAIM, release.
-        self.state.compare_exchange(current.0, current.0 | 1 << side as u64, Release, Relaxed).is_ok()
+    /// Takes the right to report up to `claim`. Returns what had been taken before.
+    pub(super) fn claim(&self, side: Side, version: Version, claim: Claim) -> Claim {
+        let word = Self::pick(self.claims, side == Side::Supervisor);
+        Claim::decode(word.fetch_max(claim.encode(version), AcqRel), version)
     }
 }

@@ -1,4 +1,5 @@
-//! Loom models of the real owner, watch, bell and queue. Only the clock and the kernel are made up.
+//! Loom models of the real dispatcher, scanner, recorder, queue and handler. Only the clock and the kernel are
+//! made up.
 //!
 //! The alarm side here has no longest wait, so a lost wake-up is a failure and not merely a delay.
 //! They need optimisation: without it a step does not fit loom's small stacks.
@@ -6,15 +7,15 @@
 use std::sync::{Arc, Mutex};
 
 use loom::thread;
-use rtrv_core::engine::{Command, Engine, Machine, NEVER};
+use rtrv_core::internal::record::Content;
+use rtrv_core::internal::{Command, Event, Input, NEVER};
 use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
 
-use super::{
-    Bell, Call, Extras, Heap, Inbox, Lane, Link, Mailbox, Owner, Region, Stamp, Watch, touched_words,
-};
-use crate::queue::Queue;
+use super::{Config, Dispatcher, Link, Memory, Receiver, Reporter, Scanner, Side, heap_words};
+use crate::alarm::{Handler, Queue};
 use crate::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Release};
 
+const STACK: usize = 1 << 16;
 const SPEC: &str = "
     event open, beat, hurry;
     monitor Job KEYS {
@@ -23,21 +24,26 @@ const SPEC: &str = "
         state Slow invariant x < 100ns { on beat reset x; on hurry -> Fast; }
         state Fast invariant x < 10ns { on beat -> Idle; }
     }";
+/// Sees every event too, so that each commit has two instances.
+const BYSTANDER: &str = "monitor Other { initial state S { on open; on beat; on hurry; } }";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Lazy,
     Eager,
     Keyed,
+    Pair,
+    Warning,
+    Recorded,
+    Supervised,
 }
 
 struct World {
     clock: AtomicU64,
-    bell: Bell,
     kicked: AtomicBool,
     timer: AtomicU64,
     /// Not loom's, so that it orders nothing.
-    reports: Mutex<Vec<Violation<'static>>>,
+    reports: Reports,
 }
 
 impl Link for Arc<World> {
@@ -45,74 +51,83 @@ impl Link for Arc<World> {
         Instant::from_nanos(self.clock.load(Acquire))
     }
 
-    fn bell(&self) -> &Bell {
-        &self.bell
+    fn wants_kicks(&self, side: Side) -> bool {
+        side == Side::Runtime
     }
 
-    fn kick(&self) {
-        self.kicked.swap(true, AcqRel);
+    fn kick(&self, side: Side) {
+        if side == Side::Runtime {
+            self.kicked.swap(true, AcqRel);
+        }
     }
 
-    fn arm(&self, _: usize, deadline: u64) {
-        self.timer.swap(deadline, AcqRel);
+    fn set_timer(&mut self, instant: u64) -> bool {
+        self.timer.swap(instant, AcqRel);
+        true
+    }
+}
+
+#[derive(Default)]
+struct Reports {
+    violations: Mutex<Vec<Violation<'static>>>,
+    warnings: Mutex<Vec<u64>>,
+}
+
+impl Reporter for Reports {
+    fn violation(&self, _: usize, violation: Violation<'static>) {
+        self.violations.lock().unwrap().push(violation);
     }
 
-    fn violation(&self, build: impl FnOnce() -> Violation<'static>) {
-        self.reports.lock().unwrap().push(build());
+    fn warning(&self, warning: Warning<'static>) {
+        self.warnings.lock().unwrap().push(warning.time().as_nanos());
+    }
+}
+
+impl Reporter for Arc<World> {
+    fn violation(&self, source: usize, violation: Violation<'static>) {
+        self.reports.violation(source, violation);
     }
 
-    fn warning(&self, _: Warning<'static>) {}
+    fn warning(&self, warning: Warning<'static>) {
+        self.reports.warning(warning);
+    }
 }
 
 struct App {
     table: Table<'static>,
-    engine: Engine<'static, Vec<Machine<'static, Box<[u64]>>>>,
-    owner: Owner<Arc<World>>,
+    dispatcher: Dispatcher<Arc<World>>,
 }
 
 impl App {
     fn event(&mut self, name: &str) -> Outcome {
-        let (event, owner) = (self.table.event(name).unwrap(), &mut self.owner);
-        let Some(lane) = Lane::all(self.table, &owner.region)[usize::from(event)] else {
-            return self.engine.event(event, Some(7), owner);
-        };
-        owner.now = owner.link.now();
-        if owner.run_lane(lane, event, self.engine.only_instance(0).unwrap(), |_| {}).is_some() {
-            return Outcome::Accepted;
-        }
-        self.engine.event(
-            event,
-            None,
-            &mut Call::new(owner, &mut Extras { margins: false, pen: None }, Stamp::Taken),
-        )
+        self.dispatcher.event(Event { number: self.table.event(name).unwrap(), key: Some(7) })
     }
 
     fn event_at(&mut self, now: u64, name: &str) {
-        self.owner.link.clock.store(now, Release);
+        self.dispatcher.link().clock.store(now, Release);
         assert_eq!(self.event(name), Outcome::Accepted);
     }
 }
 
 struct Alarm {
     world: Arc<World>,
-    region: Region,
-    watch: Watch,
+    memory: Memory,
+    scanner: Scanner,
     asleep_until: u64,
 }
 
 impl Alarm {
     /// Takes the kicks and a timer that has rung, and runs one round.
     fn wake(&mut self) {
-        let Self { world, watch, .. } = self;
+        let Self { world, scanner, .. } = self;
         world.kicked.swap(false, AcqRel);
         let now = world.now().as_nanos();
         _ = world.timer.fetch_update(AcqRel, Acquire, |timer| (timer <= now).then_some(NEVER));
-        self.asleep_until =
-            world.bell.round(|| watch.scan(world.now(), &mut |miss| world.violation(|| miss)));
+        self.asleep_until = scanner.round(world.now(), NEVER, world).wake_at;
     }
 
     fn generation(&self) -> u64 {
-        self.region.instance(&self.region.places[0], 0).unwrap().state().generation()
+        self.memory.region.generation()
     }
 
     /// With the owner silent, wakes whenever the kernel would. Returns the time and state of each report.
@@ -121,7 +136,7 @@ impl Alarm {
             let timers = self.asleep_until.min(self.world.timer.load(Acquire));
             let next = if self.world.kicked.load(Acquire) { 0 } else { timers };
             if next > 1_000 {
-                let reports = self.world.reports.lock().unwrap();
+                let reports = self.world.reports.violations.lock().unwrap();
                 assert!(reports.iter().all(|miss| miss.late().unwrap().as_nanos() == 0), "a late alarm");
                 return reports.iter().map(|miss| (miss.time().as_nanos(), miss.state())).collect();
             }
@@ -135,17 +150,29 @@ impl Alarm {
 fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
     for &mode in modes {
         let text = SPEC.replace("KEYS", if mode == Mode::Keyed { "[1]" } else { "" });
+        let text = match mode {
+            Mode::Pair => text + BYSTANDER,
+            Mode::Warning => text
+                .replace("on hurry -> Fast;", r#"on hurry -> Fast; at x == 50ns -> Late warn "slow";"#)
+                .replace(
+                    "state Fast",
+                    "state Late invariant x < 100ns { on beat -> Slow reset x; } state Fast",
+                ),
+            _ => text,
+        };
         let compiled = rtrv_compiler::Compiler::new().compile_str("job.rtrv", &text).unwrap();
         let table = Table::from_bytes(compiled.into_bytes().leak()).unwrap();
         model(move || {
             let (clock, kicked, timer) = (AtomicU64::new(0), AtomicBool::new(false), AtomicU64::new(NEVER));
-            let world =
-                Arc::new(World { clock, bell: Bell::new(), kicked, timer, reports: Mutex::default() });
-            let region = Region::new(table, mode == Mode::Eager, &mut Heap).unwrap();
-            let owner = Owner::new(Arc::clone(&world), region.clone(), recovery);
-            let mut app = App { table, engine: Engine::new(table, touched_words), owner };
-            app.engine.command(Command::Start, &mut app.owner);
-            scenario(app, Alarm { world, watch: Watch::new(table, region.clone()), region, asleep_until: 0 });
+            let world = Arc::new(World { clock, kicked, timer, reports: Reports::default() });
+            let (records, is_supervised) = (usize::from(mode == Mode::Recorded), mode == Mode::Supervised);
+            let config = Config { recovery, records, is_supervised, ..Config::default() };
+            let memory = Memory::new(table, config, heap_words).unwrap();
+            let mut dispatcher =
+                Dispatcher::new(table, memory.clone(), Arc::clone(&world), false, mode == Mode::Eager);
+            dispatcher.command(Command::Start, None);
+            let scanner = Scanner::new(memory.region.clone(), None, None);
+            scenario(App { table, dispatcher }, Alarm { world, memory, scanner, asleep_until: 0 });
         });
     }
 }
@@ -154,12 +181,17 @@ fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
 fn model(scenario: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound.get_or_insert(2);
-    builder.check(scenario);
+    builder.max_branches = 100_000;
+    let scenario = Arc::new(scenario);
+    builder.check(move || {
+        let scenario = Arc::clone(&scenario);
+        thread::Builder::new().stack_size(STACK).spawn(move || scenario()).unwrap().join().unwrap();
+    });
 }
 
 /// Runs `owner` on this thread while another runs `action` on the alarm side.
 fn race<T>(mut alarm: Alarm, action: fn(&mut Alarm), owner: impl FnOnce() -> T) -> (Alarm, T) {
-    let other = thread::Builder::new().stack_size(1 << 16).spawn(move || {
+    let other = thread::Builder::new().stack_size(STACK).spawn(move || {
         action(&mut alarm);
         alarm
     });
@@ -167,7 +199,7 @@ fn race<T>(mut alarm: Alarm, action: fn(&mut Alarm), owner: impl FnOnce() -> T) 
     (other.unwrap().join().unwrap(), result)
 }
 
-const EVERY_MODE: &[Mode] = &[Mode::Lazy, Mode::Eager, Mode::Keyed];
+const EVERY_MODE: &[Mode] = &[Mode::Lazy, Mode::Eager, Mode::Keyed, Mode::Pair];
 
 fn wake_at_the_deadline(alarm: &mut Alarm) {
     alarm.world.clock.store(100, Release);
@@ -247,7 +279,7 @@ fn a_deadline_that_is_not_committed_is_not_trusted() {
     explore(&[Mode::Lazy], Recovery::Latch, |mut app, alarm| {
         app.event_at(0, "open");
         let scan = |alarm: &mut Alarm| {
-            let next = alarm.watch.scan(Instant::ZERO, &mut |miss| panic!("{miss}"));
+            let next = alarm.scanner.scan(Instant::ZERO, &alarm.world).wake_at;
             assert!(next <= 98 + alarm.generation());
         };
         race(alarm, scan, || [1, 2].map(|now| app.event_at(now, "beat")));
@@ -259,11 +291,11 @@ fn the_queue_delivers_or_counts_each_item_once() {
     for capacity in [1, 2] {
         model(move || {
             let queue = Arc::new(Queue::new(capacity).unwrap());
-            let own = Arc::clone(&queue);
-            let other = thread::spawn(move || own.push(|| 0).then_some(0));
+            let shared = Arc::clone(&queue);
+            let other = thread::spawn(move || shared.push(0).then_some(0));
             let (mut kept, mut popped) = (vec![], vec![]);
             for item in [1, 2] {
-                let pushed = queue.push(|| item);
+                let pushed = queue.push(item);
                 kept.extend(pushed.then_some(item));
                 popped.extend(std::iter::from_fn(|| queue.pop()));
                 assert_eq!(popped.contains(&item), pushed, "hidden by the other producer");
@@ -278,26 +310,101 @@ fn the_queue_delivers_or_counts_each_item_once() {
 }
 
 #[test]
+fn a_source_with_nothing_unread_finds_room_in_a_full_queue() {
+    model(|| {
+        let queue = Arc::new(Queue::new(1).unwrap());
+        let reserve = queue.reserve(2, 1, Box::new(|words| words.next())).unwrap();
+        let (shared, spare) = (Arc::clone(&queue), Arc::clone(&reserve));
+        let other = thread::spawn(move || assert!(shared.push_from(&spare, 0, 0, [0].into_iter())));
+        let mut popped = vec![];
+        for item in [1, 2] {
+            assert!(queue.push_from(&reserve, 1, item, [item].into_iter()));
+            popped.extend(std::iter::from_fn(|| queue.pop()));
+        }
+        other.join().unwrap();
+        popped.extend(queue.pop());
+        popped.sort_unstable();
+        assert_eq!(popped, [0, 1, 2]);
+    });
+}
+
+#[test]
 fn a_supervisor_and_the_runtime_each_report_one_miss_or_neither_does() {
-    explore(&[Mode::Lazy], Recovery::Latch, |mut app, mut alarm| {
-        let (region, world) = (alarm.region.clone(), Arc::clone(&alarm.world));
-        let mailbox = Mailbox::new(&region, &mut Heap).unwrap();
-        app.owner.mailbox = Some(mailbox.clone());
-        let inbox = Inbox::new(mailbox, &region, Recovery::Latch, vec![]);
-        let mut watch = Watch::supervising(app.table, region, inbox, None);
+    explore(&[Mode::Supervised], Recovery::Latch, |mut app, mut alarm| {
+        let (Memory { region, channel, .. }, world) = (alarm.memory.clone(), Arc::clone(&alarm.world));
+        let receiver = Receiver::new(channel.unwrap(), &region, |makes_sense| makes_sense);
+        let (mut scanner, reports) = (Scanner::new(region, Some(receiver), None), Reports::default());
         app.event_at(0, "open");
         alarm.wake();
         world.clock.store(99, Release);
         let supervise = move || {
-            let mut misses = vec![];
-            watch.scan(world.now(), &mut |miss| misses.push(miss.time().as_nanos()));
-            (watch, misses)
+            scanner.scan(world.now(), &reports);
+            (scanner, reports)
         };
-        let supervisor = thread::Builder::new().stack_size(1 << 16).spawn(supervise).unwrap();
+        let supervisor = thread::Builder::new().stack_size(STACK).spawn(supervise).unwrap();
         let (alarm, outcome) = race(alarm, wake_at_the_deadline, || app.event("beat"));
-        let (mut watch, mut misses) = supervisor.join().unwrap();
-        watch.scan(Instant::from_nanos(1_000), &mut |miss| misses.push(miss.time().as_nanos()));
+        let (mut scanner, reports) = supervisor.join().unwrap();
+        scanner.scan(Instant::from_nanos(1_000), &reports);
+        let misses: Vec<_> =
+            reports.violations.lock().unwrap().iter().map(|miss| miss.time().as_nanos()).collect();
         let deadline = if outcome == Outcome::Accepted { 199 } else { 100 };
         assert_eq!((alarm.play_out(), misses), (vec![(deadline, "Slow")], vec![deadline]));
+    });
+}
+
+#[test]
+fn an_event_and_an_alarm_agree_on_one_warning() {
+    explore(&[Mode::Warning], Recovery::Latch, |mut app, mut alarm| {
+        app.event_at(0, "open");
+        alarm.wake();
+        alarm.world.clock.store(49, Release);
+        let wake_at_the_timeout = |alarm: &mut Alarm| {
+            alarm.world.clock.store(50, Release);
+            alarm.wake();
+        };
+        let (alarm, _) = race(alarm, wake_at_the_timeout, || app.event("beat"));
+        let world = Arc::clone(&alarm.world);
+        let (misses, warnings) = (alarm.play_out(), world.reports.warnings.lock().unwrap().clone());
+        let expected = if misses == [(149, "Late")] { (149, vec![99]) } else { (150, vec![50, 100]) };
+        assert_eq!((misses[0].0, warnings), expected);
+    });
+}
+
+#[test]
+fn a_recording_has_no_step_that_an_alarm_has_overtaken() {
+    explore(&[Mode::Recorded], Recovery::Latch, |mut app, mut alarm| {
+        app.event_at(0, "open");
+        alarm.wake();
+        alarm.world.clock.store(99, Release);
+        let record = |alarm: &mut Alarm| {
+            wake_at_the_deadline(alarm);
+            let has_missed = !alarm.world.reports.violations.lock().unwrap().is_empty();
+            let (entries, _) = alarm.memory.ring.as_ref().unwrap().copy(&alarm.memory.region);
+            let early = Content::Step(Input::Event(1), Instant::from_nanos(99));
+            assert!(!has_missed || entries.iter().all(|entry| entry.content != early), "{entries:?}");
+            assert!(
+                entries.iter().any(|entry| entry.content == Content::Step(Input::Event(0), Instant::ZERO))
+            );
+        };
+        race(alarm, record, || app.event("beat"));
+    });
+}
+
+#[test]
+fn a_handler_that_has_been_replaced_is_not_running_and_is_dropped() {
+    let compiled =
+        rtrv_compiler::Compiler::new().compile_str("job.rtrv", &SPEC.replace("KEYS", "[1]")).unwrap();
+    let monitor = Table::from_bytes(compiled.into_bytes().leak()).unwrap().monitors().next().unwrap();
+    model(move || {
+        let (handler, has_ended) = (Arc::new(Handler::new().unwrap()), Arc::new(AtomicBool::new(false)));
+        let (shared, seen) = (Arc::clone(&handler), Arc::clone(&has_ended));
+        handler.replace(Some(Box::new(move |_| assert!(!seen.load(Acquire), "called after its end"))));
+        let call = move || shared.call(|| Some(Violation::over_capacity(monitor, Instant::ZERO, 0, 0)));
+        let other = thread::Builder::new().stack_size(STACK).spawn(call).unwrap();
+        handler.replace(None);
+        has_ended.store(true, Release);
+        assert_eq!(Arc::strong_count(&has_ended), 1);
+        other.join().unwrap();
+        assert_eq!(handler.panics(), 0);
     });
 }

@@ -3,228 +3,310 @@
 //! It is only words, with a layout that follows from the table. No word is used as an address or a length.
 //!
 //! ```text
-//! region   = a lead for each side, whether it is started, { monitor }
-//! monitor  = pending, for each side [ summary bits, dirty bits ], { instance }
-//! instance = state, deadline 0, deadline 1, { word of slot 0, word of slot 1 }
-//! state    = generation << 2 | a claim for each side the generation's parity is the side in force
+//! region  = header, { monitor }
+//! monitor = [ pending, for each side: summary bits, dirty bits ], { instance }        [ ] only with keys
+//! commit  = generation << 1 | interrupted
 //! ```
 
-use rtrv_core::engine::NEVER;
-use rtrv_core::{MonitorTable, Table};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
-use super::instance::{INSTANCE_HEADER, Instance, SIDES, Side};
-use super::{Store, Tally};
-use crate::Error;
+use rtrv_core::internal::{InstanceRef, NEVER, Program};
+use rtrv_core::{Recovery, Table, Violation};
+
+use super::instance::{SIDES, SharedInstance, Side, Version};
+use super::memory::Config;
+use super::tally::Tally;
 use crate::os::Words;
-use crate::sync::{Acquire, AtomicU64, Relaxed, Release, fence, fence_after_swap};
+use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release, fence, fence_after_swap};
 
 const BITS: usize = u64::BITS as usize;
-const STARTED: usize = SIDES.len();
+const INTERRUPTED: u64 = 1;
 
-/// How the alarm side learns of a monitor's deadlines.
+/// The words of the header. An event touches only the first cache line.
+#[derive(Clone, Copy)]
+pub(super) enum Word {
+    Commit = 0,
+    /// No step may count before a report that was due by this instant.
+    Floor = 1,
+    /// For each side: it scans by this instant. Zero means that it wants no kicks, or relies on [`Self::Timer`].
+    WakeAt = 2,
+    /// For each side: counts the times that it has taken its kicks.
+    Round = 4,
+    /// For each side: how far off a deadline was when it needed a kick. It is only a hint.
+    Lead = 6,
+    /// When the owner's own timer wakes the runtime's side, or zero.
+    Timer = 8,
+    /// Inverted: when the oldest held event must be judged.
+    Held = 9,
+    Status = 10,
+}
+
+const HEADER: usize = 12;
+
+/// What the watchdog needs to know beyond the instances.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Notice {
-    /// It reads the one instance in every scan.
-    Scan,
-    /// The owner arms a timer of the monitor's own.
-    Timer,
-    /// The owner marks the instances whose deadlines have come closer.
-    Dirty,
+pub(crate) enum Status {
+    Stopped,
+    Started,
+    /// A violation stands until a reset.
+    Latched,
 }
 
 /// Where one monitor's words are.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
-    pub notice: Notice,
+    instances: usize,
     pub slots: usize,
-    pub words: usize,
-    pending: usize,
-    /// Words in a side's summary, and in both its bitmaps.
+    /// Words in a side's summary, and in both its bitmaps. They are zero without keys.
     summary: usize,
     bitmaps: usize,
-    instances: usize,
-    stride: usize,
+    pending: usize,
+    /// See [`Region::sources`].
+    first_source: usize,
 }
 
 impl Place {
-    fn new(monitor: MonitorTable<'_>, start: usize, eager: bool, sides: usize) -> Self {
-        let keys = monitor.capacity().map_or(0, |capacity| capacity as usize);
-        let unkeyed = if eager { Notice::Timer } else { Notice::Scan };
-        let words = monitor.program().words();
-        let summary = keys.div_ceil(BITS * BITS);
-        let bitmaps = summary + keys.div_ceil(BITS);
-        Self {
-            notice: if keys > 0 { Notice::Dirty } else { unkeyed },
-            slots: keys.max(1),
-            words,
-            pending: start,
-            summary,
-            bitmaps,
-            instances: start.saturating_add(1 + sides * bitmaps),
-            stride: INSTANCE_HEADER + 2 * words,
-        }
-    }
-
-    fn end(&self) -> usize {
-        self.instances.saturating_add(self.slots.saturating_mul(self.stride))
+    #[inline(always)]
+    pub(super) fn is_keyed(&self) -> bool {
+        self.bitmaps > 0
     }
 }
 
-/// One side's view of the shared words.
+pub(super) struct Layout {
+    programs: Vec<Program<'static>>,
+    places: Vec<Place>,
+    pub words: usize,
+    pub sources: usize,
+    /// The most words in an instance, and in a packed violation.
+    pub widest: usize,
+    pub widest_violation: usize,
+}
+
+impl Layout {
+    pub(super) fn new(table: Table<'static>, is_supervised: bool) -> Self {
+        let programs: Vec<_> = table.monitors().map(|monitor| monitor.program()).collect();
+        let (mut words, mut sources) = (HEADER, 0usize);
+        let place = |program: &Program<'_>| {
+            let keys = program.table.capacity().map_or(0, |capacity| capacity as usize);
+            let summary = keys.div_ceil(BITS * BITS);
+            let bitmaps = summary + keys.div_ceil(BITS);
+            let marks = usize::from(keys > 0) + (1 + usize::from(is_supervised)) * bitmaps;
+            let (instances, slots) = (words.saturating_add(marks), keys.max(1));
+            let place = Place { instances, slots, summary, bitmaps, pending: words, first_source: sources };
+            words = instances.saturating_add(slots.saturating_mul(SharedInstance::size(program.words())));
+            sources = sources.saturating_add(keys + 1);
+            place
+        };
+        let places = programs.iter().map(place).collect();
+        let widest = programs.iter().map(Program::words).max().unwrap_or_default();
+        let widest_violation = table.monitors().map(Violation::packed_words).max().unwrap_or_default();
+        Self { programs, places, words, sources, widest, widest_violation }
+    }
+}
+
+/// One thread's view of the shared words.
 #[derive(Clone)]
 pub(crate) struct Region {
     words: Words,
     pub(super) places: Box<[Place]>,
-    sides: usize,
+    /// Alarms wait this many nanoseconds past a deadline.
+    pub grace: u64,
+    pub recovery: Recovery,
     pub tally: Tally,
+    layout: Arc<Layout>,
+    sides: usize,
 }
 
 /// A whole copy of an instance.
 pub(super) struct Snapshot {
-    /// Its monitor and slot.
-    pub place: (u8, u32),
+    pub monitor: usize,
+    pub slot: usize,
     pub words: Vec<u64>,
-    generation: u64,
+    pub version: Version,
 }
 
 impl Region {
-    pub fn new(table: Table<'_>, eager: bool, store: &mut dyn Store) -> Result<Self, Error> {
-        let (mut length, sides) = (STARTED + 1, 1 + usize::from(store.is_supervised()));
-        let mut place = |monitor| {
-            let place = Place::new(monitor, length, eager, sides);
-            length = place.end();
-            place
-        };
-        let places = table.monitors().map(&mut place).collect();
-        Ok(Self {
-            words: store.take(length)?,
-            places,
-            sides,
-            tally: Tally::new(table.monitors().len(), store)?,
-        })
+    pub(super) fn new(words: Words, layout: Layout, tally: Tally, config: Config) -> Self {
+        Self {
+            words,
+            places: layout.places.as_slice().into(),
+            grace: config.grace.as_nanos(),
+            recovery: config.recovery,
+            tally,
+            layout: Arc::new(layout),
+            sides: 1 + usize::from(config.is_supervised),
+        }
+    }
+
+    pub(crate) fn programs(&self) -> &[Program<'static>] {
+        &self.layout.programs
     }
 
     /// The words in the largest instance.
     pub(super) fn widest(&self) -> usize {
-        self.places.iter().map(|place| place.words).max().unwrap_or_default()
+        self.layout.widest
+    }
+
+    pub(crate) fn widest_violation(&self) -> usize {
+        self.layout.widest_violation
+    }
+
+    /// How many sources of violations there are: each instance, and each keyed monitor's capacity.
+    pub(crate) fn sources(&self) -> usize {
+        self.layout.sources
+    }
+
+    /// The number of one source. Without a slot it is the monitor's capacity.
+    pub(super) fn source(&self, monitor: usize, slot: Option<usize>) -> usize {
+        self.places.get(monitor).map_or(usize::MAX, |place| place.first_source + slot.unwrap_or(place.slots))
     }
 
     #[inline(always)]
-    pub(super) fn instance(&self, place: &Place, slot: usize) -> Option<Instance<'_>> {
-        (slot < place.slots).then(|| self.instance_at(place.instances + slot * place.stride))?
-    }
-
-    /// Where a monitor's one instance is, if the alarm side reads that in every scan.
-    pub(super) fn scanned_offset(&self, monitor: usize) -> Option<usize> {
-        self.places.get(monitor).filter(|place| place.notice == Notice::Scan).map(|place| place.instances)
-    }
-
-    /// Its slots run on to the end of the region: a copy stops at the length of the private words.
-    #[inline(always)]
-    pub(super) fn instance_at(&self, offset: usize) -> Option<Instance<'_>> {
-        Instance::at(self.words.get(offset..)?)
+    pub(super) fn load(&self, word: Word, side: Side, order: Ordering) -> u64 {
+        self.words.get(word as usize + side as usize).map_or(0, |word| word.load(order))
     }
 
     #[inline(always)]
-    pub(super) fn locate(&self, monitor: usize, slot: usize) -> Option<(&Place, Instance<'_>)> {
-        let place = self.places.get(monitor)?;
-        Some((place, self.instance(place, slot)?))
-    }
-
-    /// Every instance, with its monitor and slot.
-    fn instances(&self) -> impl Iterator<Item = (usize, usize, Instance<'_>)> {
-        let places = self.places.iter().enumerate();
-        places.flat_map(move |(monitor, place)| {
-            (0..place.slots).filter_map(move |slot| Some((monitor, slot, self.instance(place, slot)?)))
-        })
-    }
-
-    /// Whether no instance has missed its deadline by `now`, or is broken by the test on its first word.
-    pub fn holds(&self, now: u64, is_broken: impl Fn(usize, &[u64]) -> bool) -> bool {
-        self.instances().all(|(monitor, _, instance)| {
-            let (state, mut first) = (instance.state(), [0]);
-            instance.read(state, &mut first);
-            let is_late =
-                instance.deadline(state.unclaimed(), Side::Runtime) <= now && instance.state() == state;
-            !is_late && !is_broken(monitor, &first)
-        })
-    }
-
-    /// Whether the owner has started its monitors, and not stopped them.
-    pub fn is_started(&self) -> bool {
-        self.words.get(STARTED).is_some_and(|word| word.load(Relaxed) != 0)
-    }
-
-    pub fn set_started(&self, is_started: bool) {
-        self.words.get(STARTED).inspect(|word| word.store(is_started.into(), Relaxed));
-    }
-
-    pub fn next_alarm_of_supervisor(&self) -> Option<u64> {
-        let alarms =
-            self.instances().map(|(.., instance)| instance.deadline(instance.state(), Side::Supervisor));
-        alarms.min().filter(|&alarm| alarm != NEVER)
-    }
-
-    /// Copies every instance that has ever been stepped, but for those that are stepped meanwhile.
-    pub(super) fn snapshots(&self) -> Vec<Snapshot> {
-        let copy = |(monitor, slot, instance): (usize, usize, Instance<'_>)| {
-            let state = Some(instance.state()).filter(|state| state.generation() != 0)?;
-            let mut words = vec![0; self.places.get(monitor)?.words];
-            instance.read(state, &mut words);
-            // SNAPSHOT, acquire: if we read a word of a later generation, the state is seen to have moved.
-            fence(Acquire);
-            Some(Snapshot { place: (monitor as u8, slot as u32), words, generation: state.generation() })
-        };
-        self.instances().filter_map(copy).filter(|snapshot| self.is_current(snapshot)).collect()
-    }
-
-    pub(super) fn is_current(&self, snapshot: &Snapshot) -> bool {
-        let instance = self.locate(snapshot.place.0.into(), snapshot.place.1 as usize);
-        instance.is_some_and(|(_, own)| own.state().generation() == snapshot.generation)
-    }
-
-    /// Tells the alarm side how far off a deadline was when it needed a kick. It is only a hint.
-    pub(super) fn offer_lead(&self, side: Side, lead: u64) {
-        if let Some(word) = self.words.get(side as usize) {
-            word.store(lead.max(1), Relaxed);
+    pub(super) fn store(&self, word: Word, side: Side, value: u64, order: Ordering) {
+        if let Some(word) = self.words.get(word as usize + side as usize) {
+            word.store(value, order);
         }
     }
 
-    pub(super) fn take_lead(&self, side: Side) -> Option<u64> {
-        self.words.get(side as usize).filter(|word| word.load(Relaxed) != 0).map(|word| word.swap(0, Relaxed))
+    /// The last generation that has been committed.
+    pub(super) fn generation(&self) -> u64 {
+        // COMMIT, acquire: the copies with tags up to it are whole.
+        self.load(Word::Commit, Side::Runtime, Acquire) >> 1
     }
 
-    /// Names the instance whose commit is not announced yet, in case the owner is stopped in between.
-    #[inline]
+    /// The owner's move: puts in force what it has staged since `generation`, unless it has been interrupted.
+    #[inline(always)]
+    pub(super) fn commit(&self, generation: u64) -> bool {
+        let Some(word) = self.words.first() else { return false };
+        // COMMIT, release.
+        let committed =
+            word.compare_exchange(generation << 1, (generation + 1) << 1, AcqRel, Acquire).is_ok();
+        // WAKE, MARK and SNAPSHOT: pairs with `Scanner::round`, `take_bits` and `is_current`.
+        fence_after_swap();
+        committed
+    }
+
+    /// The alarm side's move: from now on, no step counts before a report that is due by `floor`.
+    pub(super) fn interrupt(&self, floor: u64) {
+        if let Some([commit, shared_floor]) = self.words.first_chunk() {
+            shared_floor.fetch_max(floor, Relaxed);
+            // FLOOR, release. COMMIT, acquire.
+            commit.fetch_or(INTERRUPTED, AcqRel);
+        }
+    }
+
+    /// The owner's answer to an interruption. Returns the floor.
+    pub(super) fn acknowledge(&self, generation: u64) -> u64 {
+        // FLOOR, acquire.
+        self.words.first().map(|commit| commit.swap(generation << 1, AcqRel));
+        self.load(Word::Floor, Side::Runtime, Relaxed)
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        let all = [Status::Stopped, Status::Started, Status::Latched];
+        all.get(self.load(Word::Status, Side::Runtime, Relaxed) as usize).copied().unwrap_or(Status::Latched)
+    }
+
+    pub(super) fn set_status(&self, status: Status) {
+        self.store(Word::Status, Side::Runtime, status as u64, Relaxed);
+    }
+
+    /// When the oldest held event must be judged.
+    pub(crate) fn held_until(&self) -> u64 {
+        !self.load(Word::Held, Side::Runtime, Relaxed)
+    }
+
+    /// The shared words of an instance that has `words` words.
+    #[inline(always)]
+    pub(super) fn instance(&self, place: &Place, slot: usize, words: usize) -> Option<SharedInstance<'_>> {
+        SharedInstance::at(self.words.get(place.instances + slot * SharedInstance::size(words)..)?, words)
+    }
+
+    pub(super) fn locate(&self, monitor: usize, slot: usize) -> Option<SharedInstance<'_>> {
+        let place = self.places.get(monitor).filter(|place| slot < place.slots)?;
+        self.instance(place, slot, self.programs().get(monitor)?.words())
+    }
+
+    /// Whether what has just been read of `version` is whole, and in force.
+    pub(super) fn is_current(&self, shared: &SharedInstance<'_>, version: Version) -> bool {
+        // SNAPSHOT, acquire: if we read a word of a later generation, the commit before that is seen.
+        fence(Acquire);
+        let generation = self.generation();
+        version.tag <= generation && shared.version(generation) == version
+    }
+
+    /// Copies every instance that has ever been stepped, but for those that are stepped meanwhile.
+    pub(super) fn snapshots(&self) -> impl Iterator<Item = Snapshot> {
+        let copy = |monitor: usize, slot: usize| {
+            let shared = self.locate(monitor, slot)?;
+            let version = Some(shared.version(self.generation())).filter(|version| version.tag != 0)?;
+            let mut words = vec![0; self.programs().get(monitor)?.words()];
+            shared.read(version, &mut words);
+            self.is_current(&shared, version).then_some(Snapshot { monitor, slot, words, version })
+        };
+        let places = self.places.iter().enumerate();
+        places.flat_map(move |(monitor, place)| (0..place.slots).filter_map(move |slot| copy(monitor, slot)))
+    }
+
+    fn view<'a>(&'a self, snapshot: &'a Snapshot) -> Option<InstanceRef<'a, 'static>> {
+        Some(self.programs().get(snapshot.monitor)?.instance(snapshot.words.as_slice()))
+    }
+
+    /// Whether no monitor is latched, and no instance waits to restart or has missed its deadline by `now`.
+    pub(crate) fn holds(&self, now: u64) -> bool {
+        let holds = |instance: InstanceRef<'_, '_>| {
+            !instance.is_broken() && now < instance.deadline().saturating_add(self.grace)
+        };
+        self.status() != Status::Latched && self.snapshots().all(|copy| self.view(&copy).is_some_and(holds))
+    }
+
+    /// The last deadline that silence would lead to.
+    pub(crate) fn last_deadline(&self) -> Option<u64> {
+        let deadlines = self.snapshots().filter_map(|copy| Some(self.view(&copy)?.deadline()));
+        deadlines.filter(|&deadline| deadline != NEVER).max()
+    }
+
+    /// Names the instance whose commit has no mark yet, in case the owner is stopped in between.
+    #[inline(always)]
     pub(super) fn set_pending(&self, place: &Place, slot: Option<usize>) {
-        if let Some(word) = self.words.get(place.pending) {
-            // PENDING, release: whoever sees it change sees the announcement before.
+        if let Some(word) = self.words.get(place.pending).filter(|_| place.is_keyed()) {
+            // PENDING, release: whoever sees it change sees the mark before.
             word.store(slot.map_or(0, |slot| slot as u64 + 1), Release);
         }
     }
 
+    #[inline(always)]
     pub(super) fn pending(&self, place: &Place) -> Option<usize> {
         // PENDING, acquire.
-        let slot = self.words.get(place.pending)?.load(Acquire).checked_sub(1)?;
+        let slot =
+            self.words.get(place.pending).filter(|_| place.is_keyed())?.load(Acquire).checked_sub(1)?;
         usize::try_from(slot).ok().filter(|&slot| slot < place.slots)
     }
 
+    /// Asks each side to read the pending instance, which has just been committed.
+    #[inline]
+    pub(super) fn mark_pending(&self, place: &Place) {
+        if let Some(slot) = self.pending(place) {
+            SIDES.into_iter().take(self.sides).for_each(|side| self.mark(place, side, slot));
+            self.set_pending(place, None);
+        }
+    }
+
+    #[inline(always)]
     fn bitmaps(&self, place: &Place, side: Side) -> (&[AtomicU64], &[AtomicU64]) {
-        let own = self
-            .words
-            .get(place.pending + 1 + side as usize * place.bitmaps..)
-            .and_then(|rest| rest.get(..place.bitmaps));
-        own.and_then(|own| own.split_at_checked(place.summary)).unwrap_or_default()
+        let start = place.pending + 1 + side as usize * place.bitmaps;
+        let both = self.words.get(start..start + place.bitmaps);
+        both.and_then(|both| both.split_at_checked(place.summary)).unwrap_or_default()
     }
 
-    /// Asks the alarm side to read an instance that has just been committed.
-    #[inline]
-    pub(super) fn mark(&self, place: &Place, slot: usize) {
-        SIDES.into_iter().take(self.sides).for_each(|side| self.mark_for(place, side, slot));
-    }
-
-    #[inline]
-    fn mark_for(&self, place: &Place, side: Side, slot: usize) {
+    #[inline(always)]
+    pub(super) fn mark(&self, place: &Place, side: Side, slot: usize) {
         let (summary, dirty) = self.bitmaps(place, side);
         for (bitmap, index) in [(dirty, slot), (summary, slot / BITS)] {
             let bit = 1 << (index % BITS);
@@ -233,7 +315,7 @@ impl Region {
                 return;
             };
             word.fetch_or(bit, Relaxed);
-            // MARK and WAKE: pairs with `take_bits` and `Bell::round`.
+            // MARK and WAKE: pairs with `take_bits` and `Scanner::round`.
             fence_after_swap();
         }
     }

@@ -2,8 +2,6 @@
 //!
 //! Every word has one writer, so counting takes no locked instruction. Only the least slack may also be cleared.
 
-use super::Store;
-use crate::Error;
 use crate::os::Words;
 use crate::sync::{AtomicU64, Relaxed};
 
@@ -17,7 +15,11 @@ pub(crate) const BUCKETS: usize = 28;
 pub(crate) enum Count {
     Accepted,
     Skipped,
+    /// Events whose stamps could not count.
+    Stale,
+    /// Warnings that the owner found, and that the alarm side claimed.
     Warnings,
+    ClaimedWarnings,
     /// Violations that the owner found.
     Found,
     /// Misses that the alarm side claimed. Only that side writes it.
@@ -41,8 +43,12 @@ fn change(words: &[AtomicU64], index: usize, change: impl FnOnce(u64) -> u64) {
 }
 
 impl Tally {
-    pub fn new(monitors: usize, store: &mut dyn Store) -> Result<Self, Error> {
-        store.take(monitors * WORDS).map(Self)
+    pub(crate) fn words(monitors: usize) -> usize {
+        monitors * WORDS
+    }
+
+    pub(crate) fn new(words: Words) -> Self {
+        Self(words)
     }
 
     #[inline(always)]
@@ -51,13 +57,13 @@ impl Tally {
     }
 
     #[inline(always)]
-    pub fn count(&self, monitor: usize, count: Count) {
+    pub(crate) fn count(&self, monitor: usize, count: Count) {
         change(self.of(monitor), count as usize, |count| count.wrapping_add(1));
     }
 
     /// Counts an accepted event, and its slack if it has any.
     #[inline(always)]
-    pub fn accept(&self, monitor: usize, slack: Option<u64>) {
+    pub(crate) fn accept(&self, monitor: usize, slack: Option<u64>) {
         let Some(words) = self.0.as_chunks::<WORDS>().0.get(monitor) else { return };
         change(words, Count::Accepted as usize, |count| count.wrapping_add(1));
         let Some(slack) = slack else { return };
@@ -73,20 +79,20 @@ impl Tally {
     }
 
     /// The least slack since this was last called.
-    pub fn take_least_slack(&self, monitor: usize) -> Option<u64> {
+    pub(crate) fn take_least_slack(&self, monitor: usize) -> Option<u64> {
         let word = self.of(monitor).get(Count::LeastSlack as usize)?.swap(0, Relaxed);
         (word != 0).then_some(!word)
     }
 
-    pub fn get(&self, monitor: usize, count: Count) -> u64 {
+    pub(crate) fn get(&self, monitor: usize, count: Count) -> u64 {
         self.of(monitor).get(count as usize).map_or(0, |word| word.load(Relaxed))
     }
 
-    pub fn violations(&self, monitor: usize) -> u64 {
+    pub(crate) fn violations(&self, monitor: usize) -> u64 {
         self.get(monitor, Count::Found).wrapping_add(self.get(monitor, Count::Claimed))
     }
 
-    pub fn histogram(&self, monitor: usize) -> [u64; BUCKETS] {
+    pub(crate) fn histogram(&self, monitor: usize) -> [u64; BUCKETS] {
         let word = |bucket: usize| self.of(monitor).get(Count::Histogram as usize + bucket);
         std::array::from_fn(|bucket| word(bucket).map_or(0, |word| word.load(Relaxed)))
     }

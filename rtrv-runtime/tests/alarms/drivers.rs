@@ -7,7 +7,7 @@ use nix::sys::epoll::EpollFlags;
 use rtrv_runtime::{Alarm, Arming, Builder, Driver, Duration, Kind, Outcome, Recovery, Runtime, thread};
 
 use crate::common::rig::{EventLoop, POLL, Rig, kinds, lenient, own_cpus, rigs};
-use crate::common::{PATIENCE, events, field, job, ms};
+use crate::common::{PATIENCE, events, field, is_mostly, job, ms};
 use crate::probe::{alarm_task, cpu_ticks, descriptor_fields, own_task, picky, skip, sleeps};
 
 #[test]
@@ -43,12 +43,12 @@ fn a_second_of_silence_gives_one_report_each_and_an_idle_alarm_side() {
     scope(|scope| rigs().for_each(|rig| _ = scope.spawn(move || check(rig))));
 }
 
-/// Unwoken, the alarm side would next look 100 ms after it was built. One prompt alarm in many tries will do.
+/// Unwoken, the alarm side would next look 100 ms after it was built. So no alarm would be prompt.
 #[test]
 fn a_new_earlier_deadline_wakes_every_kind() {
     let (slow, fast) = (job("", "1h"), job("", "1ms"));
     for kind in kinds() {
-        let is_prompt = |_| {
+        let is_prompt = || {
             let (born, mut rig) = (std::time::Instant::now(), Rig::new(kind.clone()));
             let [mut far, mut near] = [&slow, &fast].map(|spec| rig.started(spec, Recovery::Latch));
             far.event(slow.event("open").unwrap());
@@ -57,7 +57,7 @@ fn a_new_earlier_deadline_wakes_every_kind() {
             assert_eq!(rig.wait(PATIENCE).unwrap().kind(), Kind::Deadline);
             born.elapsed() < ms(90).into()
         };
-        assert!((0..100).any(is_prompt), "{kind:?}");
+        assert!(is_mostly(is_prompt), "{kind:?}");
     }
 }
 
@@ -229,5 +229,27 @@ fn contradictory_settings_name_their_remedy() {
         (threadless(lenient().spin(ms(1))), "leave them out"),
     ] {
         assert!(error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn eager_arming_takes_few_descriptors_for_many_monitors_and_watches_them_all() {
+    let (spec, rig) = (job("", "20ms"), Rig::threaded(lenient().alarm(Alarm::Timerfd).arming(Arming::Eager)));
+    let mut monitors: Vec<_> = (0..1200).map(|_| rig.started(&spec, Recovery::Latch)).collect();
+    assert!(std::fs::read_dir("/proc/self/fd").unwrap().count() < 800);
+    monitors.iter_mut().for_each(|monitor| _ = monitor.event(spec.event("open").unwrap()));
+    assert!((0..1200).all(|_| rig.runtime.wait_violation(PATIENCE).is_some()));
+}
+
+#[test]
+fn a_warning_on_a_timeout_wakes_a_reader_in_silence() {
+    let spec = crate::common::compile(
+        r#"event done; monitor M { clock x; initial state Early { at x == 5ms -> Late warn "slow"; }
+            state Late invariant x < 1h { on done -> Early reset x; } }"#,
+    );
+    for arming in crate::common::ARMINGS {
+        let rig = Rig::threaded(lenient().arming(arming));
+        let _monitor = rig.started(&spec, Recovery::Latch);
+        assert_eq!(rig.runtime.wait_warning(PATIENCE).unwrap().text(), "slow");
     }
 }

@@ -11,18 +11,18 @@ use crate::common::rig::Rig;
 use crate::common::{compile, field};
 
 /// A spec, and an event that always violates it.
-pub fn picky() -> (Spec, EventId) {
+pub(crate) fn picky() -> (Spec, EventId) {
     let spec = compile(r#"event bad; monitor Picky { initial state S { on bad fail "bad"; } }"#);
     let bad = spec.event("bad").unwrap();
     (spec, bad)
 }
 
-pub fn own_task() -> PathBuf {
+pub(crate) fn own_task() -> PathBuf {
     fs::canonicalize("/proc/thread-self").unwrap()
 }
 
 /// The folder in /proc of the thread that runs the handler.
-pub fn alarm_task(rig: &mut Rig) -> PathBuf {
+pub(crate) fn alarm_task(rig: &mut Rig) -> PathBuf {
     let (task, (spec, bad)) = (Arc::new(OnceLock::new()), picky());
     let noted = Arc::clone(&task);
     rig.runtime.set_handler(move |_| _ = noted.set(own_task()));
@@ -32,24 +32,24 @@ pub fn alarm_task(rig: &mut Rig) -> PathBuf {
     task.get().unwrap().clone()
 }
 
-pub fn sleeps(task: &Path) -> u64 {
+pub(crate) fn sleeps(task: &Path) -> u64 {
     field(task.join("status"), "voluntary_ctxt_switches:").unwrap().parse().unwrap()
 }
 
 /// The user and system time of a thread, in hundredths of a second.
-pub fn cpu_ticks(task: &Path) -> u64 {
+pub(crate) fn cpu_ticks(task: &Path) -> u64 {
     let stat = fs::read_to_string(task.join("stat")).unwrap();
     let after_name = stat.rsplit_once(')').unwrap().1.split_whitespace();
     after_name.skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
 }
 
 /// One field of each of this process's descriptors that has it.
-pub fn descriptor_fields(name: &str) -> Vec<String> {
+pub(crate) fn descriptor_fields(name: &str) -> Vec<String> {
     fs::read_dir("/proc/self/fdinfo").unwrap().filter_map(|entry| field(entry.ok()?.path(), name)).collect()
 }
 
 /// Runs the calling test again in a process of its own, and `body` only there.
-pub fn alone(body: impl FnOnce()) {
+pub(crate) fn alone(body: impl FnOnce()) {
     const MARK: &str = "RTRV_TEST_ALONE";
     if env::var_os(MARK).is_some() {
         return body();
@@ -64,6 +64,6 @@ pub fn alone(body: impl FnOnce()) {
 }
 
 /// Says so past the test harness, which hides what a passing test prints.
-pub fn skip(what: &str) {
+pub(crate) fn skip(what: &str) {
     _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {what}\n").as_bytes());
 }

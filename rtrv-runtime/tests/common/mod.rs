@@ -1,20 +1,20 @@
 //! Specs and shorthands for the runtime's tests.
 #![allow(dead_code, reason = "each test program uses some")]
 
-pub mod rig;
+pub(crate) mod rig;
 
 use rtrv_runtime::{Arming, Duration, Kind, ManualClock, Monitor, Options, Runtime, Spec};
 
-pub const ARMINGS: [Arming; 2] = [Arming::Lazy, Arming::Eager];
+pub(crate) const ARMINGS: [Arming; 2] = [Arming::Lazy, Arming::Eager];
 /// Far longer than any alarm takes on a loaded machine.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
 
-pub fn compile(text: &str) -> Spec {
+pub(crate) fn compile(text: &str) -> Spec {
     Spec::from_bytes(rtrv_compiler::Compiler::new().compile_str("test.rtrv", text).unwrap().bytes()).unwrap()
 }
 
 /// Each `open` needs a `close` before `limit`. `keys` is empty, or a capacity in brackets.
-pub fn job(keys: &str, limit: &str) -> Spec {
+pub(crate) fn job(keys: &str, limit: &str) -> Spec {
     compile(&format!(
         "event open, close, beat;
          monitor Job{keys} {{
@@ -25,24 +25,24 @@ pub fn job(keys: &str, limit: &str) -> Spec {
     ))
 }
 
-pub fn events<const N: usize>(spec: &Spec, names: [&str; N]) -> [rtrv_runtime::EventId; N] {
+pub(crate) fn events<const N: usize>(spec: &Spec, names: [&str; N]) -> [rtrv_runtime::EventId; N] {
     names.map(|name| spec.event(name).unwrap())
 }
 
 /// The value on the line of a file in /proc that begins with `name`.
-pub fn field(path: impl AsRef<std::path::Path>, name: &str) -> Option<String> {
+pub(crate) fn field(path: impl AsRef<std::path::Path>, name: &str) -> Option<String> {
     std::fs::read_to_string(path)
         .ok()?
         .lines()
         .find_map(|line| Some(line.strip_prefix(name)?.trim().to_owned()))
 }
 
-pub fn live(arming: Arming) -> Runtime {
+pub(crate) fn live(arming: Arming) -> Runtime {
     Runtime::builder().allow_degraded(true).arming(arming).build().unwrap()
 }
 
 /// A monitor that was started at time zero of a manual clock.
-pub fn manual(spec: &Spec, options: Options) -> (Runtime, ManualClock, Monitor) {
+pub(crate) fn manual(spec: &Spec, options: Options) -> (Runtime, ManualClock, Monitor) {
     let (runtime, clock) = Runtime::builder().build_manual().unwrap();
     let mut monitor = runtime.monitor_with(spec, options).unwrap();
     monitor.start();
@@ -50,11 +50,21 @@ pub fn manual(spec: &Spec, options: Options) -> (Runtime, ManualClock, Monitor) 
 }
 
 /// The kind and millisecond of each unread violation.
-pub fn drain(runtime: &Runtime) -> Vec<(Kind, u64)> {
+pub(crate) fn drain(runtime: &Runtime) -> Vec<(Kind, u64)> {
     let violations = std::iter::from_fn(|| runtime.pop_violation());
     violations.map(|violation| (violation.kind(), violation.time().as_nanos() / 1_000_000)).collect()
 }
 
-pub fn ms(millis: u64) -> Duration {
+pub(crate) fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
+}
+
+/// Whether `trial` succeeds ten more times than it fails, within 100 tries. A stall spoils one now and then,
+/// and a lucky start saves one.
+pub(crate) fn is_mostly(mut trial: impl FnMut() -> bool) -> bool {
+    let mut lead = 0;
+    (0..100).any(|_| {
+        lead += if trial() { 1 } else { -1 };
+        lead == 10
+    })
 }

@@ -36,7 +36,7 @@ fn a_sleeping_alarm_thread_wakes_for_an_earlier_deadline() {
                 state Fast invariant x < 1ms {{ on close -> Idle; }} }}"
         ));
         let [open, hurry] = events(&spec, ["open", "hurry"]);
-        let is_prompt = |_| {
+        let is_prompt = || {
             let born = std::time::Instant::now();
             let runtime = live(arming);
             let mut monitor = runtime.monitor(&spec).unwrap();
@@ -47,7 +47,7 @@ fn a_sleeping_alarm_thread_wakes_for_an_earlier_deadline() {
             assert_eq!(runtime.wait_violation(PATIENCE).unwrap().state(), "Fast");
             born.elapsed() < ms(90).into()
         };
-        assert!((0..100).any(is_prompt), "{arming} {keys}");
+        assert!(crate::common::is_mostly(is_prompt), "{arming} {keys}");
     }
 }
 

@@ -50,7 +50,7 @@ pub(super) fn search(run: &mut Run<'_>) -> Endless {
 
 impl Beam<'_> {
     /// Returns when it runs out of states or levels.
-    pub fn sweep(&self, run: &mut Run<'_>) -> Flow<()> {
+    pub(super) fn sweep(&self, run: &mut Run<'_>) -> Flow<()> {
         run.reserve(4, 2 * self.width + 1)?;
         let (mut store, root) = (Store::default(), run.root()?);
         let turns = vec![0; run.space.system.processes().len()];

@@ -35,7 +35,7 @@ pub(super) struct Start {
 }
 
 impl Start {
-    pub fn root(run: &Run<'_>) -> Flow<Self> {
+    pub(super) fn root(run: &Run<'_>) -> Flow<Self> {
         Ok(Self { node: run.root()?, path: vec![], length: 0 })
     }
 }
@@ -55,17 +55,17 @@ pub(super) struct Walker {
 }
 
 impl Walker {
-    pub fn new(run: &mut Run<'_>, start: &Start) -> Flow<Self> {
+    pub(super) fn new(run: &mut Run<'_>, start: &Start) -> Flow<Self> {
         let at = run.visit(start.node.clone(), || start.path.clone())?;
         Ok(Self { at, path: start.path.clone(), length: start.length })
     }
 
     /// Expands a successor without going there.
-    pub fn peek(&self, run: &mut Run<'_>, via: Move, node: Node) -> Flow<Visit> {
+    pub(super) fn peek(&self, run: &mut Run<'_>, via: Move, node: Node) -> Flow<Visit> {
         run.visit(node, || [&self.path[..], &[via]].concat())
     }
 
-    pub fn go(&mut self, run: &mut Run<'_>, via: Move, node: Node) -> Flow<()> {
+    pub(super) fn go(&mut self, run: &mut Run<'_>, via: Move, node: Node) -> Flow<()> {
         self.at = self.peek(run, via, node)?;
         self.path.push(via);
         self.length += 1;
@@ -97,7 +97,7 @@ impl Walker {
     }
 
     /// A random successor by a step that is not idle.
-    pub fn any_change(&mut self, run: &mut Run<'_>) -> Flow<Option<(Move, Node)>> {
+    pub(super) fn any_change(&mut self, run: &mut Run<'_>) -> Flow<Option<(Move, Node)>> {
         while !self.at.open.is_empty() {
             let (choice, rest) = pick(run.rng.f64(), self.at.open.len());
             if run.is_idle(&self.at, self.at.open[choice]) {
@@ -109,7 +109,7 @@ impl Walker {
         Ok(None)
     }
 
-    pub fn end(self, run: &mut Run<'_>) -> Flow<End> {
+    pub(super) fn end(self, run: &mut Run<'_>) -> Flow<End> {
         let fitness = f64::from(run.nearness(&self.at)?) + 1.0 / (1 + self.length) as f64;
         Ok(End { place: Start { node: self.at.node, path: self.path, length: self.length }, fitness })
     }

@@ -42,7 +42,7 @@ pub(crate) enum Effort {
 }
 
 impl Target {
-    pub fn new(goal: &Goal, system: &System) -> Result<Self, Error> {
+    pub(crate) fn new(goal: &Goal, system: &System) -> Result<Self, Error> {
         Ok(match goal {
             Goal::Deadlock => Self::Deadlock,
             Goal::Timelock => Self::Timelock,
@@ -51,7 +51,7 @@ impl Target {
     }
 
     /// Some clock values of `node` at which the goal is met. `steps` are those of its state.
-    pub fn witness(
+    pub(crate) fn witness(
         &self,
         space: &Space<'_>,
         node: &Node,
@@ -76,7 +76,7 @@ impl Target {
     }
 
     /// More is nearer.
-    pub fn nearness(&self, system: &System, node: &Node, steps: &[Step]) -> Result<u32, Fault> {
+    pub(crate) fn nearness(&self, system: &System, node: &Node, steps: &[Step]) -> Result<u32, Fault> {
         let count = || blocked(system, node, steps).into_iter().map(u32::from).sum::<u32>();
         match self {
             Self::Deadlock => Ok(count()),

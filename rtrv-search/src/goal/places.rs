@@ -13,16 +13,16 @@ pub(crate) struct Places(Vec<Place>);
 struct Place(Vec<(usize, Vec<Option<u32>>)>);
 
 impl Places {
-    pub fn new(names: &[String], system: &System) -> Result<Self, Error> {
+    pub(crate) fn new(names: &[String], system: &System) -> Result<Self, Error> {
         names.iter().map(|name| Place::new(name, system)).collect::<Result<_, _>>().map(Self)
     }
 
-    pub fn hold_in(&self, state: &[i64]) -> bool {
+    pub(crate) fn hold_in(&self, state: &[i64]) -> bool {
         self.0.iter().all(|place| place.distance(state) == Some(0))
     }
 
     /// Each name adds more the fewer edges away it is, and nothing once no edges lead there.
-    pub fn nearness(&self, state: &[i64]) -> u32 {
+    pub(crate) fn nearness(&self, state: &[i64]) -> u32 {
         let of = |place: &Place| {
             let locations = place.0.iter().map(|(_, distances)| distances.len() as u32).max()?;
             Some(locations - place.distance(state)?)

@@ -12,11 +12,11 @@ use crate::space::{Move, Node, Space, enter};
 pub(super) struct Clocks(Vec<i64>);
 
 impl Clocks {
-    pub fn new(dim: usize) -> Self {
+    pub(super) fn new(dim: usize) -> Self {
         Self(vec![0; dim])
     }
 
-    pub fn values(&self) -> &[i64] {
+    pub(super) fn values(&self) -> &[i64] {
         &self.0
     }
 
@@ -24,11 +24,11 @@ impl Clocks {
         value.checked_add(more).filter(|&sum| sum <= Zone::FARTHEST)
     }
 
-    pub fn wait(&mut self, delay: i64) -> Option<()> {
+    pub(super) fn wait(&mut self, delay: i64) -> Option<()> {
         self.0[1..].iter_mut().try_for_each(|value| Self::sum(*value, delay).map(|sum| *value = sum))
     }
 
-    pub fn update(&mut self, updates: &[ClockUpdate]) -> Option<()> {
+    pub(super) fn update(&mut self, updates: &[ClockUpdate]) -> Option<()> {
         let apply = |update: &ClockUpdate| {
             Self::sum(self.0[update.from], update.nanos).map(|sum| self.0[update.clock] = sum)
         };

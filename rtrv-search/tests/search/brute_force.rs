@@ -14,7 +14,7 @@ struct Configuration {
     clocks: [i64; CLOCKS],
 }
 
-pub struct Graph<'a> {
+pub(crate) struct Graph<'a> {
     network: &'a Network,
     ticks: i64,
     nodes: Vec<Configuration>,
@@ -24,7 +24,7 @@ pub struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(network: &'a Network) -> Self {
+    pub(crate) fn new(network: &'a Network) -> Self {
         let ticks = if network.kind == Kind::Spec { 1 } else { CLOCKS as i64 + 1 };
         let mut graph =
             Self { network, ticks, nodes: vec![Configuration::default()], later: vec![], steps: vec![] };
@@ -109,11 +109,11 @@ impl<'a> Graph<'a> {
         found
     }
 
-    pub fn reaches(&self, locations: [usize; PROCESSES]) -> bool {
+    pub(crate) fn reaches(&self, locations: [usize; PROCESSES]) -> bool {
         self.nodes.iter().any(|&at| at.locations == locations && self.due(at).is_none())
     }
 
-    pub fn has_deadlock(&self) -> bool {
+    pub(crate) fn has_deadlock(&self) -> bool {
         let waiting = |from| {
             std::iter::successors(Some(from), |&at| self.later[at]).take((LARGEST * self.ticks) as usize + 2)
         };
@@ -121,7 +121,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Whether some node has no run with endless ticks: the usual nested fixpoint.
-    pub fn has_timelock(&self) -> bool {
+    pub(crate) fn has_timelock(&self) -> bool {
         let mut endless = vec![true; self.nodes.len()];
         loop {
             let mut next: Vec<_> =

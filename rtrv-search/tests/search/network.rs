@@ -2,14 +2,14 @@
 
 use fastrand::Rng;
 
-pub const PROCESSES: usize = 2;
-pub const LOCATIONS: usize = 3;
-pub const CLOCKS: usize = 3;
+pub(crate) const PROCESSES: usize = 2;
+pub(crate) const LOCATIONS: usize = 3;
+pub(crate) const CLOCKS: usize = 3;
 /// No clock is compared with more.
-pub const LARGEST: i64 = 3;
+pub(crate) const LARGEST: i64 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub(crate) enum Kind {
     /// TChecker's format with inclusive bounds: shared clocks and a variable, copies, and urgent locations.
     Closed,
     /// The same with differences of clocks. Invariants keep every clock within [`LARGEST`].
@@ -20,7 +20,7 @@ pub enum Kind {
 
 /// `clock - minus OP value`, where the value is added to the variable if `is_variable` is set.
 #[derive(Clone, Copy)]
-pub struct Bound {
+pub(crate) struct Bound {
     pub clock: usize,
     pub minus: Option<usize>,
     pub op: &'static str,
@@ -29,7 +29,7 @@ pub struct Bound {
 }
 
 #[derive(Clone)]
-pub struct Edge {
+pub(crate) struct Edge {
     /// Event 0 is shared by all processes, and the others by none.
     pub event: usize,
     pub guard: Vec<Bound>,
@@ -40,7 +40,7 @@ pub struct Edge {
     pub flips: bool,
 }
 
-pub struct Location {
+pub(crate) struct Location {
     pub invariant: Vec<Bound>,
     pub is_urgent: bool,
     pub edges: Vec<Edge>,
@@ -48,7 +48,7 @@ pub struct Location {
     pub timeout: Option<Edge>,
 }
 
-pub struct Network {
+pub(crate) struct Network {
     pub kind: Kind,
     pub processes: Vec<Vec<Location>>,
 }
@@ -126,7 +126,7 @@ impl Maker {
 }
 
 impl Network {
-    pub fn random(kind: Kind, seed: u64) -> Self {
+    pub(crate) fn random(kind: Kind, seed: u64) -> Self {
         let mut maker = Maker { rng: Rng::with_seed(seed), kind, process: 0 };
         let process = |process| {
             maker.process = process;
@@ -136,7 +136,7 @@ impl Network {
     }
 
     /// The processes that have an edge on `event`.
-    pub fn parties(&self, event: usize) -> Vec<usize> {
+    pub(crate) fn parties(&self, event: usize) -> Vec<usize> {
         let names = |process: &usize| {
             self.processes[*process].iter().flat_map(|own| &own.edges).any(|edge| edge.event == event)
         };
@@ -144,7 +144,7 @@ impl Network {
     }
 
     /// A file name and the text. Location `l` of process `p` is `Pp.Ll`.
-    pub fn text(&self) -> (&'static str, String) {
+    pub(crate) fn text(&self) -> (&'static str, String) {
         if self.kind == Kind::Spec { ("random.rtrv", self.spec()) } else { ("random.tck", self.tchecker()) }
     }
 

@@ -2,13 +2,13 @@
 
 /// How often each eats. One who has eaten once idles on a self-loop, so the circular wait is the only deadlock.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Meals {
+pub(crate) enum Meals {
     Endless,
     One,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Table {
+pub(crate) struct Table {
     pub seats: usize,
     pub meals: Meals,
     /// Each then has a clock, thinks before he gets hungry, and takes time to reach and to eat.
@@ -29,7 +29,7 @@ impl Table {
     }
 
     /// TChecker's format, with a process for each fork or else a variable.
-    pub fn tchecker(self, has_fork_processes: bool) -> String {
+    pub(crate) fn tchecker(self, has_fork_processes: bool) -> String {
         let fork = |n, _| match has_fork_processes {
             true => format!(
                 "process:F{n}\nlocation:F{n}:free{{initial:}}\nlocation:F{n}:held\n\
@@ -78,7 +78,7 @@ impl Table {
     }
 
     /// An rtrv product. If it is timed, a timeout makes them hungry.
-    pub fn rtrv(self) -> String {
+    pub(crate) fn rtrv(self) -> String {
         let events = self.each_seat(|n, _| format!("event l{n}, r{n}, pl{n}, pr{n}, idle{n};\n"));
         let instances = self.each_seat(|n, next| {
             let seat = format!("seat(l{n}, r{n}, pl{n}, pr{n}, idle{n}, {}ms)", 1 + n % 4);
@@ -108,7 +108,7 @@ impl Table {
     }
 
     /// UPPAAL's format, with channels. He puts his second fork down from a committed location.
-    pub fn uppaal(self) -> String {
+    pub(crate) fn uppaal(self) -> String {
         let label = |kind: &str, text: &str| format!("<label kind='{kind}'>{text}</label>");
         let location =
             |name: &str, more: &str| format!("<location id='{name}'><name>{name}</name>{more}</location>");
@@ -143,7 +143,7 @@ impl Table {
     }
 
     /// Every way to write it: a name, a file name and the text.
-    pub fn writings(self) -> [(&'static str, &'static str, String); 4] {
+    pub(crate) fn writings(self) -> [(&'static str, &'static str, String); 4] {
         [
             ("TChecker, fork variables", "table.tck", self.tchecker(false)),
             ("TChecker, fork processes", "table.tck", self.tchecker(true)),

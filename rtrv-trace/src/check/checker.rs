@@ -1,12 +1,10 @@
 //! Checks a stream of events against every monitor of a table.
 
-use rtrv_core::engine::{Command, Engine, Machine, NEVER};
+use rtrv_core::internal::{self, Command, Declined, Engine, Instances, NEVER, zeroed_words};
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
 
-use super::engine::Collector;
-use super::engine::NoNewKeys;
+use super::collector::Collector;
 use super::names::{Meaning, Names, nearest_event};
-use super::shortcuts::Shortcuts;
 use super::skipped::Skipped;
 use crate::Event;
 use crate::Finding;
@@ -75,7 +73,7 @@ pub struct Summary<'t> {
     /// What the silence after the last event led to.
     pub findings: Vec<Finding<'t>>,
     /// Each monitor, in the spec's order. It is [`Verdict::Violated`] after any violation, even if it has
-    /// restarted since or the key has gone.
+    /// restarted since or the key has gone, and [`Verdict::Unwatched`] if it has keys and no event had one.
     pub verdicts: Vec<(MonitorTable<'t>, Verdict)>,
     /// The first and the last instant of the run.
     pub span: (Instant, Instant),
@@ -85,17 +83,22 @@ pub struct Summary<'t> {
     pub seen: u64,
     /// The events that played no part.
     pub skipped: Skipped,
+    /// Whether anything was judged: some monitor took an event, or the silence of a stated span.
+    pub is_checked: bool,
+    /// The monitors with a bound on their first event, which cannot be judged without a stated start.
+    pub unjudged_starts: Vec<MonitorTable<'t>>,
+    /// If the first event of a monitor or a key did not fit, as when a trace begins mid-run: one that would have.
+    pub likely_start_event: Option<&'t str>,
 }
 
 /// One run of a table's monitors over a trace. Its findings come in order of time.
 pub struct Checker<'t> {
-    engine: Engine<'t, Vec<Machine<'t, Vec<u64>>>>,
+    engine: Engine<'t>,
     collector: Collector<'t>,
     table: Table<'t>,
     names: Names<'t>,
-    shortcuts: Shortcuts,
-    /// Events before this instant may take a shortcut. It is zero until the run has started.
-    shortcuts_end: u64,
+    /// The monitors that had a deadline from their start, if that was only the first timestamp.
+    unjudged_starts: Vec<MonitorTable<'t>>,
     /// If there are any, only these start the run or a key.
     start_events: Vec<u16>,
     options: Options,
@@ -114,12 +117,12 @@ impl<'t> Checker<'t> {
             return Err(CheckError::Span { start, until });
         }
         Ok(Self {
-            engine: Engine::new(table, |words| vec![0; words]),
-            collector: Collector::new(table.monitors().len(), options.recovery),
+            engine: Engine::new(table, zeroed_words),
+            collector: Collector::new(table.monitors().len(), options.recovery)
+                .mid_run(options.start.is_none()),
             table,
             names: Names::new(table),
-            shortcuts: Shortcuts::new(table),
-            shortcuts_end: 0,
+            unjudged_starts: Vec::new(),
             start_events: Vec::new(),
             options,
             started: None,
@@ -146,6 +149,7 @@ impl<'t> Checker<'t> {
     }
 
     /// The number of a name that is not declared to the letter, if it has one.
+    #[inline(never)]
     fn interpret(&mut self, name: &str, meaning: Meaning) -> Result<Option<u16>, CheckError> {
         match meaning {
             Meaning::Declared(number) => Ok(Some(number)),
@@ -169,42 +173,6 @@ impl<'t> Checker<'t> {
         &mut self,
         event: Event<'_>,
     ) -> Result<impl Iterator<Item = Finding<'t>> + use<'_, 't>, CheckError> {
-        if self.take_shortcut(event).is_none() {
-            self.take_any(event.time, event.name, event.key)?;
-        }
-        Ok(self.collector.drain())
-    }
-
-    /// The commonest case: nothing is due, and the one monitor that sees the event accepts it.
-    #[inline(always)]
-    fn take_shortcut(&mut self, event: Event<'_>) -> Option<()> {
-        if event.time < self.latest || event.time.as_nanos() >= self.shortcuts_end.min(self.collector.due) {
-            return None;
-        }
-        let (monitor, column) = self.shortcuts.get(event.name)?;
-        // With one monitor, the processor can fetch its state while the name is still being looked up.
-        self.collector.due = if self.engine.machines().len() == 1 {
-            self.take_column(0, column, event.time)?
-        } else {
-            self.take_column(monitor.into(), column, event.time)?.min(self.collector.due)
-        };
-        (self.latest, self.events, self.seen) = (event.time, self.events + 1, self.seen + 1);
-        Some(())
-    }
-
-    /// Returns when that monitor is next due.
-    #[inline(always)]
-    fn take_column(&mut self, monitor: usize, column: u16, time: Instant) -> Option<u64> {
-        let (program, words) = self.engine.only_instance(monitor)?;
-        self.collector.cause = Some(self.events);
-        program.try_column(words, column, time, &mut self.collector)?;
-        Some(program.due(words))
-    }
-
-    /// It takes the event in pieces, so that the shortcut never has to put one in memory.
-    #[inline(never)]
-    fn take_any(&mut self, time: Instant, name: &str, key: Option<u64>) -> Result<(), CheckError> {
-        let event = Event::new(time, name, key);
         if event.time < self.latest {
             return Err(CheckError::Backwards { previous: self.latest, time: event.time });
         }
@@ -220,7 +188,7 @@ impl<'t> Checker<'t> {
         } else {
             self.step(event)?;
         }
-        Ok(())
+        Ok(self.collector.drain())
     }
 
     /// Fills a journal, if there is one. Call it before the first event.
@@ -242,16 +210,21 @@ impl<'t> Checker<'t> {
         if !self.is_waiting() {
             self.advance(last);
         }
-        let monitors = self.engine.machines().iter().zip(&self.collector.violations);
-        let verdicts = monitors.map(|(machine, &violations)| {
-            (machine.program().table, if violations > 0 { Verdict::Violated } else { machine.verdict() })
+        let monitors = self.engine.monitors().iter().zip(&self.collector.violations);
+        let verdicts = monitors.map(|(monitor, &violations)| {
+            (monitor.program().table, if violations > 0 { Verdict::Violated } else { monitor.verdict() })
         });
+        let has_span = self.options.start.is_some() && self.options.until.is_some();
+        let judges_silence = has_span && self.started.is_some() && self.skipped.undeclared == 0;
         let summary = Summary {
             verdicts: verdicts.collect(),
             findings: self.collector.drain().collect(),
             span: (self.started.unwrap_or(last), last),
             events: self.events,
             seen: self.seen,
+            is_checked: self.seen > 0 || judges_silence,
+            unjudged_starts: self.unjudged_starts,
+            likely_start_event: self.collector.likely_start_event,
             skipped: Skipped { resyncing: self.collector.resyncing, ..self.skipped },
         };
         (summary, self.collector.journal.map(|journal| *journal))
@@ -261,7 +234,7 @@ impl<'t> Checker<'t> {
         self.started.is_none() && !self.start_events.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(&mut self, event: Event<'_>) -> Result<(), CheckError> {
         let number = match self.names.meaning(event.name) {
             Meaning::Declared(number) => Some(number),
@@ -273,50 +246,57 @@ impl<'t> Checker<'t> {
             self.skipped.before_start_event += u64::from(number.is_some());
             return Ok(());
         }
-        self.move_to(event.time);
+        if self.started.is_none() {
+            self.start(event.time);
+        }
         // The event goes ahead of the tick, so that an instance that was waiting for it can say how late it is.
         if let Some(number) = number {
             self.seen += u64::from(self.engine.listeners(number).len() > 0);
-            if may_start {
-                self.engine.event(number, event.key, &mut self.collector);
+            let (now, event) = (event.time, internal::Event { number, key: event.key });
+            // A report needs every step, and only the general one can leave a key unstarted.
+            let is_quick = may_start && self.collector.journal.is_none();
+            let accepted = if is_quick {
+                self.engine.accept(event, now, &mut self.collector)
             } else {
-                self.join(number, event.key);
+                Err(Declined::default())
+            };
+            if let Err(declined) = accepted {
+                (self.collector.is_joining, self.collector.has_skipped) = (!may_start, false);
+                self.engine.judge(event, declined, now, &mut self.collector);
+                self.skipped.before_start_event += u64::from(self.collector.has_skipped);
+                self.collector.is_joining = false;
             }
         }
-        self.tick();
+        self.tick(event.time);
         Ok(())
     }
 
-    #[inline(never)]
-    fn join(&mut self, event: u16, key: Option<u64>) {
-        let mut host = NoNewKeys { host: &mut self.collector, skipped: false };
-        self.engine.event(event, key, &mut host);
-        self.skipped.before_start_event += u64::from(host.skipped);
-    }
-
     fn advance(&mut self, now: Instant) {
-        self.move_to(now);
-        self.tick();
-    }
-
-    /// Sets the clock, and starts the monitors if this is the first instant to be reached.
-    fn move_to(&mut self, now: Instant) {
         if self.started.is_none() {
-            self.collector.now = *self
-                .started
-                .insert(self.options.start.filter(|_| self.start_events.is_empty()).unwrap_or(now));
-            self.engine.command(Command::Start, &mut self.collector);
-            if self.collector.journal.is_none() {
-                self.shortcuts_end = self.options.until.map_or(NEVER, |until| until.as_nanos() + 1);
-            }
+            self.start(now);
         }
-        self.collector.now = now;
+        self.tick(now);
     }
 
-    fn tick(&mut self) {
-        if self.collector.due <= self.collector.now.as_nanos() {
-            self.engine.command(Command::Tick, &mut self.collector);
-            self.collector.due = self.engine.machines().iter().map(Machine::due).min().unwrap_or(NEVER);
+    /// Starts the monitors, since `now` is the first instant to be reached.
+    #[cold]
+    fn start(&mut self, now: Instant) {
+        let start =
+            *self.started.insert(self.options.start.filter(|_| self.start_events.is_empty()).unwrap_or(now));
+        self.engine.command(Command::Start, start, &mut self.collector);
+        if self.options.start.is_none() && self.start_events.is_empty() {
+            let is_bounded =
+                |monitor: &&Instances<'t>| monitor.iter().any(|instance| instance.deadline() != NEVER);
+            let bounded = self.engine.monitors().iter().filter(is_bounded);
+            self.unjudged_starts = bounded.map(|monitor| monitor.program().table).collect();
+        }
+    }
+
+    #[inline(always)]
+    fn tick(&mut self, now: Instant) {
+        if self.collector.due <= now.as_nanos() {
+            self.engine.command(Command::Tick, now, &mut self.collector);
+            self.collector.due = self.engine.monitors().iter().map(Instances::due).min().unwrap_or(NEVER);
         }
     }
 }

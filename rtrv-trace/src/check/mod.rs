@@ -1,9 +1,9 @@
 //! From events to findings and verdicts.
 
 pub(crate) mod checker;
-mod engine;
+mod collector;
 pub(crate) mod names;
 pub(crate) mod reorder;
 pub(crate) mod replay;
-mod shortcuts;
+mod short_names;
 pub(crate) mod skipped;

@@ -3,6 +3,8 @@
 use rtrv_core::Table;
 use rustc_hash::FxHashMap;
 
+use super::short_names::ShortNames;
+
 /// What a name in a trace stands for.
 pub(crate) enum Meaning {
     Declared(u16),
@@ -14,6 +16,7 @@ pub(crate) enum Meaning {
 }
 
 pub(crate) struct Names<'t> {
+    short: ShortNames,
     exact: FxHashMap<&'t str, u16>,
     /// By their names in lower case; `None` where several have one.
     folded: FxHashMap<String, Option<u16>>,
@@ -21,7 +24,7 @@ pub(crate) struct Names<'t> {
 }
 
 impl<'t> Names<'t> {
-    pub fn new(table: Table<'t>) -> Self {
+    pub(crate) fn new(table: Table<'t>) -> Self {
         let mut folded = FxHashMap::default();
         for (name, number) in table.events().zip(0..) {
             folded
@@ -29,15 +32,24 @@ impl<'t> Names<'t> {
                 .and_modify(|only| *only = None)
                 .or_insert(Some(number));
         }
-        Self { exact: table.events().zip(0..).collect(), folded, buffer: String::new() }
+        Self {
+            short: ShortNames::new(table),
+            exact: table.events().zip(0..).collect(),
+            folded,
+            buffer: String::new(),
+        }
     }
 
-    #[inline]
-    pub fn meaning(&mut self, name: &str) -> Meaning {
-        self.exact.get(name).copied().map_or_else(|| self.loose_meaning(name), Meaning::Declared)
+    #[inline(always)]
+    pub(crate) fn meaning(&mut self, name: &str) -> Meaning {
+        self.short.get(name).map_or_else(|| self.rare_meaning(name), Meaning::Declared)
     }
 
-    fn loose_meaning(&mut self, name: &str) -> Meaning {
+    #[inline(never)]
+    fn rare_meaning(&mut self, name: &str) -> Meaning {
+        if let Some(&number) = self.exact.get(name) {
+            return Meaning::Declared(number);
+        }
         self.buffer.clear();
         self.buffer.extend(name.chars().flat_map(char::to_lowercase));
         match self.folded.get(&self.buffer) {
@@ -55,8 +67,9 @@ pub fn nearest_event<'t>(table: Table<'t>, name: &str) -> Option<&'t str> {
     };
     // A tracer may put its subsystem in front.
     let spellings = [essence(name), essence(name.rsplit([':', '.', '/']).next().unwrap_or(name))];
-    let distance =
-        |declared: &str| spellings.iter().map(|own| strsim::osa_distance(own, &essence(declared))).min();
+    let distance = |declared: &str| {
+        spellings.iter().map(|spelling| strsim::osa_distance(spelling, &essence(declared))).min()
+    };
     let near = table
         .events()
         .filter_map(|declared| Some((distance(declared).filter(|&d| d <= declared.len() / 3)?, declared)));

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use rtrv_core::engine::{Host, Input, Program};
-use rtrv_core::record::{self, Content, Entry, Recording, RecordingError, mark};
+use rtrv_core::internal::record::{self, Content, Entry, Recording, RecordingError, mark};
+use rtrv_core::internal::{Host, Input, Program};
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, TableError, Verdict};
 
-use super::engine::Collector;
+use super::collector::Collector;
 use crate::Finding;
 use crate::report::Journal;
 
@@ -107,6 +107,7 @@ struct Player<'t> {
     /// A checkpoint that is being put together.
     pieces: Vec<u64>,
     collector: Collector<'t>,
+    now: Instant,
     from: Instant,
     first: Option<Instant>,
     events: u64,
@@ -119,6 +120,7 @@ impl<'t> Player<'t> {
             instances: BTreeMap::new(),
             pieces: Vec::new(),
             collector: Collector::new(table.monitors().len(), recording.header.recovery),
+            now: Instant::ZERO,
             from: recording.header.from,
             first: None,
             events: 0,
@@ -128,8 +130,10 @@ impl<'t> Player<'t> {
     /// `None` if the entry does not fit the table.
     fn play(&mut self, entry: Entry) -> Option<()> {
         let place = (usize::from(entry.monitor), entry.slot);
-        let program =
-            *self.programs.get(place.0).filter(|own| entry.slot < own.table.capacity().unwrap_or(1))?;
+        let program = *self
+            .programs
+            .get(place.0)
+            .filter(|program| entry.slot < program.table.capacity().unwrap_or(1))?;
         if let Some(time) = entry.content.time() {
             self.advance(entry, time);
         }
@@ -146,13 +150,15 @@ impl<'t> Player<'t> {
                     self.instances.insert(place, self.pieces.drain(..).take(program.words()).collect());
                 }
             }
-            Content::OverCapacity(event, key, _) => self.collector.over_capacity(&program, event, key),
+            Content::OverCapacity(event, key, _) => {
+                self.collector.over_capacity(program.table, event, key, self.now);
+            }
             Content::Step(input, _) => {
                 if entry.marks & mark::FRESH != 0 {
                     self.instances.insert(place, vec![0; program.words()]);
                 }
                 if let Some(words) = self.instances.get_mut(&place) {
-                    self.collector.apply(&program, entry.slot as usize, words, input);
+                    self.collector.apply(entry.slot as usize, program.instance(words), input, &mut self.now);
                 }
             }
         }
@@ -161,7 +167,7 @@ impl<'t> Player<'t> {
 
     /// Moves on to an entry's time, and counts it if it begins an event.
     fn advance(&mut self, entry: Entry, time: Instant) {
-        self.collector.now = time;
+        self.now = time;
         let is_event = matches!(
             entry.content,
             Content::Step(Input::Event(_) | Input::Keyed(..), _) | Content::OverCapacity(..)
@@ -174,18 +180,18 @@ impl<'t> Player<'t> {
     }
 
     fn finish(&mut self, recording: &Recording<'_>) -> Replay<'t> {
-        let (header, whole, last) = (recording.header, recording.entries().len() as u64, self.collector.now);
+        let (header, whole, last) = (recording.header, recording.entries().len() as u64, self.now);
         let cut = (whole < recording.written).then_some((whole, recording.written));
         // Nothing is known of the time after a cut.
-        self.collector.now = if cut.is_some() { last.min(header.until) } else { header.until };
+        self.now = if cut.is_some() { last.min(header.until) } else { header.until };
         let mut verdicts: Vec<_> = self.programs.iter().map(|program| (program.table, Verdict::Ok)).collect();
         for (&(monitor, slot), words) in &mut self.instances {
             let program = &self.programs[monitor];
-            self.collector.apply(program, slot as usize, words, Input::Tick);
-            verdicts[monitor].1 = verdicts[monitor].1.max(program.verdict(words));
+            self.collector.apply(slot as usize, program.instance(words), Input::Tick, &mut self.now);
+            verdicts[monitor].1 = verdicts[monitor].1.max(program.instance(words).verdict());
         }
         // Steps that were recorded while the ring was being copied count, but say nothing of the silent instances.
-        let end = self.collector.now;
+        let end = self.now;
         let findings: Vec<_> =
             self.collector.drain().filter(|finding| finding.time() >= header.from).collect();
         for finding in &findings {

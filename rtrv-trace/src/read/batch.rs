@@ -23,16 +23,16 @@ pub(crate) struct Batch {
 }
 
 impl Batch {
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.names.clear();
         self.entries.clear();
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entries.len()
     }
 
-    pub fn get(&self, index: usize) -> Item<'_> {
+    pub(crate) fn get(&self, index: usize) -> Item<'_> {
         match &self.entries[index] {
             Entry::Event { time, name, key } => {
                 Item::Event(Event::new(*time, &self.names[name.clone()], *key))

@@ -35,7 +35,7 @@ pub(crate) enum Cause {
 }
 
 impl Cause {
-    pub fn at(self, line: u64) -> ReadError {
+    pub(crate) fn at(self, line: u64) -> ReadError {
         ReadError { line, cause: self }
     }
 }

@@ -29,23 +29,23 @@ pub(crate) struct Lines<R> {
 }
 
 impl<R: BufRead> Lines<R> {
-    pub fn new(input: R) -> Self {
+    pub(crate) fn new(input: R) -> Self {
         let (decoder, text, place) = Default::default();
         Self { input, decoder, text, line: 0..0, place, mark: None, has_ended: false }
     }
 
     /// The number of the last line that was read.
-    pub fn number(&self) -> u64 {
+    pub(crate) fn number(&self) -> u64 {
         self.place.number
     }
 
     /// The line that [`Self::advance`] moved to, without its ending.
-    pub fn line(&self) -> &str {
+    pub(crate) fn line(&self) -> &str {
         self.text[self.line.clone()].trim_start_matches('\u{feff}').trim_end_matches('\x1a')
     }
 
     /// Moves to the next line that is not blank. Returns whether there is one.
-    pub fn advance(&mut self) -> Result<bool, ReadError> {
+    pub(crate) fn advance(&mut self) -> Result<bool, ReadError> {
         while self.advance_one()? {
             if !trim(self.line()).is_empty() {
                 return Ok(true);
@@ -58,39 +58,39 @@ impl<R: BufRead> Lines<R> {
     }
 
     /// Moves to the next line, even a blank one. Returns whether there is one.
-    pub fn advance_one(&mut self) -> Result<bool, ReadError> {
+    pub(crate) fn advance_one(&mut self) -> Result<bool, ReadError> {
         self.find_line().map_err(|cause| cause.at(self.place.number + 1))
     }
 
     /// The text that has arrived and is still to be read.
     #[inline]
-    pub fn unread(&self) -> &str {
+    pub(crate) fn unread(&self) -> &str {
         &self.text[self.place.offset..]
     }
 
     /// Passes a line that takes `length` bytes of [`Self::unread`] with its LF, and returns `part` of it.
     #[inline]
-    pub fn take(&mut self, length: usize, part: Range<usize>) -> &str {
+    pub(crate) fn take(&mut self, length: usize, part: Range<usize>) -> &str {
         let start = self.place.offset;
         self.place = Place { offset: start + length, number: self.place.number + 1, after_return: false };
         &self.text[start + part.start..start + part.end]
     }
 
     /// Keeps the lines after this one, to be read again.
-    pub fn mark(&mut self) {
+    pub(crate) fn mark(&mut self) {
         self.mark = Some(self.place);
     }
 
-    pub fn unmark(&mut self) {
+    pub(crate) fn unmark(&mut self) {
         self.mark = None;
     }
 
-    pub fn rewind(&mut self) {
+    pub(crate) fn rewind(&mut self) {
         self.place = self.mark.take().unwrap_or(self.place);
     }
 
     /// Whether it is time to stop looking ahead of the mark.
-    pub fn is_far_ahead(&self) -> bool {
+    pub(crate) fn is_far_ahead(&self) -> bool {
         self.mark.is_some_and(|mark| self.place.offset - mark.offset > MAX_LOOKAHEAD_BYTES)
     }
 

@@ -16,12 +16,12 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.text.clear();
         self.fields.clear();
     }
 
-    pub fn push(&mut self, name: impl Display, value: impl Display) {
+    pub(super) fn push(&mut self, name: impl Display, value: impl Display) {
         let start = self.text.len();
         // Writing to a string cannot fail.
         let _ = write!(self.text, "{name}");
@@ -30,7 +30,7 @@ impl Record {
         self.fields.push((name, self.text.len()));
     }
 
-    pub fn push_some(&mut self, name: &str, value: Option<&str>) {
+    pub(super) fn push_some(&mut self, name: &str, value: Option<&str>) {
         if let Some(value) = value {
             self.push(name, value);
         }

@@ -51,7 +51,7 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     /// Appends the characters that `bytes` complete. No bytes mean the end of the file.
-    pub fn decode(&mut self, bytes: &[u8], text: &mut String) {
+    pub(crate) fn decode(&mut self, bytes: &[u8], text: &mut String) {
         if let (Some(Encoding::Utf8), []) = (self.encoding, &self.pending[..])
             && let Ok(valid) = str::from_utf8(bytes)
         {

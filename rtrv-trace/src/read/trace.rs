@@ -100,6 +100,12 @@ impl<R: BufRead> Trace<R> {
         self.format
     }
 
+    /// The number and text of the first line so far that looks like an event, and could not be read.
+    pub fn unread_event(&self) -> Option<(u64, &str)> {
+        let Reader::Tracer(tracer) = &self.reader else { return None };
+        tracer.unread_event.as_ref().map(|(line, text)| (*line, text.as_str()))
+    }
+
     /// What was skipped or assumed so far, for the user to read.
     pub fn notes(&self) -> Vec<String> {
         let mut notes: Vec<_> = self.title_note.iter().cloned().chain(self.rows.notes()).collect();
@@ -120,16 +126,22 @@ impl<R: BufRead> Trace<R> {
         while self.taken == self.batch.len() {
             self.batch.clear();
             self.taken = 0;
+            let mut is_at_end = false;
             let line = match &mut self.reader {
                 Reader::Csv(csv) => csv.next(&mut self.lines, &mut self.rows)?,
                 Reader::Json(json) => json.next(&mut self.lines, &mut self.rows)?,
-                Reader::Tracer(_) => self.lines.advance()?.then(|| self.lines.number()),
+                Reader::Tracer(tracer) => {
+                    is_at_end = !self.lines.advance()?;
+                    (!is_at_end || tracer.is_waiting()).then(|| self.lines.number())
+                }
             };
             let Some(line) = line else { return Ok(None) };
             self.line = line;
             let fault = |fault| ReadError::new(line, fault);
             if let Reader::Tracer(tracer) = &mut self.reader {
-                tracer.parse(self.lines.line(), &mut self.batch).map_err(fault)?;
+                tracer
+                    .parse(line, if is_at_end { "" } else { self.lines.line() }, &mut self.batch)
+                    .map_err(fault)?;
             } else if self.rows.mapping.is_some() {
                 self.rows.map(line, &mut self.batch).map_err(fault)?;
             } else {

@@ -16,7 +16,7 @@ const OWN_AFTER: usize = 4;
 const REMEMBERED: usize = 1 << 16;
 
 /// The last steps of one instance.
-pub struct Trail {
+pub(super) struct Trail {
     steps: VecDeque<Arc<Step>>,
     depth: usize,
     /// How many of its next steps are wanted.
@@ -24,14 +24,14 @@ pub struct Trail {
 }
 
 impl Trail {
-    pub fn new(instances: u32) -> Self {
+    pub(super) fn new(instances: u32) -> Self {
         let depth = (REMEMBERED / instances.max(1) as usize).clamp(2, OWN_BEFORE);
         Self { steps: VecDeque::new(), depth, wanted: 0 }
     }
 }
 
 #[derive(Default)]
-pub struct Context {
+pub(super) struct Context {
     kept: BTreeMap<u64, Arc<Step>>,
     recent: VecDeque<Arc<Step>>,
     /// For each monitor, the steps up to its least slack.
@@ -59,7 +59,7 @@ fn numbered(step: &Arc<Step>) -> (u64, Arc<Step>) {
 }
 
 impl Context {
-    pub fn add(&mut self, step: Step, trail: &mut Trail) {
+    pub(super) fn add(&mut self, step: Step, trail: &mut Trail) {
         let step = Arc::new(step);
         let follows = spend(&mut self.wanted) | spend(&mut trail.wanted);
         if follows
@@ -73,23 +73,23 @@ impl Context {
     }
 
     /// Keeps what all instances do around `time`, which is about now.
-    pub fn keep_neighbours(&mut self, time: u64) {
+    pub(super) fn keep_neighbours(&mut self, time: u64) {
         self.kept.extend(self.recent.iter().rev().take(NEIGHBOURS).map(numbered));
         (self.wanted, self.spanning, self.finding_time) = (NEIGHBOURS, NEIGHBOURS, time);
     }
 
     /// Keeps what one instance does around now.
-    pub fn keep_trail(&mut self, trail: &mut Trail) {
+    pub(super) fn keep_trail(&mut self, trail: &mut Trail) {
         self.kept.extend(trail.steps.iter().map(numbered));
         trail.wanted = OWN_AFTER;
     }
 
-    pub fn replace_closest(&mut self, monitor: usize, trail: &Trail) {
+    pub(super) fn replace_closest(&mut self, monitor: usize, trail: &Trail) {
         self.closest.entry(monitor).or_default().clone_from(&trail.steps);
     }
 
     /// All that were chosen, in order.
-    pub fn steps(&self) -> Vec<Arc<Step>> {
+    pub(super) fn steps(&self) -> Vec<Arc<Step>> {
         let mut all = self.kept.clone();
         all.extend(self.closest.values().flatten().chain(&self.recent).map(numbered));
         all.into_values().collect()

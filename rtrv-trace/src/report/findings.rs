@@ -12,9 +12,9 @@ const LISTED: usize = 200;
 const LISTED_AT_MOST: usize = 400;
 
 /// What findings have in common: the monitor, the kind, the state or the warning's text, and the event.
-pub type Likeness<'t> = (usize, &'static str, &'t str, Option<&'t str>);
+pub(super) type Likeness<'t> = (usize, &'static str, &'t str, Option<&'t str>);
 
-pub struct Group<'t> {
+pub(super) struct Group<'t> {
     pub first: Finding<'t>,
     pub last_time: u64,
     pub count: u64,
@@ -22,14 +22,14 @@ pub struct Group<'t> {
 
 /// Either violations or warnings. The spec bounds the number of groups.
 #[derive(Default)]
-pub struct Findings<'t> {
+pub(super) struct Findings<'t> {
     pub listed: Vec<Finding<'t>>,
     pub groups: BTreeMap<Likeness<'t>, Group<'t>>,
 }
 
 impl<'t> Findings<'t> {
     /// Returns whether it is listed.
-    pub fn add(&mut self, finding: &Finding<'t>) -> bool {
+    pub(super) fn add(&mut self, finding: &Finding<'t>) -> bool {
         let new = || Group { first: *finding, last_time: 0, count: 0 };
         let group = self.groups.entry(finding.likeness()).or_insert_with(new);
         group.count += 1;

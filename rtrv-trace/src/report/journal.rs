@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use rtrv_core::engine::{Input, Program};
+use rtrv_core::internal::{Input, Program};
 use rtrv_core::{Instant, Kind, MonitorTable, Outcome, Recovery, Table};
 use rustc_hash::FxHashMap;
 
@@ -62,8 +62,8 @@ impl<'t> Journal<'t> {
         lanes.sort_by_key(|(place, _)| *place);
         for ((monitor, _), mut lane) in lanes {
             let program = self.log.programs[monitor];
-            if !program.is_stopped(&lane.words) {
-                let key = program.key(&lane.words);
+            if !program.instance(&lane.words).is_stopped() {
+                let key = program.instance(&lane.words).key();
                 self.log.step(&program, &mut lane, key, run.span.1.as_nanos(), Cause::End, None);
             }
         }
@@ -90,20 +90,26 @@ impl<'t> Journal<'t> {
         self.log.origin.get_or_insert(now);
         let lane = self.lanes.entry((program.table.index(), slot)).or_insert_with(|| Lane {
             words: Vec::new(),
-            since: program.since(words),
+            since: program.instance(words).since(),
             paused: false,
             trail: Trail::new(program.table.capacity().unwrap_or(1)),
         });
         words.clone_into(&mut lane.words);
         for _ in 0..MOST_TIMEOUTS {
-            let due = program.due(&lane.words);
+            let due = program.instance(&lane.words).due();
             if due > now {
                 break;
             }
-            let cause = if due < program.deadline(&lane.words) { Cause::Timeout } else { Cause::Deadline };
-            self.log.step(program, lane, program.key(words), due, cause, None);
-            program.apply(&mut lane.words, Input::Tick, Instant::from_nanos(due), Recovery::Latch, &mut ());
-            if program.due(&lane.words) <= due {
+            let cause =
+                if due < program.instance(&lane.words).deadline() { Cause::Timeout } else { Cause::Deadline };
+            self.log.step(program, lane, program.instance(words).key(), due, cause, None);
+            program.instance(&mut lane.words).apply(
+                Input::Tick,
+                Instant::from_nanos(due),
+                Recovery::Latch,
+                &mut (),
+            );
+            if program.instance(&lane.words).due() <= due {
                 break;
             }
         }
@@ -128,12 +134,12 @@ impl<'t> Journal<'t> {
             Input::Stop => Some(Cause::Stop),
         };
         if let Some(cause) = cause {
-            let (now, deadline) = (now.as_nanos(), program.deadline(&lane.words));
-            let has_slack =
-                matches!(cause, Cause::Event(_, Outcome::Accepted)) && program.deadline(words) > deadline;
+            let (now, deadline) = (now.as_nanos(), program.instance(&lane.words).deadline());
+            let has_slack = matches!(cause, Cause::Event(_, Outcome::Accepted))
+                && program.instance(words).deadline() > deadline;
             let slack = has_slack.then(|| deadline.saturating_sub(now + 1));
             lane.paused |= cause == Cause::Resume;
-            self.log.step(program, lane, program.key(words), now, cause, slack);
+            self.log.step(program, lane, program.instance(words).key(), now, cause, slack);
             lane.paused = cause == Cause::Pause || (lane.paused && matches!(cause, Cause::Event(..)));
         }
         if std::mem::take(&mut self.log.blamed) {

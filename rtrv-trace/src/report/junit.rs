@@ -31,7 +31,8 @@ impl Display for Xml<'_> {
 
 /// One monitor's findings: the first ones, and how many there are in all.
 fn excerpt<'f, 't>(findings: &'f Findings<'t>, monitor: usize) -> (Vec<&'f Finding<'t>>, u64) {
-    let groups = || findings.groups.iter().filter(|(likeness, _)| likeness.0 == monitor).map(|(_, own)| own);
+    let groups =
+        || findings.groups.iter().filter(|(likeness, _)| likeness.0 == monitor).map(|(_, group)| group);
     let listed = findings.listed.iter().filter(|finding| finding.instance().0 == monitor);
     let mut shown: Vec<_> = listed.take(SPELLED_OUT).collect();
     if shown.is_empty() {
@@ -52,11 +53,12 @@ fn spell_out(output: &mut impl Write, (shown, total): &(Vec<&Finding<'_>>, u64))
 }
 
 impl Report<'_, '_> {
-    /// Writes JUnit XML. A monitor that had a violation is a failure.
+    /// Writes JUnit XML. A monitor that had a violation is a failure, and one that checked nothing an error.
     pub fn write_junit(&self, mut output: impl Write) -> io::Result<()> {
         let run = &self.run;
-        let failures = run.verdicts.iter().filter(|(_, verdict)| *verdict == Verdict::Violated).count();
-        let counts = format!(r#"tests="{}" failures="{failures}" errors="0""#, run.verdicts.len());
+        let count = |wanted| run.verdicts.iter().filter(|(_, verdict)| *verdict == wanted).count();
+        let (failures, errors) = (count(Verdict::Violated), count(Verdict::Unwatched));
+        let counts = format!(r#"tests="{}" failures="{failures}" errors="{errors}""#, run.verdicts.len());
         let name = format!("{} on {}", run.spec, run.trace);
         writeln!(output, r#"<?xml version="1.0" encoding="UTF-8"?>"#)?;
         writeln!(output, r#"<testsuites name="rtrv" {counts}>"#)?;
@@ -84,6 +86,9 @@ impl Report<'_, '_> {
             write!(output, r#"      <failure type="{kind}" message="{}">"#, Xml(&message))?;
             spell_out(output, &violations)?;
             writeln!(output, "</failure>")?;
+        } else if verdict == Verdict::Unwatched {
+            let cause = self.run.notes.last().map_or("nothing was checked", String::as_str);
+            writeln!(output, r#"      <error type="unchecked" message="{}"/>"#, Xml(cause))?;
         }
         writeln!(output, "      <system-out>verdict: {}", verdict_name(verdict))?;
         spell_out(output, &excerpt(&log.warnings, monitor.index()))?;

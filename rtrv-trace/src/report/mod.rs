@@ -42,6 +42,7 @@ fn verdict_name(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Ok => "ok",
         Verdict::Pending => "pending",
-        _ => "violated",
+        Verdict::Violated => "violated",
+        _ => "unchecked",
     }
 }

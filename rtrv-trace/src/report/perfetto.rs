@@ -5,7 +5,7 @@
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Write};
 
-use rtrv_core::engine::Program;
+use rtrv_core::internal::Program;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
@@ -46,7 +46,7 @@ impl Quota {
 /// A monitor's position, and a track of that monitor.
 type Track = (usize, usize);
 
-pub struct Perfetto {
+pub(super) struct Perfetto {
     output: BufWriter<Box<dyn Write + Send>>,
     /// The first failure, after which nothing is written.
     status: io::Result<()>,
@@ -58,14 +58,14 @@ pub struct Perfetto {
 }
 
 impl Perfetto {
-    pub fn new(output: Box<dyn Write + Send>) -> Self {
+    pub(super) fn new(output: Box<dyn Write + Send>) -> Self {
         let (mut output, quota) = (BufWriter::new(output), Quota::default());
         let status = output.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#);
         let (separator, tracks) = ("", FxHashMap::default());
         Self { output, status, separator, tracks, steps: quota, violations: quota, warnings: quota }
     }
 
-    pub fn step(&mut self, step: &Step, program: &Program<'_>, events: &[&str], origin: u64) {
+    pub(super) fn step(&mut self, step: &Step, program: &Program<'_>, events: &[&str], origin: u64) {
         let track = (self.steps.written < MOST_STEPS).then(|| self.track(step.monitor, step.key)).flatten();
         let Some(track) = track else {
             self.steps.left_out += 1;
@@ -90,7 +90,7 @@ impl Perfetto {
         self.instant(track, category, name, step.time - origin, &arguments);
     }
 
-    pub fn finding(&mut self, finding: &Finding<'_>, origin: u64) {
+    pub(super) fn finding(&mut self, finding: &Finding<'_>, origin: u64) {
         let (quota, category) = match finding {
             Finding::Violation { .. } => (&mut self.violations, "violation"),
             Finding::Warning { .. } => (&mut self.warnings, "warning"),
@@ -108,7 +108,7 @@ impl Perfetto {
         self.instant(track, category, category, time - origin, &arguments);
     }
 
-    pub fn finish(mut self, run: &Ending<'_>, origin: u64) -> io::Result<()> {
+    pub(super) fn finish(mut self, run: &Ending<'_>, origin: u64) -> io::Result<()> {
         let left_out = json!({
             "steps": self.steps.left_out,
             "violations": self.violations.left_out,

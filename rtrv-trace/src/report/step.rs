@@ -1,6 +1,6 @@
 //! One step of an instance, with the stay in a state that it ends.
 
-use rtrv_core::engine::{NEVER, Program};
+use rtrv_core::internal::{NEVER, Program};
 use rtrv_core::{Instant, Outcome, Window};
 
 /// The most windows that are shown for one event in one stay.
@@ -8,7 +8,7 @@ const WINDOWS: usize = 4;
 
 /// What ends a stay.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cause {
+pub(super) enum Cause {
     Event(u16, Outcome),
     Timeout,
     Deadline,
@@ -21,7 +21,7 @@ pub enum Cause {
 }
 
 impl Cause {
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Event(_, Outcome::Accepted) => "accepted",
             Self::Event(_, Outcome::Violation) => "violation",
@@ -40,7 +40,7 @@ impl Cause {
 
 /// What an instance does during a stay.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub(super) enum Mode {
     Stopped,
     Watching,
     Paused,
@@ -48,8 +48,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub fn of(program: &Program<'_>, words: &[u64], paused: bool) -> Self {
-        match (program.is_stopped(words), program.is_broken(words), paused) {
+    pub(super) fn of(program: &Program<'_>, words: &[u64], paused: bool) -> Self {
+        match (program.instance(words).is_stopped(), program.instance(words).is_broken(), paused) {
             (true, ..) => Self::Stopped,
             (_, true, _) => Self::Violated,
             (.., true) => Self::Paused,
@@ -57,7 +57,7 @@ impl Mode {
         }
     }
 
-    pub fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Stopped => "stopped",
             Self::Watching => "watching",
@@ -68,7 +68,7 @@ impl Mode {
 }
 
 /// Since it holds the whole stay, a step can be drawn without its neighbours.
-pub struct Step {
+pub(super) struct Step {
     /// Its place among all steps, from 1.
     pub number: u64,
     pub monitor: usize,
@@ -83,24 +83,25 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn state(&self, program: &Program<'_>) -> String {
+    pub(super) fn state(&self, program: &Program<'_>) -> String {
         if self.mode != Mode::Watching {
             return format!("({})", self.mode.name());
         }
-        let parts = program.states(&self.words).map(|(name, variables)| match variables {
+        let instance = program.instance(&self.words);
+        let parts = instance.states().map(|(name, variables)| match variables {
             "" => name.to_owned(),
             _ => format!("{name} ({variables})"),
         });
         parts.collect::<Vec<_>>().join(" || ")
     }
 
-    pub fn deadline(&self, program: &Program<'_>) -> Option<u64> {
-        Some(program.deadline(&self.words)).filter(|&deadline| deadline != NEVER)
+    pub(super) fn deadline(&self, program: &Program<'_>) -> Option<u64> {
+        Some(program.instance(&self.words).deadline()).filter(|&deadline| deadline != NEVER)
     }
 
     /// When `event` would have been accepted, had nothing else happened.
-    pub fn windows(&self, program: &Program<'_>, event: u16) -> impl Iterator<Item = Window> {
-        let after = move |now| program.window(&self.words, event, now);
+    pub(super) fn windows(&self, program: &Program<'_>, event: u16) -> impl Iterator<Item = Window> {
+        let after = move |now| program.instance(&self.words).window(event, now);
         let first = (self.mode == Mode::Watching).then(|| after(Instant::from_nanos(self.from))).flatten();
         std::iter::successors(first, move |last| after(last.until?)).take(WINDOWS)
     }

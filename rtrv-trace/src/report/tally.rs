@@ -3,16 +3,16 @@
 const BINS: usize = 512;
 
 #[derive(Clone, Copy, Default)]
-pub struct Counts {
+pub(super) struct Counts {
     pub events: u64,
     pub violations: u64,
     pub warnings: u64,
 }
 
 impl Counts {
-    pub const EVENT: Self = Self { events: 1, violations: 0, warnings: 0 };
-    pub const VIOLATION: Self = Self { events: 0, violations: 1, warnings: 0 };
-    pub const WARNING: Self = Self { events: 0, violations: 0, warnings: 1 };
+    pub(super) const EVENT: Self = Self { events: 1, violations: 0, warnings: 0 };
+    pub(super) const VIOLATION: Self = Self { events: 0, violations: 1, warnings: 0 };
+    pub(super) const WARNING: Self = Self { events: 0, violations: 0, warnings: 1 };
 
     fn plus(self, other: &Self) -> Self {
         Self {
@@ -25,7 +25,7 @@ impl Counts {
 
 /// The event that had the least slack.
 #[derive(Clone, Copy)]
-pub struct Closest {
+pub(super) struct Closest {
     pub slack: u64,
     pub time: u64,
     pub key: Option<u64>,
@@ -35,7 +35,7 @@ pub struct Closest {
 const SPLIT_BITS: u32 = 2;
 
 #[derive(Default)]
-pub struct Tally {
+pub(super) struct Tally {
     /// A bin is 2^this nanoseconds wide. It doubles whenever the run outgrows the bins.
     pub bin_bits: u32,
     pub bins: Vec<Counts>,
@@ -45,7 +45,7 @@ pub struct Tally {
 
 impl Tally {
     /// Adds `counts` at `offset` nanoseconds into the run.
-    pub fn count(&mut self, offset: u64, counts: Counts) {
+    pub(super) fn count(&mut self, offset: u64, counts: Counts) {
         while offset >> self.bin_bits >= BINS as u64 {
             self.bins = self.bins.chunks(2).map(sum).collect();
             self.bin_bits += 1;
@@ -54,12 +54,12 @@ impl Tally {
         *bin = bin.plus(&counts);
     }
 
-    pub fn total(&self) -> Counts {
+    pub(super) fn total(&self) -> Counts {
         sum(&self.bins)
     }
 
     /// Returns whether this is the least slack so far.
-    pub fn measure(&mut self, event: Closest) -> bool {
+    pub(super) fn measure(&mut self, event: Closest) -> bool {
         *grown(&mut self.slack, bucket(event.slack)) += 1;
         let is_least = self.closest.is_none_or(|closest| event.slack < closest.slack);
         if is_least {
@@ -69,7 +69,7 @@ impl Tally {
     }
 
     /// Each bucket from the first to the last in use: its least slack, the next one's, and its count.
-    pub fn histogram(&self) -> impl Iterator<Item = (u128, u128, u64)> {
+    pub(super) fn histogram(&self) -> impl Iterator<Item = (u128, u128, u64)> {
         let used = self.slack.iter().enumerate().skip_while(|(_, count)| **count == 0);
         used.map(|(bucket, &count)| (least_in(bucket), least_in(bucket + 1), count))
     }

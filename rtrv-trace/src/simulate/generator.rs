@@ -1,7 +1,7 @@
 //! Seeded traces that a table accepts, made from the table alone.
 
-use rtrv_core::engine::{Command, Engine, Host, Input, Machine, Program};
-use rtrv_core::{Acceptance, Duration, Instant, Outcome, Recovery, Table};
+use rtrv_core::internal::{self, Command, Engine, Instances, Silent, zeroed_words};
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Table};
 
 use crate::Event;
 
@@ -17,7 +17,7 @@ const MAX_AT_ONCE: u32 = 256;
 /// Each event is a random one of those that can come before the next deadline, at a random instant of its
 /// window. The run ends when none can: the spec has finished, or its monitors cannot all be met from here.
 pub struct Generator<'t> {
-    engine: Engine<'t, Vec<Machine<'t, Vec<u64>>>>,
+    engine: Engine<'t>,
     names: Vec<&'t str>,
     /// The events' numbers, in the order of the last draw.
     order: Vec<u16>,
@@ -33,26 +33,11 @@ pub struct Generator<'t> {
     on_bounds: bool,
 }
 
-/// Steps instances at one instant.
-struct At(Instant);
-
-impl<'t> Host<'t> for At {
-    fn now(&self) -> Instant {
-        self.0
-    }
-
-    fn apply(&mut self, program: &Program<'t>, _: usize, words: &mut [u64], input: Input) -> Outcome {
-        program.apply(words, input, self.0, Recovery::Latch, &mut ())
-    }
-
-    fn over_capacity(&mut self, _: &Program<'t>, _: u16, _: u64) {}
-}
-
 impl<'t> Generator<'t> {
     /// The same table and seed give the same run.
     pub fn new(table: Table<'t>, seed: u64) -> Self {
-        let mut engine = Engine::new(table, |words| vec![0; words]);
-        engine.command(Command::Start, &mut At(Instant::ZERO));
+        let mut engine = Engine::new(table, zeroed_words);
+        engine.command(Command::Start, Instant::ZERO, &mut Silent);
         let widest = table.monitors().map(|monitor| monitor.program().words()).max().unwrap_or_default();
         let keys = table.monitors().filter_map(|monitor| monitor.capacity()).fold(MAX_KEYS, u32::min);
         Self {
@@ -87,7 +72,7 @@ impl<'t> Generator<'t> {
             let key = self.is_keyed(event).then_some(key);
             let in_time = |time: &Instant| deadline.is_none_or(|deadline| *time <= deadline);
             let fault = |time| Event::new(time, self.names[usize::from(event)], key);
-            match self.engine.acceptance(event, key, now, &mut self.scratch) {
+            match self.engine.acceptance(internal::Event { number: event, key }, now, &mut self.scratch) {
                 Acceptance::Now(window) => near.extend(window.until.filter(in_time).map(fault)),
                 Acceptance::Later(window) => {
                     let early = window.from - Duration::from_nanos(1);
@@ -102,14 +87,14 @@ impl<'t> Generator<'t> {
     }
 
     fn is_keyed(&self, event: u16) -> bool {
-        self.engine.listeners(event).any(|index| has_keys(&self.engine.machines()[index]))
+        self.engine.listeners(event).any(|index| has_keys(&self.engine.monitors()[index]))
     }
 
     /// A random key and the one whose deadline is next, in the order in which to try them.
     fn keys_to_try(&mut self) -> [u64; 2] {
         let deadline = |key| {
-            let keyed = self.engine.machines().iter().filter(|machine| has_keys(machine));
-            keyed.filter_map(|machine| Some(machine.program().deadline(machine.instance(key)?))).min()
+            let keyed = self.engine.monitors().iter().filter(|monitor| has_keys(monitor));
+            keyed.filter_map(|monitor| Some(monitor.get(key)?.deadline())).min()
         };
         let urgent = (0..self.keys).filter_map(|key| Some((deadline(key)?, key))).min();
         let any = self.random.u64(..self.keys);
@@ -121,7 +106,7 @@ impl<'t> Generator<'t> {
     fn instant_for(&mut self, event: u16, key: Option<u64>, end: Option<Instant>) -> Option<Instant> {
         let now = Instant::from_nanos(self.now);
         let (Acceptance::Now(window) | Acceptance::Later(window)) =
-            self.engine.acceptance(event, key, now, &mut self.scratch)
+            self.engine.acceptance(internal::Event { number: event, key }, now, &mut self.scratch)
         else {
             return None;
         };
@@ -138,8 +123,11 @@ impl<'t> Generator<'t> {
             false => self.random.u64(range),
         });
         // A timeout may release a key on the way, and its next instance has other windows.
-        matches!(self.engine.acceptance(event, key, time, &mut self.scratch), Acceptance::Now(_))
-            .then_some(time)
+        matches!(
+            self.engine.acceptance(internal::Event { number: event, key }, time, &mut self.scratch),
+            Acceptance::Now(_)
+        )
+        .then_some(time)
     }
 
     fn draw(&mut self) -> Option<(u16, Option<u64>, Instant)> {
@@ -164,8 +152,8 @@ impl<'t> Generator<'t> {
     }
 }
 
-fn has_keys(machine: &Machine<'_, Vec<u64>>) -> bool {
-    machine.program().table.capacity().is_some()
+fn has_keys(monitor: &Instances<'_>) -> bool {
+    monitor.program().table.capacity().is_some()
 }
 
 impl<'t> Iterator for Generator<'t> {
@@ -175,9 +163,9 @@ impl<'t> Iterator for Generator<'t> {
         if self.at_once >= MAX_AT_ONCE {
             return None;
         }
-        let taken = self
-            .draw()
-            .filter(|&(event, key, time)| self.engine.event(event, key, &mut At(time)) == Outcome::Accepted);
+        let taken = self.draw().filter(|&(event, key, time)| {
+            self.engine.event(internal::Event { number: event, key }, time, &mut Silent) == Outcome::Accepted
+        });
         let Some((event, key, time)) = taken else {
             self.at_once = MAX_AT_ONCE;
             return None;

@@ -9,7 +9,7 @@ use crate::spec::{Edge, Spec};
 /// The index of a clock that is always zero, which makes a plain bound a difference too.
 const ZERO: usize = MOST;
 
-pub trait Clocks: Copy {
+pub(super) trait Clocks: Copy {
     /// How `clock - minus` compares with so many units, if that is known.
     fn compare(&self, clock: usize, minus: Option<usize>, units: i8) -> Option<Ordering>;
     fn reset(&mut self, clock: usize);
@@ -17,7 +17,7 @@ pub trait Clocks: Copy {
 
 /// Any comparison may hold, and may fail.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Ignored;
+pub(super) struct Ignored;
 
 impl Clocks for Ignored {
     fn compare(&self, _: usize, _: Option<usize>, _: i8) -> Option<Ordering> {
@@ -32,7 +32,7 @@ impl Clocks for Ignored {
 /// Class `2n` is exactly `n` units, and class `2n + 1` lies strictly between `n` and `n + 1`. Differences are kept
 /// even when both clocks have passed every bound, which makes regions exact for guards on differences.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Region {
+pub(super) struct Region {
     /// Each clock's last class, which holds all values above its greatest bound. Zero if it is not tracked.
     last: [i8; MOST + 1],
     /// The class of `row - column`, clamped to `-last[column]..=last[row]`.
@@ -41,7 +41,7 @@ pub struct Region {
 
 impl Region {
     /// The region in which `clocks` are all zero.
-    pub fn origin(spec: &Spec, clocks: Range<usize>) -> Self {
+    pub(super) fn origin(spec: &Spec, clocks: Range<usize>) -> Self {
         let mut last = [0; MOST + 1];
         for instance in &spec.instances {
             let invariants = instance.states.iter().flat_map(|state| &state.invariant);
@@ -59,21 +59,21 @@ impl Region {
         Self { last, classes: Default::default() }
     }
 
-    pub fn tracked(&self) -> impl Iterator<Item = usize> + Clone + use<> {
+    pub(super) fn tracked(&self) -> impl Iterator<Item = usize> + Clone + use<> {
         let last = self.last;
         (0..MOST).filter(move |&clock| last[clock] > 0)
     }
 
-    pub fn is_zero(&self, clock: usize) -> bool {
+    pub(super) fn is_zero(&self, clock: usize) -> bool {
         self.classes[clock][ZERO] == 0
     }
 
-    pub fn is_past_every_bound(&self, clock: usize) -> bool {
+    pub(super) fn is_past_every_bound(&self, clock: usize) -> bool {
         self.classes[clock][ZERO] == self.last[clock]
     }
 
     /// The next region as time passes; the same one once every clock is past every bound.
-    pub fn delayed(&self) -> Self {
+    pub(super) fn delayed(&self) -> Self {
         let class = |clock: usize| self.classes[clock][ZERO];
         let bounded = self.tracked().filter(|&clock| !self.is_past_every_bound(clock));
         let some_are_whole = bounded.clone().any(|clock| class(clock) % 2 == 0);
@@ -109,17 +109,17 @@ impl Clocks for Region {
 
 /// One valuation, in whole nanoseconds.
 #[derive(Clone, Copy)]
-pub struct Exact {
+pub(super) struct Exact {
     unit_ns: u64,
     values: [u64; MOST + 1],
 }
 
 impl Exact {
-    pub fn zero(unit_ns: u64) -> Self {
+    pub(super) fn zero(unit_ns: u64) -> Self {
         Self { unit_ns, values: [0; MOST + 1] }
     }
 
-    pub fn elapse(&mut self, nanoseconds: u64) {
+    pub(super) fn elapse(&mut self, nanoseconds: u64) {
         self.values[..MOST].iter_mut().for_each(|value| *value += nanoseconds);
     }
 
@@ -128,7 +128,7 @@ impl Exact {
     }
 
     /// The region that holds this valuation, among those of `origin`.
-    pub fn region(&self, origin: &Region) -> Region {
+    pub(super) fn region(&self, origin: &Region) -> Region {
         let (mut region, unit) = (*origin, i128::from(self.unit_ns));
         for row in origin.tracked().chain([ZERO]) {
             for column in origin.tracked().chain([ZERO]) {
@@ -142,7 +142,7 @@ impl Exact {
     }
 
     /// The delays, from zero up, after which some clock is a whole number of units and not past every bound.
-    pub fn delays_to_bounds(self, origin: Region) -> impl Iterator<Item = u64> {
+    pub(super) fn delays_to_bounds(self, origin: Region) -> impl Iterator<Item = u64> {
         origin.tracked().flat_map(move |clock| {
             let units = 0..=u64::from(origin.last[clock].unsigned_abs() / 2);
             units.filter_map(move |units| (units * self.unit_ns).checked_sub(self.values[clock]))

@@ -21,14 +21,14 @@ enum Label {
     Event,
 }
 
-pub struct RegionGraph {
+pub(super) struct RegionGraph {
     pub origin: Region,
     /// Every reachable node, and whether it is live.
     live: HashMap<Node, bool>,
 }
 
 impl RegionGraph {
-    pub fn new(spec: &Spec) -> Result<Self, Refusal> {
+    pub(super) fn new(spec: &Spec) -> Result<Self, Refusal> {
         let origin = Region::origin(spec, 0..spec.clock_count());
         let initial = Node::initial(spec, origin);
         if !initial.is_within_invariants(spec) {
@@ -49,7 +49,7 @@ impl RegionGraph {
         if live[&initial] { Ok(Self { origin, live }) } else { Err(Refusal::Unsatisfiable) }
     }
 
-    pub fn is_live(&self, node: &Node) -> bool {
+    pub(super) fn is_live(&self, node: &Node) -> bool {
         *self.live.get(node).expect("a concrete run within the invariants stays in the region graph")
     }
 }

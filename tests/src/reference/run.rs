@@ -1,6 +1,6 @@
 //! A run in whole nanoseconds. Guards are judged on exact values; the region graph only says what is live.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Reference;
 use super::clocks::{Exact, Ignored};
@@ -12,7 +12,7 @@ use crate::trace::{End, Event, Kind, Outcome, Violation, Warning};
 type Key = Option<u64>;
 
 #[derive(Clone)]
-pub struct Run<'a> {
+pub(crate) struct Run<'a> {
     reference: &'a Reference<'a>,
     now_ns: u64,
     /// The index of the next event.
@@ -20,36 +20,38 @@ pub struct Run<'a> {
     running: BTreeMap<Key, Configuration<Exact>>,
     /// The instances that are silent but hold a place, and when each violated.
     violated: BTreeMap<Key, u64>,
+    /// The keys that were refused or evicted, whose events are skipped until one fits a fresh instance.
+    displaced: BTreeSet<Key>,
     outcome: Outcome,
 }
 
 impl<'a> Run<'a> {
-    pub fn new(reference: &'a Reference<'a>) -> Self {
-        let (running, violated, outcome) = Default::default();
-        let mut run = Self { reference, now_ns: 0, index: 0, running, violated, outcome };
+    pub(crate) fn new(reference: &'a Reference<'a>) -> Self {
+        let (running, violated, displaced, outcome) = Default::default();
+        let mut run = Self { reference, now_ns: 0, index: 0, running, violated, displaced, outcome };
         if reference.spec.capacity.is_none() {
             run.start(None);
         }
         run
     }
 
-    pub fn now_ns(&self) -> u64 {
+    pub(crate) fn now_ns(&self) -> u64 {
         self.now_ns
     }
 
-    pub fn violations(&self) -> &[Violation] {
+    pub(crate) fn violations(&self) -> &[Violation] {
         &self.outcome.violations
     }
 
     /// The instants, from now on, at which a clock of a running instance could meet a bound.
-    pub fn bounds_ahead(&self) -> impl Iterator<Item = u64> {
+    pub(crate) fn bounds_ahead(&self) -> impl Iterator<Item = u64> {
         let origin = *self.reference.origin();
         let delays = self.running.values().flat_map(move |running| running.clocks.delays_to_bounds(origin));
         delays.map(|delay| self.now_ns + delay)
     }
 
     /// Lets time pass, with a stop at each bound and 1 ns after it: no region changes anywhere else.
-    pub fn wait_until(&mut self, time_ns: u64) {
+    pub(crate) fn wait_until(&mut self, time_ns: u64) {
         assert!(time_ns >= self.now_ns, "time goes back from {} ns to {time_ns} ns", self.now_ns);
         while self.now_ns < time_ns {
             let stop = self.bounds_ahead().map(|bound| bound.max(self.now_ns + 1)).fold(time_ns, u64::min);
@@ -66,20 +68,20 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub fn observe(&mut self, event: &Event) {
+    pub(crate) fn observe(&mut self, event: &Event) {
         self.wait_until(event.time_ns);
         let spec = self.reference.spec;
         if let Some(seen) =
             spec.events.iter().position(|name| *name == event.name).filter(|&seen| spec.sees(seen))
         {
-            for key in self.receivers(event.key) {
+            for key in self.receivers(event.key, seen) {
                 self.deliver(key, seen);
             }
         }
         self.index += 1;
     }
 
-    pub fn finish(mut self) -> Outcome {
+    pub(crate) fn finish(mut self) -> Outcome {
         let settled = self.running.values().all(|running| running.is_final(self.reference.spec));
         self.outcome.end =
             self.outcome.violations.is_empty().then_some(if settled { End::Ok } else { End::Pending });
@@ -93,23 +95,39 @@ impl<'a> Run<'a> {
     }
 
     /// The running instances that an event with `key` goes to, after starting one if the key is new.
-    fn receivers(&mut self, key: Key) -> Vec<Key> {
+    fn receivers(&mut self, key: Key, event: usize) -> Vec<Key> {
         let (Some(capacity), Some(_)) = (self.reference.spec.capacity, key) else {
             return self.running_keys();
         };
         if !self.running.contains_key(&key) && !self.violated.contains_key(&key) {
+            if self.displaced.contains(&key) && !self.fits_a_fresh_instance(key, event) {
+                return Vec::new();
+            }
+            if self.running.len() + self.violated.len() >= capacity {
+                self.outcome.full_at_ns.get_or_insert(self.now_ns);
+            }
             if self.running.len() + self.violated.len() < capacity || self.evict() {
+                self.displaced.remove(&key);
                 self.start(key);
             } else {
+                self.displaced.insert(key);
                 self.report(key, Kind::Capacity);
             }
         }
         self.running.contains_key(&key).then_some(key).into_iter().collect()
     }
 
+    fn fits_a_fresh_instance(&self, key: Key, event: usize) -> bool {
+        let mut trial = Self { outcome: Outcome::default(), ..self.clone() };
+        trial.start(key);
+        trial.deliver(key, event);
+        trial.outcome.violations.is_empty()
+    }
+
     /// Frees the place of the oldest violation, if there is one.
     fn evict(&mut self) -> bool {
         let oldest = self.violated.iter().map(|(&key, &time_ns)| (time_ns, key)).min();
+        self.displaced.extend(oldest.map(|(_, key)| key));
         oldest.and_then(|(_, key)| self.violated.remove(&key)).is_some()
     }
 

@@ -10,31 +10,31 @@ use super::clocks::Clocks;
 use crate::spec::{Comparison, Condition, Edge, Effect, Note, Spec, State, Term};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Configuration<C> {
+pub(super) struct Configuration<C> {
     pub states: [u8; MOST],
     pub values: [i8; MOST],
     pub clocks: C,
 }
 
 /// Where a move leads, and the edge that each instance takes in it.
-pub type Move<'a, C> = (Configuration<C>, [Option<&'a Edge>; MOST]);
+pub(super) type Move<'a, C> = (Configuration<C>, [Option<&'a Edge>; MOST]);
 
 impl<C: Clocks> Configuration<C> {
-    pub fn initial(spec: &Spec, clocks: C) -> Self {
+    pub(super) fn initial(spec: &Spec, clocks: C) -> Self {
         let values =
             std::array::from_fn(|index| spec.variables.get(index).map_or(0, |variable| variable.initial));
         Self { states: [0; MOST], values, clocks }
     }
 
-    pub fn with_clocks<D>(&self, clocks: D) -> Configuration<D> {
+    pub(super) fn with_clocks<D>(&self, clocks: D) -> Configuration<D> {
         Configuration { states: self.states, values: self.values, clocks }
     }
 
-    pub fn state<'a>(&self, spec: &'a Spec, instance: usize) -> &'a State {
+    pub(super) fn state<'a>(&self, spec: &'a Spec, instance: usize) -> &'a State {
         &spec.instances[instance].states[usize::from(self.states[instance])]
     }
 
-    pub fn edges_on<'a>(
+    pub(super) fn edges_on<'a>(
         &self,
         spec: &'a Spec,
         instance: usize,
@@ -44,7 +44,7 @@ impl<C: Clocks> Configuration<C> {
     }
 
     /// Whether every instance that has final states is in one.
-    pub fn is_final(&self, spec: &Spec) -> bool {
+    pub(super) fn is_final(&self, spec: &Spec) -> bool {
         let mut instances = spec.instances.iter().enumerate();
         instances.all(|(index, instance)| !instance.has_final_states() || self.state(spec, index).is_final)
     }
@@ -60,7 +60,7 @@ impl<C: Clocks> Configuration<C> {
     }
 
     /// `None` if it depends on clocks that are ignored.
-    pub fn truth(&self, condition: &Condition) -> Option<bool> {
+    pub(super) fn truth(&self, condition: &Condition) -> Option<bool> {
         let connect = |left, right, decisive: bool| match self.truth(left) {
             Some(left) if left == decisive => Some(decisive),
             Some(_) => self.truth(right),
@@ -77,16 +77,16 @@ impl<C: Clocks> Configuration<C> {
         }
     }
 
-    pub fn allows(&self, condition: &Option<Condition>) -> bool {
+    pub(super) fn allows(&self, condition: &Option<Condition>) -> bool {
         condition.as_ref().is_none_or(|condition| self.truth(condition) != Some(false))
     }
 
-    pub fn is_within_invariants(&self, spec: &Spec) -> bool {
+    pub(super) fn is_within_invariants(&self, spec: &Spec) -> bool {
         (0..spec.instances.len()).all(|instance| self.allows(&self.state(spec, instance).invariant))
     }
 
     /// The result of `effect`, and whether each `set` kept its variable in range.
-    pub fn apply(&self, spec: &Spec, instance: usize, effect: &Effect) -> (Self, bool) {
+    pub(super) fn apply(&self, spec: &Spec, instance: usize, effect: &Effect) -> (Self, bool) {
         let (mut next, mut in_range) = (*self, true);
         for &(variable, term) in &effect.sets {
             next.values[variable] = next.value(term);
@@ -113,7 +113,7 @@ impl<C: Clocks> Configuration<C> {
     }
 
     /// The ways to take `event`. With known clocks and no overlap, they all have the same effect.
-    pub fn on<'a>(&self, spec: &'a Spec, event: usize) -> Vec<Move<'a, C>> {
+    pub(super) fn on<'a>(&self, spec: &'a Spec, event: usize) -> Vec<Move<'a, C>> {
         let mut moves = vec![(*self, [None; MOST])];
         for instance in (0..spec.instances.len()).filter(|&instance| spec.instances[instance].sees(event)) {
             let extend = |so_far| {
@@ -126,7 +126,7 @@ impl<C: Clocks> Configuration<C> {
     }
 
     /// The timeouts of `instance` that are due.
-    pub fn due(self, spec: &Spec, instance: usize) -> impl Iterator<Item = &Edge> {
+    pub(super) fn due(self, spec: &Spec, instance: usize) -> impl Iterator<Item = &Edge> {
         self.state(spec, instance).edges.iter().filter(move |edge| {
             edge.expiry().is_some_and(|expiry| self.compare(&expiry) != Some(false))
                 && self.allows(&edge.guard)
@@ -136,7 +136,7 @@ impl<C: Clocks> Configuration<C> {
     /// The move of each timeout that is due, or `None` for one that cannot be taken.
     ///
     /// Instances share no clock or variable, so it does not matter which goes first.
-    pub fn timeouts(self, spec: &Spec) -> impl Iterator<Item = Option<Move<'_, C>>> {
+    pub(super) fn timeouts(self, spec: &Spec) -> impl Iterator<Item = Option<Move<'_, C>>> {
         (0..spec.instances.len()).flat_map(move |instance| {
             self.due(spec, instance).map(move |edge| Self::take((self, [None; MOST]), spec, instance, edge))
         })
@@ -144,7 +144,10 @@ impl<C: Clocks> Configuration<C> {
 }
 
 /// The graph of all that can be reached from `start`, which is node 0.
-pub fn explore<N: Copy + Eq + Hash, E>(start: N, successors: impl Fn(&N) -> Vec<(N, E)>) -> DiGraph<N, E> {
+pub(super) fn explore<N: Copy + Eq + Hash, E>(
+    start: N,
+    successors: impl Fn(&N) -> Vec<(N, E)>,
+) -> DiGraph<N, E> {
     let mut graph = DiGraph::new();
     let mut known = HashMap::from([(start, graph.add_node(start))]);
     let mut done = 0;

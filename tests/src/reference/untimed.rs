@@ -14,13 +14,13 @@ use crate::spec::{Condition, Edge, Spec};
 type Node = Configuration<Ignored>;
 
 /// The product's states and variable values that are reachable if every comparison of clocks may hold.
-pub struct UntimedGraph<'a> {
+pub(super) struct UntimedGraph<'a> {
     spec: &'a Spec,
     graph: DiGraph<Node, [Option<&'a Edge>; MOST]>,
 }
 
 impl<'a> UntimedGraph<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
+    pub(super) fn new(spec: &'a Spec) -> Self {
         let graph = explore(Node::initial(spec, Ignored), |node| {
             let events = (0..spec.events.len()).flat_map(|event| node.on(spec, event));
             events.chain(node.timeouts(spec).flatten()).collect()
@@ -28,7 +28,7 @@ impl<'a> UntimedGraph<'a> {
         Self { spec, graph }
     }
 
-    pub fn has_overlap(&self) -> bool {
+    pub(super) fn has_overlap(&self) -> bool {
         self.spec.instances.iter().enumerate().any(|(index, instance)| {
             let regions = LazyCell::new(|| every_region(Region::origin(self.spec, instance.clocks.clone())));
             let mut judged = HashSet::new();
@@ -65,7 +65,7 @@ impl<'a> UntimedGraph<'a> {
         pairs
     }
 
-    pub fn reads_a_clock_before_its_reset(&self) -> bool {
+    pub(super) fn reads_a_clock_before_its_reset(&self) -> bool {
         (0..self.spec.clock_count()).any(|clock| {
             let without_reset = EdgeFiltered::from_fn(&self.graph, |taken| {
                 !taken.weight().iter().flatten().any(|edge| edge.effect.resets.contains(&clock))

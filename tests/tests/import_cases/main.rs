@@ -5,7 +5,7 @@ mod limits;
 mod steps;
 
 use rtrv_compiler::{Compiled, Compiler};
-use rtrv_tests::offline::check;
+use rtrv_tests::subjects::check;
 use rtrv_tests::trace::{Event, Trace};
 
 const MS: u64 = 1_000_000;

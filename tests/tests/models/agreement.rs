@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use fastrand::Rng;
 use rtrv_compiler::Compiler;
-use rtrv_tests::offline::check;
+use rtrv_tests::subjects::check;
 use rtrv_tests::trace::{Event, Kind, Trace, Violation};
 
 const LOCATIONS: usize = 3;

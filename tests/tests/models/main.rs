@@ -7,7 +7,7 @@ mod tchecker;
 mod uppaal;
 
 use rtrv_compiler::{Compiled, Compiler};
-use rtrv_tests::offline::check;
+use rtrv_tests::subjects::check;
 use rtrv_tests::trace::{End, Event, Kind, Trace};
 
 const MS: u64 = 1_000_000;

@@ -1,45 +1,45 @@
 //! A legal run that grows, and probes of what may come next.
 
 use rtrv_compiler::{Compiled, Compiler, Diagnostics};
-use rtrv_tests::offline::check;
+use rtrv_tests::subjects::check;
 use rtrv_tests::trace::{End, Event, Kind, Outcome, Trace, Violation};
 
 /// Compiles one pattern over the events `a`, `b` and `c`.
-pub fn compile(instance: &str) -> Result<Compiled, Diagnostics> {
+pub(crate) fn compile(instance: &str) -> Result<Compiled, Diagnostics> {
     Compiler::new().compile_str("pattern.rtrv", &format!("use std; event a, b, c; monitor M = {instance};"))
 }
 
 /// Only [`Run::push`] adds to the run; every other method tries a continuation and forgets it.
-pub struct Run {
+pub(crate) struct Run {
     compiled: Compiled,
     events: Vec<Event>,
 }
 
 impl Run {
-    pub fn new(instance: &str) -> Self {
+    pub(crate) fn new(instance: &str) -> Self {
         Self { compiled: compile(instance).unwrap(), events: Vec::new() }
     }
 
     #[track_caller]
-    pub fn push(&mut self, name: &str, time: u64) {
+    pub(crate) fn push(&mut self, name: &str, time: u64) {
         self.allows(name, time);
         self.events.push(event(name, time));
     }
 
     #[track_caller]
-    pub fn allows(&self, name: &str, time: u64) {
+    pub(crate) fn allows(&self, name: &str, time: u64) {
         self.expect(Some(name), time, None);
     }
 
     #[track_caller]
-    pub fn refuses(&self, name: &str, time_ns: u64) {
+    pub(crate) fn refuses(&self, name: &str, time_ns: u64) {
         let index = Some(self.events.len());
         self.expect(Some(name), time_ns, Some(Violation { time_ns, kind: Kind::Event, index, key: None }));
     }
 
     /// `first` is the earliest instant for the event.
     #[track_caller]
-    pub fn not_before(&self, name: &str, first: u64) {
+    pub(crate) fn not_before(&self, name: &str, first: u64) {
         self.refuses(name, first - 1);
         self.allows(name, first);
         self.allows(name, first + 1);
@@ -47,7 +47,7 @@ impl Run {
 
     /// `last` is the latest instant for the event, and neither silence nor a late event hides a miss.
     #[track_caller]
-    pub fn due_by(&self, name: &str, last: u64) {
+    pub(crate) fn due_by(&self, name: &str, last: u64) {
         let missed = Violation { time_ns: last + 1, kind: Kind::Deadline, index: None, key: None };
         for name in [Some(name), None] {
             self.expect(name, last - 1, None);
@@ -58,7 +58,7 @@ impl Run {
     }
 
     #[track_caller]
-    pub fn may_rest(&self) {
+    pub(crate) fn may_rest(&self) {
         self.expect(None, 1 << 60, None);
     }
 

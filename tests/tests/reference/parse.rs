@@ -5,7 +5,7 @@ use rtrv_tests::spec::{
 };
 
 /// The unit is the greatest that divides every duration. The product is of all bodies in the text, in order.
-pub fn parse(text: &str) -> Spec {
+pub(crate) fn parse(text: &str) -> Spec {
     let spaced = ["{", "}", "(", ")", "[", "]", ";", ",", ":", "..=", "\""]
         .iter()
         .fold(text.to_owned(), |text, mark| text.replace(mark, &format!(" {mark} ")));

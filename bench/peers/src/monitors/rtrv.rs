@@ -2,8 +2,8 @@
 
 use std::hint::black_box;
 
-use rtrv_core::engine::{Input, Program};
-use rtrv_core::{Instant, Outcome, Recovery, Table};
+use rtrv_core::internal::{self, Command, Engine, Silent, zeroed_words};
+use rtrv_core::{Instant, Outcome, Table};
 
 use crate::job::{Event, Monitor, UNIT_NANOS};
 
@@ -11,15 +11,7 @@ const TABLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/rtrv.bin"));
 
 pub struct Rtrv {
     table: Table<'static>,
-    program: Program<'static>,
-    words: Vec<u64>,
-}
-
-impl Rtrv {
-    #[inline(always)]
-    fn apply(&mut self, input: Input, now: Instant) -> Outcome {
-        self.program.apply(&mut self.words, input, now, Recovery::Latch, &mut ())
-    }
+    engine: Engine<'static>,
 }
 
 impl Monitor for Rtrv {
@@ -28,10 +20,9 @@ impl Monitor for Rtrv {
 
     fn new() -> Self {
         let table = Table::from_bytes(black_box(TABLE)).unwrap();
-        let program = table.monitors().next().unwrap().program();
-        let mut monitor = Self { table, program, words: vec![0; program.words()] };
-        monitor.apply(Input::Start, Instant::ZERO);
-        monitor
+        let mut engine = Engine::new(table, zeroed_words);
+        engine.command(Command::Start, Instant::ZERO, &mut Silent);
+        Self { table, engine }
     }
 
     fn input(&self, event: Event) -> Self::Input {
@@ -42,11 +33,11 @@ impl Monitor for Rtrv {
     #[inline(always)]
     fn event(&mut self, (event, now): Self::Input) -> bool {
         // An ignored event would be cheap, so it counts as an alarm too.
-        self.apply(Input::Event(event), now) != Outcome::Accepted
+        self.engine.event(internal::Event { number: event, key: None }, now, &mut Silent) != Outcome::Accepted
     }
 
     fn silence(&mut self, time: u64) -> bool {
-        self.apply(Input::Tick, Instant::from_nanos(time * UNIT_NANOS));
-        self.program.verdict(&self.words) == rtrv_core::Verdict::Violated
+        self.engine.command(Command::Tick, Instant::from_nanos(time * UNIT_NANOS), &mut Silent);
+        self.engine.verdict() == rtrv_core::Verdict::Violated
     }
 }

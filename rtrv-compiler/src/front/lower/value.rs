@@ -16,11 +16,11 @@ pub(super) enum Type {
 }
 
 impl Type {
-    pub fn fits(self, wanted: Self) -> bool {
+    pub(super) fn fits(self, wanted: Self) -> bool {
         self == wanted || self == Self::Zero && wanted != Self::Bool
     }
 
-    pub fn describe(self) -> &'static str {
+    pub(super) fn describe(self) -> &'static str {
         match self {
             Self::Int | Self::Zero => "an integer",
             Self::Time => "a duration",
@@ -29,7 +29,7 @@ impl Type {
     }
 
     /// A value of this type, as a spec would write it.
-    pub fn show(self, value: i64) -> String {
+    pub(super) fn show(self, value: i64) -> String {
         let sign = if value < 0 { "-" } else { "" };
         match self {
             Self::Int | Self::Zero => value.to_string(),
@@ -60,12 +60,12 @@ pub(super) struct Term {
 
 impl Term {
     /// Without a value it is a placeholder that cannot be folded, and never reaches a finished model.
-    pub fn constant(of: Type, value: Option<i64>, span: Span) -> Self {
+    pub(super) fn constant(of: Type, value: Option<i64>, span: Span) -> Self {
         let kind = value.map_or(ExprKind::Variable(usize::MAX), ExprKind::Constant);
         Self { of, expr: Expr { kind, span }, variable: None }
     }
 
-    pub fn value(&self) -> Option<i64> {
+    pub(super) fn value(&self) -> Option<i64> {
         if let ExprKind::Constant(value) = self.expr.kind { Some(value) } else { None }
     }
 }

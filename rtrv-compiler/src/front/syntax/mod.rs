@@ -17,7 +17,7 @@ use grammar::{Grammar, Rule};
 mod grammar {
     #[derive(pest_derive::Parser)]
     #[grammar = "front/syntax/grammar.pest"]
-    pub struct Grammar;
+    pub(super) struct Grammar;
 }
 
 /// The items that parse, and whether nothing had to be skipped.

@@ -35,11 +35,11 @@ pub(super) fn lines(label: &str) -> impl Iterator<Item = &str> {
 }
 
 impl<'t> Labels<'t> {
-    pub fn span(self, part: &str) -> Span {
+    pub(super) fn span(self, part: &str) -> Span {
         Span::of(self.file, self.text, part)
     }
 
-    pub fn word(self, part: &'t str, what: &str) -> Lowered<&'t str> {
+    pub(super) fn word(self, part: &'t str, what: &str) -> Lowered<&'t str> {
         let word = part.trim();
         within(word.len(), MAX_WORD_BYTES, "bytes in a name or a number", self.span(word))?;
         let digits = word.strip_prefix('-').unwrap_or(word);
@@ -49,7 +49,7 @@ impl<'t> Labels<'t> {
         Ok(word)
     }
 
-    pub fn alternative(self, line: &'t str) -> Lowered<Alternative<'t>> {
+    pub(super) fn alternative(self, line: &'t str) -> Lowered<Alternative<'t>> {
         let mut parts = line.split(';').map(str::trim);
         let event = self.word(parts.next().unwrap_or(line), "an event's name")?;
         let mut own = Alternative { event, guard: vec![], reset: None, span: self.span(line) };
@@ -69,7 +69,7 @@ impl<'t> Labels<'t> {
         Ok(own)
     }
 
-    pub fn test(self, text: &'t str) -> Lowered<Test<'t>> {
+    pub(super) fn test(self, text: &'t str) -> Lowered<Test<'t>> {
         use Comparison::{Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
         let span = self.span(text.trim());
         let split = |comparison: Comparison| Some((comparison, text.split_once(comparison.symbol())?));

@@ -48,7 +48,7 @@ impl Values<'_> {
         text
     }
 
-    pub fn integer(&self, word: &str, span: Span) -> Lowered<i64> {
+    pub(super) fn integer(&self, word: &str, span: Span) -> Lowered<i64> {
         let Some(text) = self.text(word, span, "NUMBER") else { return Ok(0) };
         let hexadecimal = || i64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
         let value =
@@ -57,7 +57,7 @@ impl Values<'_> {
     }
 
     /// A time for a variable that counts in `unit`, if anything says so.
-    pub fn nanos(&self, word: &str, unit: Option<Unit>, span: Span) -> Lowered<i64> {
+    pub(super) fn nanos(&self, word: &str, unit: Option<Unit>, span: Span) -> Lowered<i64> {
         let unit = unit_of(word).or(unit);
         // `HZ` may be set for any model in jiffies, even if each bound is given as a duration.
         let hertz = self.bindings.text("HZ").filter(|_| unit == Some(Unit::Jiffies));

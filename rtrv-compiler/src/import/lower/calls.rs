@@ -85,7 +85,7 @@ impl Lowering<'_> {
     }
 
     /// The argument of an instance: a constant, or one and the same place throughout a run.
-    pub fn fixed_place(&mut self, term: &Term) -> Lowered<Place> {
+    pub(crate) fn fixed_place(&mut self, term: &Term) -> Lowered<Place> {
         match self.meaning(term)? {
             // What a function returns is gone once the call is over.
             Meaning::Place(place) if place.cell.store == Store::Scratch => {
@@ -102,7 +102,7 @@ impl Lowering<'_> {
     }
 
     /// Binds a template's parameter. With a `prefix` for its name, one that is not `const` becomes a variable.
-    pub fn bind_argument(
+    pub(crate) fn bind_argument(
         &mut self,
         parameter: &Declarator,
         argument: &Place,

@@ -17,7 +17,7 @@ pub(super) struct Sum {
 }
 
 impl Sum {
-    pub fn of(meaning: Meaning, span: Span) -> Lowered<Self> {
+    pub(super) fn of(meaning: Meaning, span: Span) -> Lowered<Self> {
         Ok(match meaning {
             Meaning::Sum(sum) => sum,
             Meaning::Place(place) if place.of == Type::Clock => {
@@ -27,7 +27,7 @@ impl Sum {
         })
     }
 
-    pub fn negated(self) -> Self {
+    pub(super) fn negated(self) -> Self {
         let span = self.offset.span;
         Self { plus: self.minus, minus: self.plus, offset: build::unary(UnaryOp::Negate, self.offset, span) }
     }
@@ -87,7 +87,7 @@ impl Lowering<'_> {
     }
 
     /// Each address that `cell` can have, with the test for it unless it is the only one.
-    pub fn cases(&mut self, cell: &Cell) -> Lowered<Vec<(usize, Option<Expr>)>> {
+    pub(crate) fn cases(&mut self, cell: &Cell) -> Lowered<Vec<(usize, Option<Expr>)>> {
         if let Some(address) = known(&cell.address) {
             return Ok(vec![(address as usize, None)]);
         }

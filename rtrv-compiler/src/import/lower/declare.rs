@@ -10,7 +10,7 @@ use crate::model::{Named, Variable};
 use crate::source::Span;
 
 impl Place {
-    pub fn constant(of: Type, values: Vec<i64>, span: Span) -> Self {
+    pub(crate) fn constant(of: Type, values: Vec<i64>, span: Span) -> Self {
         let cell = cells(Store::Constants(values.into()), 0, of.size(), span);
         Self { of, cell, is_const: true }
     }
@@ -23,7 +23,7 @@ pub(super) fn default_value(of: &Type) -> i64 {
 
 impl Lowering<'_> {
     /// Declares something outside any function. Its name in the model begins with `prefix`.
-    pub fn declare(&mut self, declaration: &Declaration, prefix: &str) -> Lowered<()> {
+    pub(crate) fn declare(&mut self, declaration: &Declaration, prefix: &str) -> Lowered<()> {
         self.spend(1, self.model.span)?;
         if let Declaration::Variable(own) | Declaration::Type(own) = declaration {
             self.spend((own.of.span.end - own.of.span.start) as usize / 16, own.of.span)?;
@@ -63,7 +63,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub fn bind_number(&mut self, name: &Named, value: i64) -> Lowered<()> {
+    pub(crate) fn bind_number(&mut self, name: &Named, value: i64) -> Lowered<()> {
         let of = Type::Int { min: value, max: value };
         self.bind(name, Binding::Place(Place::constant(of, vec![value], name.span)))
     }
@@ -88,7 +88,7 @@ impl Lowering<'_> {
     }
 
     /// The value of each cell of a constant `term` of the type `of`.
-    pub fn constants(&mut self, term: &Term, of: &Type) -> Lowered<Vec<i64>> {
+    pub(crate) fn constants(&mut self, term: &Term, of: &Type) -> Lowered<Vec<i64>> {
         if let TermKind::List(items) = &term.kind {
             let parts = listed(items, of, term.span)?.map(|(item, of)| self.constants(item, of));
             return Ok(parts.collect::<Lowered<Vec<_>>>()?.concat());
@@ -101,7 +101,7 @@ impl Lowering<'_> {
     }
 
     /// Makes room in the model. Cells that `values` leaves out get their default.
-    pub fn allocate(&mut self, name: &Named, of: Type, values: &[i64]) -> Lowered<Place> {
+    pub(crate) fn allocate(&mut self, name: &Named, of: Type, values: &[i64]) -> Lowered<Place> {
         let (span, size) = (name.span, of.size());
         self.spend(size * (1 + (name.name.len() + of.suffix_bytes()) / 16), span)?;
         let leaves = of.leaves(&name.name).into_iter();

@@ -93,7 +93,7 @@ pub(super) struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub fn new(model: Model, bindings: &'a Bindings<'a>) -> Self {
+    pub(super) fn new(model: Model, bindings: &'a Bindings<'a>) -> Self {
         let frames = vec![Frame { names: HashMap::new(), outer: None }];
         let (channels, calls, undeclared) = (vec![], vec![], None);
         Self {
@@ -111,48 +111,48 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub fn view(&self) -> View {
+    pub(super) fn view(&self) -> View {
         View { frame: self.frames.len() - 1, declared: self.declared }
     }
 
     /// Runs `task` in a new scope inside `outer`.
-    pub fn inside<T>(&mut self, outer: View, task: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn inside<T>(&mut self, outer: View, task: impl FnOnce(&mut Self) -> T) -> T {
         self.enter(outer);
         let result = task(self);
         self.leave_scope();
         result
     }
 
-    pub fn enter(&mut self, outer: View) {
+    pub(super) fn enter(&mut self, outer: View) {
         self.frames.push(Frame { names: HashMap::new(), outer: Some(outer) });
     }
 
-    pub fn leave_scope(&mut self) {
+    pub(super) fn leave_scope(&mut self) {
         self.frames.pop();
     }
 
     /// How much has been declared, for [`rewind`](Self::rewind).
-    pub fn mark(&self) -> [usize; 4] {
+    pub(super) fn mark(&self) -> [usize; 4] {
         [self.frames.len(), self.model.clocks.len(), self.model.variables.len(), self.channels.len()]
     }
 
     /// Forgets the scopes, clocks, variables and channels since `mark`.
-    pub fn rewind(&mut self, [frames, clocks, variables, channels]: [usize; 4]) {
+    pub(super) fn rewind(&mut self, [frames, clocks, variables, channels]: [usize; 4]) {
         self.frames.truncate(frames);
         self.model.clocks.truncate(clocks);
         self.model.variables.truncate(variables);
         self.channels.truncate(channels);
     }
 
-    pub fn spent(&self) -> usize {
+    pub(super) fn spent(&self) -> usize {
         self.size
     }
 
-    pub fn scoped<T>(&mut self, task: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn scoped<T>(&mut self, task: impl FnOnce(&mut Self) -> T) -> T {
         self.inside(self.view(), task)
     }
 
-    pub fn bind(&mut self, name: &Named, binding: Binding) -> Lowered<()> {
+    pub(super) fn bind(&mut self, name: &Named, binding: Binding) -> Lowered<()> {
         self.bind_in(self.frames.len() - 1, name, binding)
     }
 
@@ -199,13 +199,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// Counts pieces of the model against its limit.
-    pub fn spend(&mut self, pieces: usize, span: Span) -> Lowered<()> {
+    pub(super) fn spend(&mut self, pieces: usize, span: Span) -> Lowered<()> {
         self.size = self.size.saturating_add(pieces);
         within(self.size, MAX_SIZE, "pieces in the model, once all its cases are written out", span)
     }
 
     /// Counts what is about to be written out once for each of `values`.
-    pub fn spend_on_each(&mut self, values: &RangeInclusive<i64>, span: Span) -> Lowered<()> {
+    pub(super) fn spend_on_each(&mut self, values: &RangeInclusive<i64>, span: Span) -> Lowered<()> {
         let count = usize::try_from(values.end().abs_diff(*values.start())).unwrap_or(usize::MAX);
         self.spend(count.saturating_mul(4), span)
     }

@@ -16,7 +16,7 @@ fn nth(cell: &Cell, position: usize, span: Span) -> Cell {
 
 impl Lowering<'_> {
     /// What an edge does, unless that is nothing.
-    pub fn program(&mut self, statement: &Statement) -> Lowered<Option<Expr>> {
+    pub(crate) fn program(&mut self, statement: &Statement) -> Lowered<Option<Expr>> {
         self.scratch = 0;
         Ok(Some(self.statement(statement)?).filter(|program| known(program).is_none()))
     }

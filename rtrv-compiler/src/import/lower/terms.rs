@@ -20,7 +20,7 @@ pub(super) enum Meaning {
 }
 
 impl Meaning {
-    pub fn has_clock(&self) -> bool {
+    pub(super) fn has_clock(&self) -> bool {
         match self {
             Self::Number(_) => false,
             Self::Place(place) => place.of == Type::Clock,
@@ -28,7 +28,7 @@ impl Meaning {
         }
     }
 
-    pub fn number(self, span: Span) -> Lowered<Expr> {
+    pub(super) fn number(self, span: Span) -> Lowered<Expr> {
         match self {
             Self::Number(expr) => Ok(expr),
             Self::Place(place) if place.of.range().is_some() => Ok(build::load(place.cell, span)),
@@ -62,7 +62,7 @@ pub(super) fn evaluate_on(machine: &mut Machine<'_>, expr: &Expr) -> Lowered<i64
 }
 
 impl Lowering<'_> {
-    pub fn constant(&mut self, term: &Term) -> Lowered<i64> {
+    pub(crate) fn constant(&mut self, term: &Term) -> Lowered<i64> {
         evaluate(&self.number(term)?)
     }
 
@@ -70,7 +70,7 @@ impl Lowering<'_> {
         self.meaning(term)?.number(term.span)
     }
 
-    pub fn place(&mut self, term: &Term) -> Lowered<Place> {
+    pub(crate) fn place(&mut self, term: &Term) -> Lowered<Place> {
         match self.meaning(term)? {
             Meaning::Place(place) => Ok(place),
             _ => Err(error("expected a variable, a clock or a channel", term.span)),
@@ -78,7 +78,7 @@ impl Lowering<'_> {
     }
 
     /// A guard or an invariant.
-    pub fn condition(&mut self, term: &Term) -> Lowered<Condition> {
+    pub(crate) fn condition(&mut self, term: &Term) -> Lowered<Condition> {
         self.scratch = 0;
         let (condition, mut change) = (self.meaning(term)?.condition(term.span)?, false);
         condition.accesses(&mut |access| change |= access.is_write);

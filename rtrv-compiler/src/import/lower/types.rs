@@ -20,9 +20,9 @@ pub(in crate::import) enum Type {
 }
 
 impl Type {
-    pub const WIDE: Self = Self::Int { min: i64::MIN, max: i64::MAX };
+    pub(crate) const WIDE: Self = Self::Int { min: i64::MIN, max: i64::MAX };
 
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         match self {
             Self::Array { element, count, .. } => element.size() * count,
             Self::Record { size, .. } => *size,
@@ -39,16 +39,16 @@ impl Type {
     }
 
     /// What is left without array brackets.
-    pub fn element(&self) -> &Self {
+    pub(crate) fn element(&self) -> &Self {
         if let Self::Array { element, .. } = self { element.element() } else { self }
     }
 
-    pub fn is_data(&self) -> bool {
+    pub(crate) fn is_data(&self) -> bool {
         matches!(self.element(), Self::Int { .. } | Self::Bool | Self::Record { .. })
     }
 
     /// The values of an integer or a boolean.
-    pub fn range(&self) -> Option<RangeInclusive<i64>> {
+    pub(crate) fn range(&self) -> Option<RangeInclusive<i64>> {
         match *self {
             Self::Int { min, max } => Some(min..=max),
             Self::Bool => Some(0..=1),
@@ -57,7 +57,7 @@ impl Type {
     }
 
     /// Its elements or fields, each with what it adds to a name. Anything else has none.
-    pub fn parts(&self) -> Vec<(String, &Self)> {
+    pub(crate) fn parts(&self) -> Vec<(String, &Self)> {
         match self {
             Self::Array { element, low, count } => {
                 (0..*count as i64).map(|index| (format!("[{}]", low + index), &**element)).collect()
@@ -68,7 +68,7 @@ impl Type {
     }
 
     /// The type of each of its cells.
-    pub fn cells(&self) -> Vec<&Self> {
+    pub(crate) fn cells(&self) -> Vec<&Self> {
         match self {
             Self::Array { element, count, .. } => element.cells().repeat(*count),
             Self::Record { fields, .. } => fields.iter().flat_map(|(_, of)| of.cells()).collect(),
@@ -77,7 +77,7 @@ impl Type {
     }
 
     /// About the most that one of its cells adds to a name.
-    pub fn suffix_bytes(&self) -> usize {
+    pub(crate) fn suffix_bytes(&self) -> usize {
         match self {
             Self::Array { element, .. } => 8 + element.suffix_bytes(),
             Self::Record { fields, .. } => {
@@ -88,7 +88,7 @@ impl Type {
     }
 
     /// The name and the type of each of its cells.
-    pub fn leaves(&self, name: &str) -> Vec<(String, &Self)> {
+    pub(crate) fn leaves(&self, name: &str) -> Vec<(String, &Self)> {
         match self.parts() {
             parts if parts.is_empty() => vec![(name.to_owned(), self)],
             parts => {
@@ -98,7 +98,7 @@ impl Type {
     }
 
     /// Whether one can be copied to the other, or stand for it, if its values are in range.
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Array { element, count, .. }, Self::Array { element: others, count: same, .. }) => {
                 count == same && element.is_like(others)
@@ -111,7 +111,7 @@ impl Type {
         }
     }
 
-    pub fn array(self, indices: RangeInclusive<i64>, span: Span) -> Lowered<Self> {
+    pub(crate) fn array(self, indices: RangeInclusive<i64>, span: Span) -> Lowered<Self> {
         let count =
             usize::try_from(indices.end().abs_diff(*indices.start())).unwrap_or(usize::MAX).saturating_add(1);
         if indices.is_empty() {
@@ -127,7 +127,7 @@ impl Type {
 }
 
 impl Lowering<'_> {
-    pub fn type_of(&mut self, name: &TypeName) -> Lowered<Type> {
+    pub(crate) fn type_of(&mut self, name: &TypeName) -> Lowered<Type> {
         let span = name.span;
         let bounded = |min: i64, max: i64| match min <= max {
             true => Ok(Type::Int { min, max }),
@@ -185,7 +185,7 @@ impl Lowering<'_> {
         Type::Record { fields: fields.into(), size, depth }.shallow(span)
     }
 
-    pub fn declared_type(&mut self, declarator: &Declarator) -> Lowered<Type> {
+    pub(crate) fn declared_type(&mut self, declarator: &Declarator) -> Lowered<Type> {
         self.spend(1 + declarator.sizes.len() + declarator.name.name.len() / 32, declarator.name.span)?;
         let mut of = self.type_of(&declarator.of)?;
         for size in declarator.sizes.iter().rev() {
@@ -205,7 +205,7 @@ impl Lowering<'_> {
     }
 
     /// The values of a type that something ranges over.
-    pub fn domain(&mut self, name: &TypeName) -> Lowered<RangeInclusive<i64>> {
+    pub(crate) fn domain(&mut self, name: &TypeName) -> Lowered<RangeInclusive<i64>> {
         self.type_of(name)?.range().ok_or_else(|| error("expected a range of integers", name.span))
     }
 }

@@ -25,7 +25,7 @@ const TYPE_WORDS: &[&str] = &[
 ];
 
 impl Parser<'_> {
-    pub fn declarations(&mut self) -> Parsed<Vec<Declaration>> {
+    pub(crate) fn declarations(&mut self) -> Parsed<Vec<Declaration>> {
         let mut all = Vec::new();
         while !self.is_done() {
             let (first, second) = (self.peek(0), self.peek(1));
@@ -146,7 +146,7 @@ impl Parser<'_> {
     }
 
     /// Old files group them as in `const a, b; int c`, and pass all but constants by reference.
-    pub fn parameters(&mut self) -> Parsed<Vec<Declarator>> {
+    pub(crate) fn parameters(&mut self) -> Parsed<Vec<Declarator>> {
         let (mut all, mut is_old) = (Vec::<Declarator>::new(), false);
         while !self.is_done() && !self.sees(")") {
             let shared = all.last().filter(|_| !self.sees_declaration() && self.peek(1).text != "&");

@@ -22,7 +22,7 @@ impl Parser<'_> {
     }
 
     /// An edge's update in UPPAAL, if it has any.
-    pub fn update(&mut self) -> Parsed<Statement> {
+    pub(crate) fn update(&mut self) -> Parsed<Statement> {
         let (start, terms) = (self.peek(0).span, self.terms()?);
         Ok(Statement::Block(self.since(start), terms.into_iter().map(Statement::Do).collect()))
     }
@@ -84,7 +84,7 @@ impl Parser<'_> {
     }
 
     /// TChecker's statements, with semicolons between them.
-    pub fn sequence(&mut self) -> Parsed<Statement> {
+    pub(crate) fn sequence(&mut self) -> Parsed<Statement> {
         let (start, mut statements) = (self.peek(0).span, Vec::new());
         while !["", "else", "end"].contains(&self.peek(0).text) {
             statements.push(self.nested(Self::sequenced)?);

@@ -52,7 +52,7 @@ fn increment(symbol: &str, target: Term, span: Span) -> Term {
 
 impl Parser<'_> {
     /// A guard or an invariant, if there is any. Old files have commas for "and".
-    pub fn condition(&mut self) -> Parsed<Option<Term>> {
+    pub(crate) fn condition(&mut self) -> Parsed<Option<Term>> {
         let start = self.peek(0).span;
         let mut terms = self.terms()?;
         Ok(match terms.len() {
@@ -62,12 +62,12 @@ impl Parser<'_> {
     }
 
     /// Expressions with commas between them, up to a closing token.
-    pub fn terms(&mut self) -> Parsed<Vec<Term>> {
+    pub(crate) fn terms(&mut self) -> Parsed<Vec<Term>> {
         if ["", ")", ";"].contains(&self.peek(0).text) { Ok(vec![]) } else { self.list(Self::term) }
     }
 
     /// A channel and whether it is sent on, if there is any. `is_marked` says whether it needs its `!` or `?`.
-    pub fn synchronisation(&mut self, is_marked: bool) -> Parsed<Option<(Term, bool)>> {
+    pub(crate) fn synchronisation(&mut self, is_marked: bool) -> Parsed<Option<(Term, bool)>> {
         if self.is_done() {
             return Ok(None);
         }
@@ -79,7 +79,7 @@ impl Parser<'_> {
         }
     }
 
-    pub fn selections(&mut self) -> Parsed<Vec<Selection>> {
+    pub(crate) fn selections(&mut self) -> Parsed<Vec<Selection>> {
         if self.is_done() { Ok(vec![]) } else { self.list(Self::selection) }
     }
 
@@ -89,7 +89,7 @@ impl Parser<'_> {
         Ok(Selection { name, domain: self.type_name()? })
     }
 
-    pub fn term(&mut self) -> Parsed<Term> {
+    pub(crate) fn term(&mut self) -> Parsed<Term> {
         self.nested(|this| {
             let left = this.operators(0)?;
             let (start, symbol) = (left.span, this.peek(0).text);

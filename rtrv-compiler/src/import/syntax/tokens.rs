@@ -28,22 +28,22 @@ pub(in crate::import) struct Text {
 }
 
 impl Text {
-    pub fn empty(span: Span) -> Self {
+    pub(crate) fn empty(span: Span) -> Self {
         Self { content: String::new(), offsets: vec![], span }
     }
 
     /// `content` stands at `span`, byte for byte.
-    pub fn plain(content: &str, span: Span) -> Self {
+    pub(crate) fn plain(content: &str, span: Span) -> Self {
         Self { content: content.to_owned(), offsets: (span.start..span.end).collect(), span }
     }
 
-    pub fn push(&mut self, character: char, offset: u32) {
+    pub(crate) fn push(&mut self, character: char, offset: u32) {
         self.content.push(character);
         self.offsets.resize(self.content.len(), offset);
     }
 
     /// The place of `part`, which is a slice of the content.
-    pub fn span_of(&self, part: &str) -> Span {
+    pub(crate) fn span_of(&self, part: &str) -> Span {
         let start = part.as_ptr() as usize - self.content.as_ptr() as usize;
         let offset = |at: usize| self.offsets.get(at).copied().unwrap_or(self.span.end);
         Span { start: offset(start), end: offset(start + part.len()), ..self.span }
@@ -58,7 +58,7 @@ pub(super) struct Token<'t> {
 }
 
 impl Token<'_> {
-    pub fn is_word(&self) -> bool {
+    pub(super) fn is_word(&self) -> bool {
         self.text.starts_with(|first: char| first.is_alphabetic() || first == '_' || first == '$')
     }
 }
@@ -72,17 +72,21 @@ pub(in crate::import) struct Parser<'t> {
 
 impl<'t> Parser<'t> {
     /// Reads all of `text` with `rule`.
-    pub fn read<T>(text: &'t Text, dialect: Dialect, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    pub(crate) fn read<T>(
+        text: &'t Text,
+        dialect: Dialect,
+        rule: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<T> {
         let mut parser = Self { tokens: tokens(text, dialect)?, position: 0, depth: 0, dialect };
         let result = rule(&mut parser)?;
         if parser.is_done() { Ok(result) } else { Err(parser.expected("nothing more")) }
     }
 
-    pub fn token_count(&self) -> usize {
+    pub(crate) fn token_count(&self) -> usize {
         self.tokens.len()
     }
 
-    pub fn is_done(&self) -> bool {
+    pub(crate) fn is_done(&self) -> bool {
         self.peek(0).text.is_empty()
     }
 

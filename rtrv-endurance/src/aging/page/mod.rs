@@ -2,7 +2,7 @@
 
 mod plot;
 
-use quick_xml::escape::escape;
+use rtrv_chart::escape;
 
 use self::plot::Plot;
 use super::recording::points;
@@ -12,28 +12,23 @@ const STYLE: &str = include_str!("style.css");
 const LEGEND: &str = "Blue marks are samples, and grey ones the start-up that was cut. The orange line is Sen's fit, \
     dashed where it is a forecast, and the band is the forecast's range. Red is the limit.";
 
-/// The only way by which the user's text gets into the page.
-fn safe(text: &str) -> String {
-    escape(text.replace(char::is_control, " ")).into_owned()
-}
-
 fn paragraphs<'a>(class: &str, lines: impl IntoIterator<Item = &'a String>) -> String {
-    lines.into_iter().map(|line| format!("<p class='{class}'>{}</p>\n", safe(line))).collect()
+    lines.into_iter().map(|line| format!("<p class='{class}'>{}</p>\n", escape(line))).collect()
 }
 
 fn section(heading: &str, is_bad: bool, text: String, plots: String) -> String {
     let class = if is_bad { "bad" } else { "" };
     format!(
         "<section>\n<h2 class='{class}'>{}</h2>\n{text}<div class='plots'>\n{plots}</div>\n</section>\n",
-        safe(heading)
+        escape(heading)
     )
 }
 
 /// The run alone, and beside it the forecast, on whose scale the run may be too small to read.
 fn plots(name: &str, plot: Plot<'_>) -> String {
-    let Some(forecast) = plot.forecast else { return plot.svg(&safe(name)) };
+    let Some(forecast) = plot.forecast else { return plot.svg(name) };
     let run = Plot { forecast: None, first_miss: None, line: Some(forecast.line), ..plot };
-    run.svg(&safe(name)) + &plot.svg(&safe(&format!("Forecast of {name}")))
+    run.svg(name) + &plot.svg(&format!("Forecast of {name}"))
 }
 
 fn finding(finding: &Finding<'_>) -> String {
@@ -48,7 +43,7 @@ fn finding(finding: &Finding<'_>) -> String {
     };
     let text = paragraphs("", &finding.outlook())
         + &paragraphs("quiet", finding.evidence().iter().chain(&finding.notes));
-    let plots = if points.is_empty() { String::new() } else { plots(&series.name, plot) };
+    let plots = plots(&series.name, plot);
     section(&format!("{}: {}", series.name, finding.message()), finding.is_aging(), text, plots)
 }
 
@@ -74,9 +69,9 @@ impl Analysis<'_> {
              <meta name='viewport' content='width=device-width, initial-scale=1'/>\n\
              <title>rtrv aging: {source}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n\
              <h1 class='{class}'>{}</h1>\n<p>{source}</p>\n{}<p class='quiet'>{LEGEND}</p>\n{sections}</body>\n</html>\n",
-            safe(&self.summary()),
+            escape(&self.summary()),
             paragraphs("quiet", &self.recording.notes),
-            source = safe(source),
+            source = escape(source),
         )
     }
 }

@@ -4,7 +4,7 @@ mod log;
 mod process;
 mod table;
 
-pub use process::{Watch, WatchError};
+pub use process::{Schedule, Watch, WatchError};
 
 use super::{Role, Series, Unit};
 

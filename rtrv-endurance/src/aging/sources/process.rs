@@ -1,15 +1,43 @@
 //! A recording of a running process, from `/proc`.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek};
-use std::path::Path;
-use std::time;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{io, thread, time};
 
-use rtrv_core::Instant;
+use nix::unistd::Pid;
+use rtrv_core::{Duration, Instant};
+use rtrv_host::Memory;
+use rtrv_host::processes::Process;
+use rtrv_trace::series::MAX_VALUES;
 
 use super::memory_series;
 use crate::aging::{Recording, Role, Series, rounded_time};
-use crate::soak::system::{Memory, bytes_after, processes, text_of};
+
+const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
+/// A request to stop is noticed within this time.
+const LONGEST_SLEEP: Duration = Duration::from_millis(100);
+
+/// When samples are taken, in nanoseconds.
+#[derive(Clone, Copy)]
+pub struct Schedule {
+    length: u64,
+    period: u64,
+}
+
+impl Schedule {
+    /// Without a `length` it has no end. The default `period` is a second, or less to give 50 samples.
+    pub fn new(length: Option<Duration>, period: Option<Duration>) -> Result<Self, String> {
+        let nanos = length.map_or(u64::MAX, Duration::as_nanos);
+        let period =
+            period.unwrap_or(Duration::from_nanos(nanos / 50).clamp(SHORTEST_PERIOD, Duration::from_secs(1)));
+        if period < SHORTEST_PERIOD {
+            return Err(format!("the time between samples is under the limit of {SHORTEST_PERIOD}"));
+        }
+        if length.is_some() && !(4..MAX_VALUES as u64).contains(&(nanos / period.as_nanos())) {
+            return Err(format!("there must be from 5 to {MAX_VALUES} samples"));
+        }
+        Ok(Self { length: nanos, period: period.as_nanos() })
+    }
+}
 
 /// Why a process cannot be watched.
 #[derive(Debug, thiserror::Error)]
@@ -27,67 +55,53 @@ pub enum WatchError {
 
 /// Takes samples of one process's memory.
 pub struct Watch {
-    pid: u32,
-    /// Kept open, so that it can never describe a later process of the same ID.
-    status: File,
+    process: Process,
     is_tree: bool,
-    memory: Memory,
+    memory: Memory<'static>,
     started: time::Instant,
     recording: Recording,
-}
-
-/// The bytes on a line of `/proc`, and on its counterpart for swap if the kernel has one.
-fn with_swap(text: &str, resident: &str, swapped: &str) -> Option<f64> {
-    Some(bytes_after(text, resident)? as f64 + bytes_after(text, swapped).unwrap_or(0) as f64)
-}
-
-fn descendants(pid: u32) -> Vec<u32> {
-    let (mut others, mut family) = (processes::all(), vec![pid]);
-    for next in 0.. {
-        let Some(&parent) = family.get(next) else { break };
-        let children = others.extract_if(.., |other| other.parent.as_raw().cast_unsigned() == parent);
-        family.extend(children.map(|child| child.pid.as_raw().cast_unsigned()));
-    }
-    family.split_off(1)
-}
-
-/// The most that a process can map, if that is little enough to matter.
-fn address_space(pid: u32) -> Option<f64> {
-    let limits = text_of(format!("/proc/{pid}/limits"));
-    let set =
-        limits.lines().find_map(|line| line.strip_prefix("Max address space")?.split_whitespace().next());
-    let mut start = [0; 5];
-    _ = File::open(format!("/proc/{pid}/exe")).and_then(|mut program| program.read_exact(&mut start));
-    // A 32-bit kernel keeps the top quarter for itself.
-    let gibibytes = if usize::BITS == 32 { 3.0 } else { 4.0 };
-    let narrow = (start == *b"\x7fELF\x01").then_some(gibibytes * f64::from(1 << 30));
-    set.and_then(|limit| limit.parse().ok()).into_iter().chain(narrow).reduce(f64::min)
-}
-
-/// The proportional memory of a process, so that pages shared after a fork count once over its tree.
-fn share(pid: u32) -> io::Result<f64> {
-    let rollup = fs::read_to_string(format!("/proc/{pid}/smaps_rollup"))?;
-    Ok(with_swap(&rollup, "Pss:", "SwapPss:").unwrap_or(0.0))
 }
 
 impl Watch {
     /// Takes the first sample. With `is_tree`, the process's descendants count too.
     pub fn new(pid: u32, is_tree: bool) -> Result<Self, WatchError> {
-        let status = File::open(format!("/proc/{pid}/status")).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound => WatchError::Missing,
-            _ => error.into(),
-        })?;
-        let name = format!("{}[{pid}]", text_of(format!("/proc/{pid}/comm")).trim_end());
+        let process =
+            Process::open(Pid::from_raw(pid.cast_signed())).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => WatchError::Missing,
+                _ => error.into(),
+            })?;
+        let name = format!("{}[{pid}]", process.name()?);
         let mut series = vec![memory_series(format!("{name} {}memory", if is_tree { "tree " } else { "" }))];
-        series.extend(address_space(pid).map(|limit| Series {
+        series.extend(process.address_space().map(|limit| Series {
             role: Role::AddressSpace,
-            limit: Some(limit),
+            limit: Some(limit as f64),
             ..memory_series(format!("{name} address space"))
         }));
         let recording = Recording { series, ..Recording::default() };
-        let memory = Memory::of_process(Path::new("/"), &pid.to_string());
-        let mut watch = Self { pid, status, is_tree, memory, started: time::Instant::now(), recording };
+        let memory = process.memory();
+        let mut watch = Self { process, is_tree, memory, started: time::Instant::now(), recording };
         watch.record(Instant::ZERO).map(|()| watch)
+    }
+
+    /// Samples until the schedule ends, the process has gone or `stop` is set. `on_sample` sees the memory so far.
+    pub fn run(&mut self, schedule: Schedule, stop: &AtomicBool, mut on_sample: impl FnMut(&Series)) {
+        let started = time::Instant::now();
+        let elapsed = || Duration::from(started.elapsed()).as_nanos();
+        let is_stopped = || stop.load(Ordering::Relaxed);
+        for _ in 1..MAX_VALUES {
+            on_sample(&self.recording.series[0]);
+            // Samples that were slept through are not made up for.
+            let due = (elapsed() / schedule.period + 1).saturating_mul(schedule.period);
+            if due > schedule.length {
+                return;
+            }
+            while let (left @ 1.., false) = (due.saturating_sub(elapsed()), is_stopped()) {
+                thread::sleep(Duration::from_nanos(left).min(LONGEST_SLEEP).into());
+            }
+            if is_stopped() || !self.sample() {
+                return;
+            }
+        }
     }
 
     /// Takes a sample. Returns false once the process has gone.
@@ -106,16 +120,18 @@ impl Watch {
     }
 
     fn record(&mut self, now: Instant) -> Result<(), WatchError> {
-        let mut status = Vec::new();
-        self.status.rewind().and_then(|()| self.status.read_to_end(&mut status))?;
-        let status = String::from_utf8_lossy(&status);
-        let mut used = with_swap(&status, "VmRSS:", "VmSwap:").ok_or(WatchError::Empty)?;
+        let usage = self.process.usage().ok_or(WatchError::Empty)?;
+        let mut used = usage.resident + usage.swapped;
         if self.is_tree {
-            used = share(self.pid)? + descendants(self.pid).into_iter().flat_map(share).sum::<f64>();
+            let others = self
+                .process
+                .descendants()
+                .into_iter()
+                .flat_map(|pid| Process::open(pid)?.proportional_bytes());
+            used = self.process.proportional_bytes()? + others.sum::<u64>();
         }
-        let mapped = bytes_after(&status, "VmSize:").map(|bytes| bytes as f64);
-        for (series, value) in self.recording.series.iter_mut().zip([Some(used), mapped]) {
-            series.samples.extend(value.map(|value| (now, value)));
+        for (series, value) in self.recording.series.iter_mut().zip([used, usage.mapped]) {
+            series.samples.push((now, value as f64));
         }
         self.recording.free.extend(self.memory.free().map(|free| (now, free as f64)));
         Ok(())

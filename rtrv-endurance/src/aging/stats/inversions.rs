@@ -1,7 +1,7 @@
 //! The pairs that a sequence has out of order, found by merge sort.
 
 /// Calls `visit(later, earlier)` with runs of greater values that stand before `later`. Each pair comes once.
-pub fn each(mut values: Vec<u32>, mut visit: impl FnMut(u32, &[u32])) {
+pub(super) fn each(mut values: Vec<u32>, mut visit: impl FnMut(u32, &[u32])) {
     let mut merged = vec![0; values.len()];
     let mut width = 1;
     while width < values.len() {
@@ -23,7 +23,7 @@ pub fn each(mut values: Vec<u32>, mut visit: impl FnMut(u32, &[u32])) {
     }
 }
 
-pub fn count(values: Vec<u32>) -> u64 {
+pub(super) fn count(values: Vec<u32>) -> u64 {
     let mut count = 0;
     each(values, |_, earlier| count += earlier.len() as u64);
     count

@@ -3,32 +3,32 @@
 use super::Point;
 
 /// An integer that sorts as `value` does, with both zeros equal.
-pub fn sortable(value: f64) -> i64 {
+pub(super) fn sortable(value: f64) -> i64 {
     let bits = (value + 0.0).to_bits() as i64;
     bits ^ ((bits >> 63) & i64::MAX)
 }
 
 /// The positions of `keys` from the least key up. Equal keys keep their order.
-pub fn order<K: Ord>(keys: impl Iterator<Item = K>) -> Vec<u32> {
+pub(super) fn order<K: Ord>(keys: impl Iterator<Item = K>) -> Vec<u32> {
     let mut keyed: Vec<(K, u32)> = keys.zip(0..).collect();
     keyed.sort_unstable();
     keyed.iter().map(|&(_, position)| position).collect()
 }
 
 /// The samples with those of one time in order of value, so that no such pair is ever an inversion.
-pub fn by_time_and_value(points: &[Point]) -> Vec<Point> {
+pub(super) fn by_time_and_value(points: &[Point]) -> Vec<Point> {
     let mut points = points.to_vec();
     points.chunk_by_mut(|a, b| a.t == b.t).for_each(|same| same.sort_by_key(|point| sortable(point.y)));
     points
 }
 
 /// How many pairs `count` things form.
-pub fn pairs(count: usize) -> u64 {
+pub(super) fn pairs(count: usize) -> u64 {
     count as u64 * count.saturating_sub(1) as u64 / 2
 }
 
 /// Each value's rank from 1, with ties averaged, and the size of each group of equal values.
-pub fn ranks(values: &[f64]) -> (Vec<f64>, Vec<usize>) {
+pub(super) fn ranks(values: &[f64]) -> (Vec<f64>, Vec<usize>) {
     let (mut ranks, mut groups, mut below) = (vec![0.0; values.len()], Vec::new(), 0);
     let order = order(values.iter().map(|&value| sortable(value)));
     for group in order.chunk_by(|&a, &b| values[a as usize] == values[b as usize]) {

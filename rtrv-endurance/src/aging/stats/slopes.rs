@@ -18,7 +18,7 @@ struct Cut {
     below: u64,
 }
 
-pub struct Slopes {
+pub(super) struct Slopes {
     points: Vec<Point>,
     /// The pairs of different times.
     pub count: u64,
@@ -45,13 +45,13 @@ fn height(point: &Point, slope: f64) -> (i64, i64) {
 }
 
 impl Slopes {
-    pub fn new(points: &[Point]) -> Self {
+    pub(super) fn new(points: &[Point]) -> Self {
         let simultaneous: u64 = points.chunk_by(|a, b| a.t == b.t).map(|same| pairs(same.len())).sum();
         Self { points: by_time_and_value(points), count: pairs(points.len()) - simultaneous }
     }
 
     /// The slopes at these positions of the sorted list. Each position is below `count`.
-    pub fn at<const N: usize>(&self, positions: [u64; N]) -> [f64; N] {
+    pub(super) fn at<const N: usize>(&self, positions: [u64; N]) -> [f64; N] {
         let mut wanted = positions.to_vec();
         wanted.sort_unstable();
         wanted.dedup();

@@ -11,19 +11,19 @@ use super::tree::Origin;
 /// From this many alike entries of a collection, they are judged together. Alone, some would grow by chance.
 const CROWD: usize = 4;
 
-pub struct Family<'a> {
+pub(super) struct Family<'a> {
     /// With the growth of each in bytes, largest first.
     pub members: Vec<(Holder<'a>, i64)>,
     pub changes: Vec<Change>,
 }
 
-pub struct Families<'a> {
+pub(super) struct Families<'a> {
     pub all: Vec<Family<'a>>,
     index: FxHashMap<Holder<'a>, usize>,
 }
 
 impl<'a> Families<'a> {
-    pub fn new(ledger: &Ledger<'a>, last: &'a Snapshot) -> Self {
+    pub(super) fn new(ledger: &Ledger<'a>, last: &'a Snapshot) -> Self {
         let mut holders = Vec::from_iter(ledger.changes());
         holders.sort_by_cached_key(|(holder, changes)| {
             (-Change::total(changes).bytes(), last.graph.node(holder.node).id, holder.slot)
@@ -55,11 +55,16 @@ impl<'a> Families<'a> {
         families
     }
 
-    pub fn number_of(&self, holder: Holder<'a>) -> Option<usize> {
+    pub(super) fn number_of(&self, holder: Holder<'a>) -> Option<usize> {
         self.index.get(&holder).copied()
     }
 
-    pub fn judge(&self, family: &Family<'a>, ledger: &Ledger<'a>, last: &Snapshot) -> Option<Dismissal> {
+    pub(super) fn judge(
+        &self,
+        family: &Family<'a>,
+        ledger: &Ledger<'a>,
+        last: &Snapshot,
+    ) -> Option<Dismissal> {
         let chief = family.members[0].0;
         if last.tree.link(chief.node).origin >= Origin::Stack {
             return Some(Dismissal::Stack);

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 /// Stands for no node, edge or candidate in a table of indices.
-pub const NONE: u32 = u32::MAX;
+pub(super) const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum NodeKind {
+pub(super) enum NodeKind {
     Object,
     Function,
     String,
@@ -22,7 +22,7 @@ pub enum NodeKind {
 }
 
 impl NodeKind {
-    pub fn named(name: &str) -> Self {
+    pub(super) fn named(name: &str) -> Self {
         match name {
             "object" => Self::Object,
             "closure" => Self::Function,
@@ -40,7 +40,7 @@ impl NodeKind {
 
 /// The filter of internals (INN): only the first role counts as an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub(super) enum Role {
     /// A value that the program can name.
     Value,
     /// Variables that closures or modules share. Each variable can be a leak root.
@@ -52,7 +52,7 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn of(kind: NodeKind, name: &str) -> Self {
+    pub(super) fn of(kind: NodeKind, name: &str) -> Self {
         // A string's name is its content.
         if kind == NodeKind::String {
             return Self::Value;
@@ -74,7 +74,7 @@ impl Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EdgeKind {
+pub(super) enum EdgeKind {
     Variable,
     Property,
     Element,
@@ -87,7 +87,7 @@ pub enum EdgeKind {
 }
 
 impl EdgeKind {
-    pub fn named(name: &str) -> Self {
+    pub(super) fn named(name: &str) -> Self {
         match name {
             "context" => Self::Variable,
             "property" => Self::Property,
@@ -100,13 +100,13 @@ impl EdgeKind {
     }
 
     /// Whether such an edge has a number where the others have a string.
-    pub fn is_numbered(self) -> bool {
+    pub(super) fn is_numbered(self) -> bool {
         matches!(self, Self::Element | Self::Hidden)
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Node {
+pub(super) struct Node {
     pub id: u64,
     pub size: u64,
     pub name: u32,
@@ -117,7 +117,7 @@ pub struct Node {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Edge {
+pub(super) struct Edge {
     pub to: u32,
     pub name: u32,
     pub kind: EdgeKind,
@@ -127,49 +127,49 @@ pub struct Edge {
 
 /// All strings in one allocation.
 #[derive(Default)]
-pub struct Strings {
+pub(super) struct Strings {
     text: String,
     ends: Vec<usize>,
 }
 
 impl Strings {
-    pub fn push(&mut self, text: &str) {
+    pub(super) fn push(&mut self, text: &str) {
         self.text.push_str(text);
         self.ends.push(self.text.len());
     }
 
-    pub fn count(&self) -> usize {
+    pub(super) fn count(&self) -> usize {
         self.ends.len()
     }
 
-    pub fn get(&self, index: u32) -> &str {
+    pub(super) fn get(&self, index: u32) -> &str {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
         &self.text[start..self.ends[index as usize]]
     }
 }
 
 /// Every index in it is in range, and node 0 is the root.
-pub struct Graph {
+pub(super) struct Graph {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
     pub strings: Strings,
 }
 
 impl Graph {
-    pub fn indices(&self) -> Range<u32> {
+    pub(super) fn indices(&self) -> Range<u32> {
         0..self.nodes.len() as u32
     }
 
-    pub fn node(&self, node: u32) -> &Node {
+    pub(super) fn node(&self, node: u32) -> &Node {
         &self.nodes[node as usize]
     }
 
-    pub fn name(&self, node: u32) -> &str {
+    pub(super) fn name(&self, node: u32) -> &str {
         self.strings.get(self.node(node).name)
     }
 
     /// What a programmer would call its type.
-    pub fn type_name(&self, node: u32) -> &str {
+    pub(super) fn type_name(&self, node: u32) -> &str {
         match self.node(node).kind {
             NodeKind::Function => "function",
             NodeKind::String => "string",
@@ -180,32 +180,32 @@ impl Graph {
     }
 
     /// A page's global object, and the proxy to it, are called `Window / URL` or the like.
-    pub fn is_window(&self, node: u32) -> bool {
+    pub(super) fn is_window(&self, node: u32) -> bool {
         self.node(node).kind != NodeKind::String && self.name(node).starts_with("Window ")
     }
 
     /// The tag, if it is an element of a page.
-    pub fn tag(&self, node: u32) -> Option<&str> {
+    pub(super) fn tag(&self, node: u32) -> Option<&str> {
         let name = Some(self.name(node)).filter(|_| self.node(node).kind == NodeKind::Native)?;
         name.strip_prefix('<')?.split([' ', '>']).next()
     }
 
     /// Empty for a numbered edge.
-    pub fn edge_name(&self, edge: &Edge) -> &str {
+    pub(super) fn edge_name(&self, edge: &Edge) -> &str {
         if edge.kind.is_numbered() { "" } else { self.strings.get(edge.name) }
     }
 
-    pub fn edge_range(&self, node: u32) -> Range<u32> {
+    pub(super) fn edge_range(&self, node: u32) -> Range<u32> {
         node.checked_sub(1).map_or(0, |before| self.node(before).edges_end)..self.node(node).edges_end
     }
 
-    pub fn strong_edges(&self, node: u32) -> impl Iterator<Item = &Edge> {
+    pub(super) fn strong_edges(&self, node: u32) -> impl Iterator<Item = &Edge> {
         let range = self.edge_range(node);
         self.edges[range.start as usize..range.end as usize].iter().filter(|edge| edge.kind != EdgeKind::Weak)
     }
 
     /// Where the edge of that kind and name leads.
-    pub fn follow(&self, node: u32, kind: EdgeKind, name: &str) -> Option<u32> {
+    pub(super) fn follow(&self, node: u32, kind: EdgeKind, name: &str) -> Option<u32> {
         self.strong_edges(node)
             .find(|edge| edge.kind == kind && self.edge_name(edge) == name)
             .map(|edge| edge.to)

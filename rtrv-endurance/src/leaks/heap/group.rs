@@ -12,12 +12,12 @@ use super::tree::Origin;
 
 /// A candidate leak root: an object, or one variable or field of it whose value is replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Parent<'a> {
+pub(super) struct Parent<'a> {
     pub id: u64,
     pub slot: Option<&'a str>,
 }
 
-pub struct Group<'a> {
+pub(super) struct Group<'a> {
     pub parent: Parent<'a>,
     pub bytes: u64,
     pub objects: u64,
@@ -36,7 +36,7 @@ pub struct Funnel {
     pub parents: usize,
 }
 
-pub struct Grouping<'a> {
+pub(super) struct Grouping<'a> {
     pub groups: Vec<Group<'a>>,
     group_of: Vec<u32>,
     pub twins: Vec<u32>,
@@ -70,7 +70,7 @@ struct Pair<'a, 't> {
 }
 
 impl<'a> Grouping<'a> {
-    pub fn new(this: &'a Snapshot, other: &'a Snapshot) -> Self {
+    pub(super) fn new(this: &'a Snapshot, other: &'a Snapshot) -> Self {
         let twins = this.twins_in(other);
         let pair = Pair { this, other, twins: &twins };
         let (mut groups, mut group_of) = (Vec::new(), vec![NONE; twins.len()]);
@@ -99,11 +99,11 @@ impl<'a> Grouping<'a> {
         Self { groups, group_of, twins }
     }
 
-    pub fn parent_of(&self, node: u32) -> Option<Parent<'a>> {
+    pub(super) fn parent_of(&self, node: u32) -> Option<Parent<'a>> {
         self.groups.get(self.group_of[node as usize] as usize).map(|group| group.parent)
     }
 
-    pub fn funnel(&self, this: &Snapshot) -> Funnel {
+    pub(super) fn funnel(&self, this: &Snapshot) -> Funnel {
         let graph = &this.graph;
         let is_kept = |node: u32| {
             self.group_of[node as usize] != NONE

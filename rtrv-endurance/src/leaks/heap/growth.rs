@@ -12,7 +12,7 @@ const LEAST_STORE_GROWTH: i64 = 4096;
 
 /// What happened to a candidate between two snapshots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Change {
+pub(super) struct Change {
     pub gained_bytes: i64,
     pub gained_objects: i64,
     pub lost_bytes: i64,
@@ -35,23 +35,23 @@ impl AddAssign for Change {
 }
 
 impl Change {
-    pub fn total(changes: &[Self]) -> Self {
+    pub(super) fn total(changes: &[Self]) -> Self {
         let mut total = Self::default();
         changes.iter().for_each(|&change| total += change);
         total
     }
 
-    pub fn bytes(&self) -> i64 {
+    pub(super) fn bytes(&self) -> i64 {
         self.gained_bytes - self.lost_bytes + self.store_bytes
     }
 
-    pub fn objects(&self) -> i64 {
+    pub(super) fn objects(&self) -> i64 {
         self.gained_objects - self.lost_objects
     }
 
     /// The store is left out, since a queue's swells and shrinks as its entries move through.
     /// The more `steps` must rise in a row, the less likely chance is, and the less each must rise by.
-    pub fn rises(&self, steps: usize) -> bool {
+    pub(super) fn rises(&self, steps: usize) -> bool {
         let noise = match self.lost_bytes {
             0 => 0,
             lost => (lost / TURNOVER_DIVISOR).max(LEAST_RISE_IN_TURNOVER) * 2 / steps.max(2) as i64,
@@ -87,7 +87,7 @@ impl fmt::Display for Dismissal {
 }
 
 /// Judges the steps from `first` on.
-pub fn judge(changes: &[Change], first: usize) -> Option<Dismissal> {
+pub(super) fn judge(changes: &[Change], first: usize) -> Option<Dismissal> {
     let (step, change) =
         changes.iter().enumerate().skip(first).find(|(_, change)| !change.rises(changes.len() - first))?;
     if store_grows(&changes[first..]) {

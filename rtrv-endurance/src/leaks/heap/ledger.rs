@@ -9,19 +9,19 @@ use super::snapshot::Snapshot;
 
 /// A candidate as the last snapshot has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Holder<'a> {
+pub(super) struct Holder<'a> {
     pub node: u32,
     pub slot: Option<&'a str>,
 }
 
-pub struct Ledger<'a> {
+pub(super) struct Ledger<'a> {
     snapshots: &'a [Snapshot],
     pub gains: Vec<Grouping<'a>>,
     losses: Vec<Grouping<'a>>,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(snapshots: &'a [Snapshot]) -> Self {
+    pub(super) fn new(snapshots: &'a [Snapshot]) -> Self {
         let each = |group: fn(&'a [Snapshot]) -> Grouping<'a>| snapshots.windows(2).map(group).collect();
         std::thread::scope(|scope| {
             let losses = scope.spawn(|| each(|pair| Grouping::new(&pair[0], &pair[1])));
@@ -32,7 +32,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Each candidate's change in each step.
-    pub fn changes(&self) -> FxHashMap<Holder<'a>, Vec<Change>> {
+    pub(super) fn changes(&self) -> FxHashMap<Holder<'a>, Vec<Change>> {
         let mut changes: FxHashMap<_, Vec<Change>> = FxHashMap::default();
         for (step, pair) in self.snapshots.windows(2).enumerate() {
             let mut enter = |parent, change| {
@@ -72,7 +72,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Follows a parent of `step` by its id. If it dies, its account goes to the parent that lost it.
-    pub fn holder(&self, parent: Parent<'a>, step: usize) -> Option<Holder<'a>> {
+    pub(super) fn holder(&self, parent: Parent<'a>, step: usize) -> Option<Holder<'a>> {
         let mut holder = Holder { node: self.snapshots[step + 1].find(parent.id)?, slot: parent.slot };
         for (losses, next) in self.losses[step + 1..].iter().zip(&self.snapshots[step + 2..]) {
             holder = match losses.twins[holder.node as usize] {
@@ -87,7 +87,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// For a candidate that the first snapshot lacks, the step in which it came and the candidate that gained it.
-    pub fn birth(&self, holder: Holder<'a>) -> Option<(usize, Holder<'a>)> {
+    pub(super) fn birth(&self, holder: Holder<'a>) -> Option<(usize, Holder<'a>)> {
         let mut node = holder.node;
         for (step, gains) in self.gains.iter().enumerate().rev() {
             let (earlier, twin) = (&self.snapshots[step], gains.twins[node as usize]);

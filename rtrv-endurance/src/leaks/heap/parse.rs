@@ -9,7 +9,7 @@ use crate::leaks::Error;
 /// No heap is larger, and sums of such sizes cannot overflow.
 const MAX_TOTAL_SIZE: u64 = 1 << 52;
 
-pub fn parse(name: &str, bytes: &[u8]) -> Result<Graph, Error> {
+pub(super) fn parse(name: &str, bytes: &[u8]) -> Result<Graph, Error> {
     let line = |at: usize| memchr::memchr_iter(b'\n', &bytes[..at]).count() + 1;
     build(bytes).map_err(|fault| match fault {
         Fault::Cut => {

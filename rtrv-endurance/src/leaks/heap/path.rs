@@ -12,7 +12,7 @@ const MAX_STEPS: usize = 24;
 const MAX_NAME_CHARS: usize = 80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Step<'a> {
+pub(super) enum Step<'a> {
     Root(&'a str),
     Variable(&'a str),
     Field(&'a str),
@@ -30,7 +30,7 @@ pub enum Step<'a> {
 
 impl<'a> Step<'a> {
     /// The step from a node's parent to it. The engine's own links have none.
-    pub fn to(snapshot: &'a Snapshot, node: u32) -> Option<Self> {
+    pub(super) fn to(snapshot: &'a Snapshot, node: u32) -> Option<Self> {
         let (graph, link) = (&snapshot.graph, snapshot.tree.link(node));
         let edge = graph.edges.get(link.edge as usize)?;
         let (source, target, name) = (graph.node(link.parent), graph.node(node), graph.edge_name(edge));
@@ -55,12 +55,12 @@ impl<'a> Step<'a> {
         })
     }
 
-    pub fn of_slot(snapshot: &Snapshot, holder: Holder<'a>) -> Option<Self> {
+    pub(super) fn of_slot(snapshot: &Snapshot, holder: Holder<'a>) -> Option<Self> {
         let is_scope = snapshot.graph.node(holder.node).role == Role::Scope;
         holder.slot.map(if is_scope { Self::Variable } else { Self::Field })
     }
 
-    pub fn is_named(self) -> bool {
+    pub(super) fn is_named(self) -> bool {
         matches!(self, Self::Root(_) | Self::Variable(_) | Self::Field(_) | Self::WeakMapValue)
     }
 }
@@ -102,10 +102,10 @@ impl fmt::Display for Step<'_> {
     }
 }
 
-pub struct Path<'a>(Vec<Step<'a>>);
+pub(super) struct Path<'a>(Vec<Step<'a>>);
 
 impl<'a> Path<'a> {
-    pub fn to(snapshot: &'a Snapshot, holder: Holder<'a>) -> Self {
+    pub(super) fn to(snapshot: &'a Snapshot, holder: Holder<'a>) -> Self {
         let parent = |&node: &u32| Some(snapshot.tree.link(node).parent).filter(|&parent| parent != NONE);
         let ancestors = std::iter::successors(Some(holder.node), parent).take(MAX_CLIMB);
         let mut steps = Vec::from_iter(Step::of_slot(snapshot, holder));
@@ -120,7 +120,7 @@ impl<'a> Path<'a> {
     }
 
     /// Keeps what this path and `other` have in common.
-    pub fn widen(&mut self, other: &Self) {
+    pub(super) fn widen(&mut self, other: &Self) {
         let is_alike =
             |(own, other): &(&Step<'_>, &Step<'_>)| own == other || !own.is_named() && !other.is_named();
         self.0.truncate(self.0.iter().zip(&other.0).take_while(is_alike).count().max(1));
@@ -131,12 +131,12 @@ impl<'a> Path<'a> {
         }
     }
 
-    pub fn full(&self) -> String {
+    pub(super) fn full(&self) -> String {
         write(&self.0)
     }
 
     /// From the last variable on, which is how the source spells it.
-    pub fn short(&self) -> String {
+    pub(super) fn short(&self) -> String {
         let is_start = |step: &Step<'_>| matches!(step, Step::Variable(name) if *name != "this");
         write(&self.0[self.0.iter().rposition(is_start).unwrap_or(0)..]).trim_start_matches("::").to_owned()
     }

@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 64;
 
 /// What tells the entries of a collection apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Entries {
+pub(super) enum Entries {
     ByIdentity,
     /// Then the arrays `sessions[0].log` and `sessions[1].log` share a place.
     ByType,
@@ -26,7 +26,7 @@ enum Label<'a> {
 }
 
 /// A trie of the paths in one snapshot.
-pub struct Places<'a> {
+pub(super) struct Places<'a> {
     snapshot: &'a Snapshot,
     entries: Entries,
     /// Each place's parent and label. The top is `NONE`.
@@ -36,12 +36,12 @@ pub struct Places<'a> {
 }
 
 impl<'a> Places<'a> {
-    pub fn new(snapshot: &'a Snapshot, entries: Entries) -> Self {
+    pub(super) fn new(snapshot: &'a Snapshot, entries: Entries) -> Self {
         let of_node = FxHashMap::from_iter([(NONE, NONE)]);
         Self { snapshot, entries, places: Vec::new(), numbers: FxHashMap::default(), of_node }
     }
 
-    pub fn of(&mut self, holder: Holder<'a>) -> u32 {
+    pub(super) fn of(&mut self, holder: Holder<'a>) -> u32 {
         let (mut unplaced, mut node) = (Vec::new(), holder.node);
         while !self.of_node.contains_key(&node) {
             unplaced.push(node);

@@ -13,7 +13,7 @@ use super::graph::Strings;
 /// More digits could overflow.
 const MAX_DIGITS: usize = 19;
 
-pub enum Fault {
+pub(super) enum Fault {
     Cut,
     /// With the offset of the byte at fault.
     Syntax(usize, String),
@@ -26,7 +26,7 @@ impl From<String> for Fault {
     }
 }
 
-pub struct Sections<'a> {
+pub(super) struct Sections<'a> {
     pub header: Header,
     pub nodes: Numbers<'a>,
     pub edges: Numbers<'a>,
@@ -34,14 +34,14 @@ pub struct Sections<'a> {
 }
 
 #[derive(Deserialize)]
-pub struct Header {
+pub(super) struct Header {
     pub meta: Meta,
     pub node_count: usize,
     pub edge_count: usize,
 }
 
 #[derive(Deserialize)]
-pub struct Meta {
+pub(super) struct Meta {
     pub node_fields: Vec<String>,
     pub node_types: Vec<Value>,
     pub edge_fields: Vec<String>,
@@ -49,7 +49,7 @@ pub struct Meta {
 }
 
 /// The file up to the end of a list, and where that list's first number is.
-pub struct Numbers<'a>(Cursor<'a>);
+pub(super) struct Numbers<'a>(Cursor<'a>);
 
 #[derive(Clone, Copy)]
 struct Cursor<'a> {
@@ -58,7 +58,7 @@ struct Cursor<'a> {
 }
 
 impl<'a> Sections<'a> {
-    pub fn split(bytes: &'a [u8]) -> Result<Self, Fault> {
+    pub(super) fn split(bytes: &'a [u8]) -> Result<Self, Fault> {
         let mut cursor = Cursor { bytes, at: 0 };
         let (mut header, mut nodes, mut edges, mut strings) = (None, None, None, None);
         let mut mark = cursor.expect("{")?;
@@ -140,7 +140,7 @@ impl<'a> Cursor<'a> {
 
 impl Numbers<'_> {
     /// Converts each `width` numbers, of which there must be `count` sets, with the index of the set.
-    pub fn rows<T>(
+    pub(super) fn rows<T>(
         &self,
         (name, count, width): (&str, usize, usize),
         mut convert: impl FnMut(usize, &[u64]) -> Result<T, String>,

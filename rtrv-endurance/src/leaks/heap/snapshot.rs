@@ -13,13 +13,13 @@ const MOST_FIELDS: usize = 512;
 
 /// An object with its backing stores. The filter of unchanging objects (IMN) compares these.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Extent {
+pub(super) struct Extent {
     pub bytes: u64,
     pub references: u64,
 }
 
 /// A V8 heap snapshot.
-pub struct Snapshot {
+pub(super) struct Snapshot {
     pub(super) name: String,
     pub(super) graph: Graph,
     pub(super) tree: Tree,

@@ -6,7 +6,7 @@ use super::graph::{Edge, EdgeKind, Graph, NONE, NodeKind, Role};
 
 /// What keeps a node alive, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
+pub(super) enum Origin {
     Global,
     OtherRoot,
     /// The variables of a running function that closures share, such as a script's top level.
@@ -19,14 +19,14 @@ pub enum Origin {
 }
 
 #[derive(Clone, Copy)]
-pub struct Link {
+pub(super) struct Link {
     pub parent: u32,
     pub edge: u32,
     pub depth: u32,
     pub origin: Origin,
 }
 
-pub struct Tree {
+pub(super) struct Tree {
     links: Vec<Link>,
     /// Asked at every edge, so kept small.
     is_reached: Vec<bool>,
@@ -35,7 +35,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn new(graph: &Graph) -> Self {
+    pub(super) fn new(graph: &Graph) -> Self {
         let unreached = Link { parent: NONE, edge: NONE, depth: 0, origin: Origin::Unreachable };
         let count = graph.nodes.len();
         let mut tree = Self { links: vec![unreached; count], is_reached: vec![false; count], order: vec![0] };
@@ -67,7 +67,7 @@ impl Tree {
         tree
     }
 
-    pub fn link(&self, node: u32) -> &Link {
+    pub(super) fn link(&self, node: u32) -> &Link {
         &self.links[node as usize]
     }
 

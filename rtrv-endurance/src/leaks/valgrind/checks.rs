@@ -60,7 +60,7 @@ pub struct Check {
 }
 
 #[derive(Default)]
-pub struct Checks {
+pub(super) struct Checks {
     done: Vec<Check>,
     /// Each site as of the last finished check, and in the check under way.
     sites: BTreeMap<String, Finding>,
@@ -72,7 +72,7 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn record(&mut self, finding: Finding) {
+    pub(super) fn record(&mut self, finding: Finding) {
         let record = record_number(&finding.description);
         let lists_changes = ["(+", "(-"].iter().any(|sign| finding.description.contains(sign));
         // Hidden kinds leave gaps in the numbers.
@@ -95,12 +95,12 @@ impl Checks {
         }
     }
 
-    pub fn mark(&mut self, text: &str) {
+    pub(super) fn mark(&mut self, text: &str) {
         self.mark = Some(text.to_owned());
     }
 
     /// Something other than a loss record has come, so any check under way is over.
-    pub fn pause(&mut self) {
+    pub(super) fn pause(&mut self) {
         if !self.listed.is_empty() {
             self.close(false);
         }
@@ -118,7 +118,7 @@ impl Checks {
     }
 
     /// The checks, and the leaks as of the last.
-    pub fn finish(mut self, is_complete: bool) -> (Vec<Check>, Vec<Finding>) {
+    pub(super) fn finish(mut self, is_complete: bool) -> (Vec<Check>, Vec<Finding>) {
         if !self.listed.is_empty() {
             self.close(!is_complete && self.last_record.is_none_or(|(number, total)| number < total));
         } else if is_complete && self.has_exited && !self.done.last().is_some_and(|check| check.at_exit) {

@@ -102,7 +102,7 @@ pub struct Finding {
 }
 
 /// A fault and its line.
-pub type Fault = (u64, String);
+pub(super) type Fault = (u64, String);
 
 impl Finding {
     pub(super) fn read(error: &Element) -> Result<Self, Fault> {
@@ -173,7 +173,7 @@ fn with_commas(text: &str) -> Option<u64> {
     text.replace(',', "").parse().ok()
 }
 
-pub fn number(parent: &Element, name: &str) -> Result<u64, Fault> {
+pub(super) fn number(parent: &Element, name: &str) -> Result<u64, Fault> {
     let child =
         parent.child(name).ok_or_else(|| (parent.line, format!("<{}> lacks its <{name}>", parent.name)))?;
     with_commas(child.text()).ok_or_else(|| (child.line, format!("<{name}> is not a whole number")))
@@ -185,7 +185,7 @@ fn indirect_bytes(description: &str) -> Option<u64> {
 }
 
 /// From `in loss record 4 of 5`.
-pub fn record_number(description: &str) -> Option<(u64, u64)> {
+pub(super) fn record_number(description: &str) -> Option<(u64, u64)> {
     let (number, total) = description.rsplit_once("loss record ")?.1.split_once(" of ")?;
     with_commas(number).zip(with_commas(total))
 }

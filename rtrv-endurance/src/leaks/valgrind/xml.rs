@@ -13,11 +13,11 @@ const MAX_DEPTH: usize = 16;
 /// For one child of the root, such as an error with its stacks.
 const MAX_ELEMENT_BYTES: u64 = 16 << 20;
 
-pub const FORKED: &str = "two processes wrote to this file; run Valgrind with --child-silent-after-fork=yes, \
+pub(super) const FORKED: &str = "two processes wrote to this file; run Valgrind with --child-silent-after-fork=yes, \
                           or with %p in --xml-file";
 
 #[derive(Default)]
-pub struct Element {
+pub(super) struct Element {
     pub name: String,
     pub line: u64,
     text: String,
@@ -25,19 +25,19 @@ pub struct Element {
 }
 
 impl Element {
-    pub fn text(&self) -> &str {
+    pub(super) fn text(&self) -> &str {
         self.text.trim()
     }
 
-    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Self> {
+    pub(super) fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Self> {
         self.children.iter().filter(move |child| child.name == name)
     }
 
-    pub fn child(&self, name: &str) -> Option<&Self> {
+    pub(super) fn child(&self, name: &str) -> Option<&Self> {
         self.children.iter().find(|child| child.name == name)
     }
 
-    pub fn text_of(&self, name: &str) -> Option<&str> {
+    pub(super) fn text_of(&self, name: &str) -> Option<&str> {
         self.child(name).map(Self::text)
     }
 }
@@ -91,7 +91,7 @@ impl Read for Lines {
     }
 }
 
-pub struct Elements {
+pub(super) struct Elements {
     name: String,
     reader: Reader<Lines>,
     buffer: Vec<u8>,
@@ -101,7 +101,7 @@ pub struct Elements {
 }
 
 impl Elements {
-    pub fn new(input: Input) -> Self {
+    pub(super) fn new(input: Input) -> Self {
         let lines =
             Lines { bytes: input.bytes, line: Vec::new(), used: 0, number: 0, budget: 0, has_ended: false };
         let mut reader = Reader::from_reader(lines);
@@ -109,7 +109,7 @@ impl Elements {
         Self { name: input.name, reader, buffer: Vec::new(), open: Vec::new(), is_complete: false }
     }
 
-    pub fn line(&self) -> u64 {
+    pub(super) fn line(&self) -> u64 {
         self.reader.get_ref().number
     }
 
@@ -118,7 +118,7 @@ impl Elements {
     }
 
     /// `None` at the end of the file, wherever that falls.
-    pub fn next(&mut self) -> Result<Option<Element>, Error> {
+    pub(super) fn next(&mut self) -> Result<Option<Element>, Error> {
         self.reader.get_mut().budget = MAX_ELEMENT_BYTES;
         loop {
             self.buffer.clear();

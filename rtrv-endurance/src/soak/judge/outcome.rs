@@ -1,9 +1,11 @@
 //! One run's continuous hours of operation.
 
+use std::collections::BTreeMap;
+
 use rtrv_core::Duration;
 
 use super::{Decline, Lifetime, decline};
-use crate::soak::log::{Cause, Header, LoadEnd, Log, Record};
+use crate::soak::log::{Cause, FAULT, Header, LoadEnd, Log, Record, UNCHECKED};
 use crate::soak::scaling::StressFactor;
 
 /// An official run begins this soon after a reboot.
@@ -55,6 +57,8 @@ pub struct Outcome {
     pub least_slack: Option<Duration>,
     /// The loads' failures, which do not end continuous operation.
     pub load_failures: Vec<LoadEnd>,
+    /// Why the run shows less than it was to, and so cannot pass.
+    pub doubts: Vec<String>,
 }
 
 impl Outcome {
@@ -67,10 +71,12 @@ impl Outcome {
         let failure = first_failure(log, length, is_running).or_else(|| {
             // With nothing else wrong, a slump shorter than a cycle may yet have passed.
             let lasted = |decline: &Decline| length.as_nanos().saturating_sub(decline.onset.as_nanos());
-            let Decline { onset, sign } = decline.filter(|own| lasted(own) >= log.header.cycle.as_nanos())?;
+            let Decline { onset, sign } =
+                decline.filter(|decline| lasted(decline) >= log.header.cycle.as_nanos())?;
             Some(Failure { time: onset, kind: FailureKind::Decline, detail: sign.to_owned() })
         });
-        let failed_at = |failure: &Failure| decline.map_or(failure.time, |own| own.onset.min(failure.time));
+        let failed_at =
+            |failure: &Failure| decline.map_or(failure.time, |decline| decline.onset.min(failure.time));
         let monitors = || log.heartbeats().flat_map(|beat| &beat.monitors);
         let counted = monitors().map(|monitor| monitor.violations).fold(0, u64::saturating_add);
         let load_failures = log.records.iter().filter_map(|record| match record {
@@ -87,17 +93,24 @@ impl Outcome {
             violations: counted.max(log.violations().count() as u64),
             least_slack: monitors().filter_map(|monitor| monitor.least_slack).min(),
             load_failures: load_failures.collect(),
+            doubts: doubts(log),
         }
     }
 
-    /// What it adds to the statistics.
+    /// What it adds to the statistics. Time without a failure counts only where there is no doubt.
     pub fn lifetime(&self) -> Lifetime {
-        Lifetime { time: self.continuous, failed: self.failure.is_some() }
+        let counts = self.doubts.is_empty() || self.failure.is_some();
+        Lifetime {
+            time: if counts { self.continuous } else { Duration::ZERO },
+            failed: self.failure.is_some(),
+        }
     }
 
-    /// Whether it had no failure, and lasted as long as it was to.
+    /// Whether it checked what it was to, had no failure, and lasted as long as it was to.
     pub fn passed(&self) -> bool {
-        self.failure.is_none() && self.header.goal.is_none_or(|goal| self.continuous >= goal)
+        self.doubts.is_empty()
+            && self.failure.is_none()
+            && self.header.goal.is_none_or(|goal| self.continuous >= goal)
     }
 
     /// Why it is no official run, if it is none.
@@ -108,6 +121,25 @@ impl Outcome {
         ];
         rules.into_iter().filter(|(holds, _)| !holds).map(|(_, words)| words).collect()
     }
+}
+
+fn doubts(log: &Log) -> Vec<String> {
+    let monitors = || log.heartbeats().flat_map(|beat| &beat.monitors);
+    let is_idle = monitors().next().is_some()
+        && monitors().all(|monitor| monitor.events == 0 && monitor.violations == 0);
+    let mut doubts = Vec::from_iter(is_idle.then(|| format!("no monitor took an event, so {UNCHECKED}")));
+    let mut loads = BTreeMap::new();
+    for record in &log.records {
+        match record {
+            Record::LoadEnded(end) => *loads.entry(&end.load).or_insert(false) |= end.passed,
+            Record::Note { text, .. } if text.ends_with(UNCHECKED) => doubts.push(text.clone()),
+            Record::Note { text, .. } => doubts.extend(text.strip_prefix(FAULT).map(str::to_owned)),
+            _ => {}
+        }
+    }
+    let failing = loads.into_iter().filter(|&(_, has_passed)| !has_passed);
+    doubts.extend(failing.map(|(load, _)| format!("the load `{load}` always failed")));
+    doubts
 }
 
 fn first_failure(log: &Log, length: Duration, is_running: bool) -> Option<Failure> {

@@ -79,7 +79,8 @@ impl Release {
     /// For builds in the order in which they were made.
     pub fn of(builds: &[Build<'_>], goal: Duration) -> Self {
         let runs = builds.last().map_or(&[][..], |build| &build.runs);
-        let (reached, short): (Vec<&Outcome>, Vec<_>) = runs.iter().partition(|run| run.continuous >= goal);
+        let (reached, short): (Vec<&Outcome>, Vec<_>) =
+            runs.iter().partition(|run| run.lifetime().time >= goal);
         Self {
             hours_rise: builds
                 .iter()

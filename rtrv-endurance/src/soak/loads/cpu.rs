@@ -7,7 +7,7 @@ use std::{io, thread};
 /// Each thread works for a part of every such period.
 const PERIOD: Duration = Duration::from_millis(20);
 
-pub fn run(threads: usize, percent: u32) -> io::Result<()> {
+pub(super) fn run(threads: usize, percent: u32) -> io::Result<()> {
     for _ in 1..threads {
         thread::Builder::new().spawn(move || work(percent))?;
     }

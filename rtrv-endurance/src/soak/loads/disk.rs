@@ -12,7 +12,7 @@ use super::scratch_in;
 const BLOCK_BYTES: u64 = 1 << 20;
 
 /// The load must not fill the disk, which may also hold the log.
-pub fn verify(directory: &Path, bytes: u64) -> io::Result<()> {
+pub(super) fn verify(directory: &Path, bytes: u64) -> io::Result<()> {
     let disk = fstatvfs(scratch_in(directory)?)?;
     let free = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
     if u128::from(bytes) > free / 2 {
@@ -22,7 +22,7 @@ pub fn verify(directory: &Path, bytes: u64) -> io::Result<()> {
     Ok(())
 }
 
-pub fn run(bytes: u64) -> io::Result<()> {
+pub(super) fn run(bytes: u64) -> io::Result<()> {
     verify(Path::new("."), bytes)?;
     let file = scratch_in(Path::new("."))?;
     let blocks =

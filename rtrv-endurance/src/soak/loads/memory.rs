@@ -4,21 +4,22 @@ use std::hint::black_box;
 use std::path::Path;
 use std::{fs, io};
 
+use rtrv_host::{Memory, machine};
+
 use crate::soak::scaling::{SPARE_PAGES, StressFactor};
-use crate::soak::system::{self, Memory};
 
 /// It grows by so many pages at a time.
 const STEP_PAGES: u64 = 256;
 const UNKNOWN: &str = "/proc/meminfo does not say how much memory is free";
 
-pub fn verify() -> io::Result<()> {
+pub(super) fn verify() -> io::Result<()> {
     Memory::find(Path::new("/")).free().map(drop).ok_or_else(|| io::Error::other(UNKNOWN))
 }
 
-pub fn run(factor: StressFactor, most_bytes: Option<u64>) -> io::Result<()> {
+pub(super) fn run(factor: StressFactor, most_bytes: Option<u64>) -> io::Result<()> {
     // Should memory run out after all, the load dies and the application does not.
     _ = fs::write("/proc/self/oom_score_adj", "1000");
-    let page_bytes = system::page_bytes();
+    let page_bytes = machine::page_size();
     let mut blocks = take(factor, most_bytes, page_bytes)?;
     let words_per_page = page_bytes as usize / size_of::<u64>();
     // Before the first round, every word is 1.

@@ -73,7 +73,7 @@ pub(super) enum Part {
 }
 
 impl Part {
-    pub fn command(&self) -> io::Result<Command> {
+    pub(super) fn command(&self) -> io::Result<Command> {
         let mut command = own_command();
         command.arg("--part").arg(serde_json::to_string(self)?);
         Ok(command)

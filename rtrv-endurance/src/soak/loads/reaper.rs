@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
-pub fn run(grace: rtrv_core::Duration) {
+pub(super) fn run(grace: rtrv_core::Duration) {
     let mut groups = BTreeSet::new();
     for number in std::io::stdin().lines().map_while(|line| line.ok()?.parse::<i32>().ok()) {
         match number {

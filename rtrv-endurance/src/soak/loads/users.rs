@@ -95,13 +95,13 @@ fn edit(file: &mut File, random: &mut Rng) -> io::Result<()> {
     if read == written { Ok(()) } else { Err(io::Error::other("a file was read back changed")) }
 }
 
-pub fn verify(directory: &Path, remote: Option<&Path>) -> io::Result<()> {
+pub(super) fn verify(directory: &Path, remote: Option<&Path>) -> io::Result<()> {
     [directory].into_iter().chain(remote).try_for_each(|directory| scratch_in(directory).map(drop))?;
     let logged_in = Host::new(Vec::new()).and_then(|host| host.log_in());
     logged_in.map(drop).map_err(|cause| io::Error::other(format!("cannot connect over loopback: {cause}")))
 }
 
-pub fn run(
+pub(super) fn run(
     counts: impl Iterator<Item = usize>,
     seed: u64,
     commands: Vec<Vec<String>>,

@@ -16,3 +16,8 @@ pub const VERSION: u32 = 1;
 
 /// The [`Process::owner`] of the application under test and its descendants. No load has this name.
 pub const APP: &str = "app";
+
+/// Begins a note that says that violations may be missing.
+pub const FAULT: &str = "fault: ";
+/// Ends the note of a run in which no monitor was started.
+pub const UNCHECKED: &str = "no contract was checked";

@@ -34,7 +34,7 @@ struct Resolver<'p> {
     groups: Vec<Group>,
 }
 
-pub fn plan(path: &Path, text: &str, scale: Option<Scale>) -> Result<Plan> {
+pub(super) fn plan(path: &Path, text: &str, scale: Option<Scale>) -> Result<Plan> {
     let mut resolver = Resolver { path, text, groups: Vec::new() };
     let raw = resolver.syntax()?;
     raw.group.into_iter().try_for_each(|group| resolver.add_group(group))?;

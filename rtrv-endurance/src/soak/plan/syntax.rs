@@ -13,13 +13,13 @@ use crate::soak::timetable::How;
 
 /// Read first, since another version may have any other keys.
 #[derive(Deserialize)]
-pub struct Versioned {
+pub(super) struct Versioned {
     pub version: Option<Spanned<i64>>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Plan {
+pub(super) struct Plan {
     #[serde(rename = "version")]
     _version: Option<i64>,
     pub cycle: Option<Spanned<Time>>,
@@ -40,7 +40,7 @@ pub struct Plan {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct App {
+pub(super) struct App {
     pub command: Option<Words>,
     pub builtin: Option<AppKind>,
     pub verify: Option<Words>,
@@ -54,20 +54,20 @@ pub struct App {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum AppKind {
+pub(super) enum AppKind {
     Loop,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Group {
+pub(super) struct Group {
     pub name: Spanned<String>,
     pub share: Option<NonZeroU16>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Load {
+pub(super) struct Load {
     pub name: Spanned<String>,
     pub command: Option<Words>,
     pub test: Option<PathBuf>,
@@ -89,7 +89,7 @@ pub struct Load {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum LoadKind {
+pub(super) enum LoadKind {
     Cpu,
     Memory,
     Disk,
@@ -98,7 +98,7 @@ pub enum LoadKind {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Slot {
+pub(super) struct Slot {
     pub delay: Option<Time>,
     pub timeout: Option<Time>,
     pub how: Option<How>,

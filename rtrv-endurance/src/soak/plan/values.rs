@@ -43,11 +43,7 @@ impl TryFrom<Value> for Size {
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         let text = text_of(value);
-        let parse = |(unit, shift): (&str, u32)| {
-            let billionths = u128::from(billionths(text.trim().strip_suffix(unit)?)?);
-            u64::try_from((billionths << shift) / u128::from(BILLION)).ok()
-        };
-        let bytes = [("KiB", 10), ("MiB", 20), ("GiB", 30), ("TiB", 40)].into_iter().find_map(parse);
+        let bytes = rtrv_host::size::parse(&text).ok().filter(|_| text.trim().ends_with("iB"));
         let wrong = "a size is above zero and has one of the units KiB, MiB, GiB and TiB, as in \"64MiB\"";
         bytes.filter(|&bytes| bytes > 0).map(Self).ok_or(wrong)
     }

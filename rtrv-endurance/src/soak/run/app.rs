@@ -9,13 +9,14 @@ use rtrv_supervisor::{Ending, Handle, Report, Settings, Supervisor};
 
 use super::family::{Family, Owner};
 use super::slot::Crew;
+use super::system;
+use crate::soak::Error;
 use crate::soak::log::{self, Record};
-use crate::soak::{Error, system};
 
 /// So many reports can wait, and so many are taken at a time.
 const BATCH: usize = 1024;
 
-pub struct App {
+pub(super) struct App {
     pub handle: Handle,
     reports: Receiver<Report>,
     origin: Instant,
@@ -32,7 +33,7 @@ pub struct App {
 }
 
 impl App {
-    pub fn start(crew: &mut Crew<'_>, origin: Instant) -> Result<Self, Error> {
+    pub(super) fn start(crew: &mut Crew<'_>, origin: Instant) -> Result<Self, Error> {
         let plan = crew.launcher.plan;
         let mut command = crew.launcher.command(&plan.app, &crew.output)?;
         Family::tag(&mut command, Owner::App);
@@ -59,16 +60,16 @@ impl App {
         })
     }
 
-    pub fn time(&self) -> Duration {
+    pub(super) fn time(&self) -> Duration {
         system::now().since(self.origin)
     }
 
-    pub fn begin_interval(&mut self) {
+    pub(super) fn begin_interval(&mut self) {
         self.logged.clear();
     }
 
     /// Takes the supervisor's reports, waiting up to `timeout` for the first.
-    pub fn listen(&mut self, timeout: Duration, records: &mut Vec<Record>) {
+    pub(super) fn listen(&mut self, timeout: Duration, records: &mut Vec<Record>) {
         match self.reports.recv_timeout(timeout.into()) {
             Ok(first) => {
                 let reports: Vec<_> =
@@ -90,7 +91,9 @@ impl App {
                 self.ended = Some((ending, time.since(self.origin)));
                 None
             }
-            Report::Fault(text) => Some(Record::Note { time: self.time(), text }),
+            Report::Fault(text) => {
+                Some(Record::Note { time: self.time(), text: format!("{}{text}", log::FAULT) })
+            }
             _ => None,
         }
     }

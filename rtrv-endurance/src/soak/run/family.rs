@@ -13,19 +13,19 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{Id, WaitPidFlag, waitid, waitpid};
 use nix::unistd::{Pid, getpid};
 use rtrv_core::Duration;
+use rtrv_host::processes::{self, Process, Stat};
 use rtrv_supervisor::Ending;
 
 use super::TICK;
+use super::system;
 use crate::soak::loads::Part;
-use crate::soak::system;
-use crate::soak::system::processes::{self, Stat};
 
 const TAG: &str = "RTRV_SOAK_OWNER";
 /// How long SIGKILL gets to take effect.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub enum Owner {
+pub(super) enum Owner {
     App,
     Slot(usize),
     Verify,
@@ -33,7 +33,7 @@ pub enum Owner {
     Unknown,
 }
 
-pub struct Family {
+pub(super) struct Family {
     leaders: HashMap<Pid, Owner>,
     /// The members that were last seen, by ID and birth.
     known: HashMap<(Pid, u64), Owner>,
@@ -42,7 +42,7 @@ pub struct Family {
     reaper: Option<Child>,
 }
 
-pub fn ending(status: ExitStatus) -> Ending {
+pub(super) fn ending(status: ExitStatus) -> Ending {
     let exited = status.code().and_then(|code| code.try_into().ok()).map(Ending::Exited);
     exited.or(status.signal().map(Ending::Killed)).unwrap_or(Ending::Unknown)
 }
@@ -52,7 +52,7 @@ fn pid_of(id: u32) -> Pid {
 }
 
 impl Family {
-    pub fn new(is_rtrv: bool, grace: Duration) -> io::Result<Self> {
+    pub(super) fn new(is_rtrv: bool, grace: Duration) -> io::Result<Self> {
         let mut family =
             Self { leaders: HashMap::new(), known: HashMap::new(), bystanders: None, reaper: None };
         if is_rtrv {
@@ -66,17 +66,17 @@ impl Family {
         Ok(family)
     }
 
-    pub fn tag(command: &mut Command, owner: Owner) {
+    pub(super) fn tag(command: &mut Command, owner: Owner) {
         command.env(TAG, serde_json::to_string(&owner).unwrap_or_default());
     }
 
     /// Takes in a process that leads a group, and that its starter will wait for.
-    pub fn enrol(&mut self, leader: u32, owner: Owner) {
+    pub(super) fn enrol(&mut self, leader: u32, owner: Owner) {
         self.leaders.insert(pid_of(leader), owner);
         self.tell_reaper(leader.cast_signed());
     }
 
-    pub fn spawn(&mut self, command: &mut Command, owner: Owner) -> io::Result<Child> {
+    pub(super) fn spawn(&mut self, command: &mut Command, owner: Owner) -> io::Result<Child> {
         Self::tag(command, owner);
         command.spawn().inspect(|child| self.enrol(child.id(), owner))
     }
@@ -88,7 +88,7 @@ impl Family {
     }
 
     /// The run's processes, zombies included.
-    pub fn members(&mut self) -> Vec<(Owner, Stat)> {
+    pub(super) fn members(&mut self) -> Vec<(Owner, Stat)> {
         let mut children: HashMap<Pid, Vec<Stat>> = HashMap::new();
         let mut members = Vec::new();
         for process in processes::all() {
@@ -111,7 +111,7 @@ impl Family {
         let known = self.known.get(&(process.pid, process.birth)).or_else(by_group).copied();
         known.or_else(|| {
             let is_adopted = process.parent == getpid() && !self.bystanders.as_ref()?.contains(&process.pid);
-            let tag = || serde_json::from_str(&process.variable(TAG)?).ok();
+            let tag = || serde_json::from_str(&Process::open(process.pid).ok()?.variable(TAG)?).ok();
             is_adopted.then(|| tag().unwrap_or(Owner::Unknown))
         })
     }
@@ -134,16 +134,16 @@ impl Family {
     }
 
     /// SIGCONT follows, or a stopped process could not obey.
-    pub fn terminate(&mut self, owner: Owner) {
+    pub(super) fn terminate(&mut self, owner: Owner) {
         self.signal(owner, &[Signal::SIGTERM, Signal::SIGCONT]);
     }
 
-    pub fn is_gone(&mut self, owner: Owner) -> bool {
+    pub(super) fn is_gone(&mut self, owner: Owner) -> bool {
         self.signal(owner, &[]) == 0
     }
 
     /// Kills what is left of `owner`, and counts that.
-    pub fn kill(&mut self, owner: Owner) -> usize {
+    pub(super) fn kill(&mut self, owner: Owner) -> usize {
         let count = self.signal(owner, &[Signal::SIGKILL]);
         let over: Vec<_> = self.leaders.extract_if(|_, own| *own == owner).collect();
         over.into_iter().for_each(|(leader, _)| self.tell_reaper(-leader.as_raw()));
@@ -151,7 +151,7 @@ impl Family {
     }
 
     /// Waits for adopted processes that have ended. A leader is left to its starter, which comes soon.
-    pub fn bury_orphans(&mut self) {
+    pub(super) fn bury_orphans(&mut self) {
         let Some(bystanders) = &mut self.bystanders else { return };
         let peek = WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT;
         while let Some(pid) = waitid(Id::All, peek).ok().and_then(|status| status.pid()) {
@@ -163,7 +163,7 @@ impl Family {
     }
 
     /// Kills every process, and counts those that would not die.
-    pub fn kill_all(&mut self) -> usize {
+    pub(super) fn kill_all(&mut self) -> usize {
         let limit = system::now() + PATIENCE;
         loop {
             let members = self.members();

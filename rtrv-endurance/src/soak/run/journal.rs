@@ -8,21 +8,21 @@ use std::thread::{self, JoinHandle};
 
 use crate::soak::log::{Header, Record, Writer};
 
-pub struct Journal {
+pub(super) struct Journal {
     writer: Writer,
     requests: SyncSender<()>,
     syncer: JoinHandle<io::Result<()>>,
 }
 
 impl Journal {
-    pub fn create(path: &Path, header: &Header) -> io::Result<Self> {
+    pub(super) fn create(path: &Path, header: &Header) -> io::Result<Self> {
         let writer = Writer::create(path, header)?;
         let (file, (requests, pending)) = (writer.file()?, mpsc::sync_channel(1));
         let sync = move || pending.iter().try_for_each(|()| file.sync_data());
         Ok(Self { writer, requests, syncer: thread::Builder::new().name("rtrv-sync".into()).spawn(sync)? })
     }
 
-    pub fn append(&mut self, record: &Record) -> io::Result<()> {
+    pub(super) fn append(&mut self, record: &Record) -> io::Result<()> {
         self.writer.append(record)?;
         match self.requests.try_send(()) {
             Err(TrySendError::Disconnected(())) => Err(io::Error::other("the disk failed to store the log")),
@@ -32,7 +32,7 @@ impl Journal {
     }
 
     /// Waits until all is on the disk.
-    pub fn close(self) -> io::Result<()> {
+    pub(super) fn close(self) -> io::Result<()> {
         drop(self.requests);
         self.syncer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }

@@ -10,9 +10,9 @@ use std::process::{Command, Stdio};
 use super::Options;
 use crate::soak::loads::{Builtin, Part, own_command};
 use crate::soak::plan::{Program, Work};
-use crate::soak::{Error, Plan, groups, scaling, system};
+use crate::soak::{Error, Plan, groups, scaling};
 
-pub struct Launcher<'p> {
+pub(super) struct Launcher<'p> {
     pub plan: &'p Plan,
     pub options: &'p Options,
     pub allowed_cpus: usize,
@@ -21,8 +21,8 @@ pub struct Launcher<'p> {
 }
 
 impl<'p> Launcher<'p> {
-    pub fn new(plan: &'p Plan, options: &'p Options) -> Result<Self, Error> {
-        let cpus = system::allowed_cpus()?;
+    pub(super) fn new(plan: &'p Plan, options: &'p Options) -> Result<Self, Error> {
+        let cpus = groups::allowed_cpus();
         let group_cpus = groups::divide(&plan.groups, &cpus)
             .map_err(|cause| Error::File(plan.path.clone(), io::Error::other(cause)))?;
         let in_log = |cause| Error::File(options.log.clone(), cause);
@@ -35,12 +35,12 @@ impl<'p> Launcher<'p> {
         Ok(Self { plan, options, allowed_cpus: cpus.len(), group_cpus, log_folder })
     }
 
-    pub fn cpus(&self, group: Option<usize>) -> Option<&[usize]> {
+    pub(super) fn cpus(&self, group: Option<usize>) -> Option<&[usize]> {
         group.map(|group| &*self.group_cpus[group])
     }
 
     /// The built-in loads write beside the log, since the plan's folder may be read-only.
-    pub fn directory(&self, program: &Program) -> PathBuf {
+    pub(super) fn directory(&self, program: &Program) -> PathBuf {
         match (&program.directory, &program.work) {
             (Some(directory), _) => self.plan.folder.join(directory),
             (None, Work::Builtin(_)) => self.log_folder.clone(),
@@ -49,7 +49,7 @@ impl<'p> Launcher<'p> {
     }
 
     /// A name with a slash is a path from the plan's folder. Any other is looked for in `PATH`.
-    pub fn locate(&self, name: impl AsRef<OsStr>) -> PathBuf {
+    pub(super) fn locate(&self, name: impl AsRef<OsStr>) -> PathBuf {
         let name = Path::new(&name);
         if name.as_os_str().as_encoded_bytes().contains(&b'/') {
             self.plan.folder.join(name).components().collect()
@@ -59,7 +59,7 @@ impl<'p> Launcher<'p> {
     }
 
     /// The same load, with paths that hold in any directory.
-    pub fn anchored(&self, load: &Builtin) -> Builtin {
+    pub(super) fn anchored(&self, load: &Builtin) -> Builtin {
         let mut load = load.clone();
         if let Builtin::Users { commands, remote, .. } = &mut load {
             for program in commands.iter_mut().filter_map(|words| words.first_mut()) {
@@ -71,7 +71,7 @@ impl<'p> Launcher<'p> {
     }
 
     /// The program itself.
-    pub fn command(&self, program: &Program, output: &File) -> io::Result<Command> {
+    pub(super) fn command(&self, program: &Program, output: &File) -> io::Result<Command> {
         let command = match &program.work {
             Work::Command(words) => self.words(words),
             Work::Test => Command::new(self.directory(program).join("ExecTest")),
@@ -88,7 +88,7 @@ impl<'p> Launcher<'p> {
     }
 
     /// A test's `Verify`, and the plan's own verify step.
-    pub fn verify_steps(&self, program: &Program, output: &File) -> io::Result<Vec<Command>> {
+    pub(super) fn verify_steps(&self, program: &Program, output: &File) -> io::Result<Vec<Command>> {
         let own = self.directory(program).join("Verify");
         let own =
             (matches!(program.work, Work::Test) && own.symlink_metadata().is_ok()).then(|| Command::new(own));
@@ -97,7 +97,7 @@ impl<'p> Launcher<'p> {
     }
 
     /// Where the program's bare names are looked for.
-    pub fn search_path(&self, program: &Program) -> OsString {
+    pub(super) fn search_path(&self, program: &Program) -> OsString {
         let given = self.options.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
         let planned = || program.env.get("PATH").map(Into::into);
         given.or_else(planned).or_else(|| std::env::var_os("PATH")).unwrap_or_else(|| "/bin:/usr/bin".into())

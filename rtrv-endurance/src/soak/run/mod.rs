@@ -7,6 +7,7 @@ mod launch;
 mod pulse;
 mod session;
 mod slot;
+mod system;
 mod verify;
 
 use std::ffi::OsString;
@@ -22,7 +23,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use self::launch::Launcher;
 use self::session::Session;
 use super::log::{Log, Record};
-use super::{Error, Plan, system};
+use super::{Error, Plan};
 
 /// How often the harness looks at its children and its timetable.
 const TICK: Duration = Duration::from_millis(10);
@@ -97,9 +98,7 @@ pub fn output_path(log: &Path) -> PathBuf {
 
 /// A flag for [`Options::stop`] that SIGINT, SIGTERM, SIGQUIT and, except under `nohup`, SIGHUP set from now on.
 pub fn stop_on_signals() -> io::Result<Arc<AtomicBool>> {
-    let status = system::text_of("/proc/self/status");
-    let ignored = system::word_after(&status, "SigIgn:").and_then(|mask| u128::from_str_radix(mask, 16).ok());
-    let hang_up = (ignored.unwrap_or(0) >> (SIGHUP - 1) & 1 == 0).then_some(SIGHUP);
+    let hang_up = (!rtrv_host::processes::ignores(SIGHUP)).then_some(SIGHUP);
     let stop = Arc::default();
     for signal in [SIGINT, SIGTERM, SIGQUIT].into_iter().chain(hang_up) {
         signal_hook::flag::register(signal, Arc::clone(&stop))?;

@@ -1,11 +1,14 @@
 //! Takes heartbeats.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use rtrv_core::Duration;
-use rtrv_runtime::{Margins, Observer};
+use rtrv_host::processes::{self, Stat, Usage};
+use rtrv_host::{Memory, machine};
+use rtrv_runtime::Margins;
 
 use super::between;
 use super::family::Owner;
@@ -13,8 +16,6 @@ use crate::soak::Plan;
 use crate::soak::loads::Builtin;
 use crate::soak::log::{APP, Heartbeat, Monitor, Process};
 use crate::soak::plan::{Program, Work};
-use crate::soak::system::processes::Stat;
-use crate::soak::system::{self, Memory};
 
 const MOST_PROCESSES: usize = 256;
 /// The owner of a process that cannot be traced to the application or a load.
@@ -24,42 +25,37 @@ const UNKNOWN: &str = "";
 type Totals = [u64; 4];
 
 /// It remembers the last heartbeat's totals.
-pub struct Pulse {
+pub(super) struct Pulse {
     pub time: Duration,
     cpu_nanos: u64,
-    tick_nanos: u64,
-    /// For each monitor of each observer, in order. Observers are only ever added.
-    totals: Vec<Totals>,
-    memory: Memory,
+    /// By the names of the spec and the monitor.
+    totals: HashMap<(&'static str, &'static str), Totals>,
+    memory: Memory<'static>,
 }
 
 impl Pulse {
-    pub fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self {
             time: Duration::ZERO,
             cpu_nanos: buried_cpu_nanos(),
-            tick_nanos: 1_000_000_000 / system::ticks_per_second().max(1),
-            totals: Vec::new(),
+            totals: HashMap::new(),
             memory: Memory::find(Path::new("/")),
         }
     }
 
     /// One for each name. It comes first in a heartbeat, since the rest takes time.
-    pub fn monitors(&mut self, observers: &[Observer]) -> Vec<Monitor> {
-        let all =
-            observers.iter().flat_map(|observer| observer.take_least_slacks().zip(steady_margins(observer)));
+    pub(super) fn monitors(&mut self, all: Vec<Margins<'static>>) -> Vec<Monitor> {
         let mut sums: Vec<(&str, Totals, Option<Duration>)> = Vec::new();
-        for (index, (least, margins)) in all.enumerate() {
-            self.totals.resize(self.totals.len().max(index + 1), Totals::default());
+        for margins in all {
             let now = totals(&margins);
-            let before = std::mem::replace(&mut self.totals[index], now);
+            let before = self.totals.insert((margins.spec, margins.monitor), now).unwrap_or_default();
             let place = sums.iter().position(|(name, ..)| *name == margins.monitor).unwrap_or_else(|| {
                 sums.push((margins.monitor, Totals::default(), None));
                 sums.len() - 1
             });
-            let (_, sum, own) = &mut sums[place];
+            let (_, sum, least) = &mut sums[place];
             *sum = std::array::from_fn(|at| sum[at].wrapping_add(now[at].wrapping_sub(before[at])));
-            *own = own.iter().copied().chain(least).min();
+            *least = least.iter().copied().chain(margins.least_slack).min();
         }
         let monitor =
             |(name, [events, violations, measured, slack], least_slack): (&str, Totals, _)| Monitor {
@@ -73,10 +69,10 @@ impl Pulse {
     }
 
     /// All but the loads and the monitors.
-    pub fn machine(&mut self, time: Duration, plan: &Plan, members: &[(Owner, Stat)]) -> Heartbeat {
-        let ticks: u64 = members.iter().map(|(_, process)| process.ticks).sum();
+    pub(super) fn machine(&mut self, time: Duration, plan: &Plan, members: &[(Owner, Stat)]) -> Heartbeat {
+        let living: u64 = members.iter().map(|(_, process)| process.cpu_nanos).sum();
         // A child that is waited for during the count may be missed once, so the total is kept from falling.
-        let cpu_nanos = (ticks * self.tick_nanos + buried_cpu_nanos()).max(self.cpu_nanos);
+        let cpu_nanos = (living + buried_cpu_nanos()).max(self.cpu_nanos);
         let used = cpu_nanos - std::mem::replace(&mut self.cpu_nanos, cpu_nanos);
         let interval = between(std::mem::replace(&mut self.time, time), time).as_nanos();
         let users = members.iter().filter(|(owner, process)| {
@@ -85,7 +81,7 @@ impl Pulse {
         });
         Heartbeat {
             time,
-            load_average: system::load_average(),
+            load_average: machine::load_average(),
             busy_cpus: (interval > 0).then(|| (used as f64 / interval as f64 * 1000.0).round() / 1000.0),
             users: users.map(|(_, process)| process.threads.saturating_sub(1)).sum(),
             available_bytes: self.memory.available(),
@@ -95,19 +91,6 @@ impl Pulse {
             ..Heartbeat::default()
         }
     }
-}
-
-/// An event between reading the sum of slack and reading its count would skew two heartbeats' means, so it reads
-/// until two readings agree. Where events are too many for that, one of them hardly matters.
-fn steady_margins(observer: &Observer) -> Vec<Margins<'static>> {
-    let mut margins: Vec<_> = observer.margins().collect();
-    for _ in 0..3 {
-        let before = std::mem::replace(&mut margins, observer.margins().collect());
-        if before == margins {
-            break;
-        }
-    }
-    margins
 }
 
 fn totals(margins: &Margins<'_>) -> Totals {
@@ -129,11 +112,11 @@ fn load_of(plan: &Plan, owner: Owner) -> Option<&Program> {
 /// The application's first. If there are too many, the smallest are left out.
 fn processes(plan: &Plan, members: &[(Owner, Stat)]) -> Vec<Process> {
     let describe = |(owner, process): &(Owner, Stat)| {
-        let (resident_bytes, swap_bytes) = process.memory()?;
+        let Usage { resident, swapped, .. } = processes::Process::open(process.pid).ok()?.usage()?;
         let owner =
             if *owner == Owner::App { APP } else { load_of(plan, *owner).map_or(UNKNOWN, |load| &load.name) };
         let (pid, name) = (process.pid.as_raw().cast_unsigned(), process.name.clone());
-        Some(Process { owner: owner.to_owned(), pid, name, resident_bytes, swap_bytes })
+        Some(Process { owner: owner.to_owned(), pid, name, resident_bytes: resident, swap_bytes: swapped })
     };
     let mut processes: Vec<_> = members.iter().filter_map(describe).collect();
     processes.sort_by_key(|process| (process.owner != APP, std::cmp::Reverse(process.resident_bytes)));

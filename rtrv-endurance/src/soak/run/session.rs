@@ -5,6 +5,7 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rtrv_core::Duration;
+use rtrv_host::{Memory, machine};
 
 use super::app::App;
 use super::family::{Family, Owner};
@@ -12,15 +13,16 @@ use super::journal::Journal;
 use super::launch::Launcher;
 use super::pulse::Pulse;
 use super::slot::{Crew, Keeper};
+use super::system;
 use super::{Listener, News, Progress, TICK, after, between, next_multiple, output_path};
+use crate::soak::Error;
 use crate::soak::log::{Cause, End, Header, Heartbeat, Record};
-use crate::soak::{Error, system};
 
 const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 /// How long the supervisor gets for its last reports, after the grace period.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Session<'s> {
+pub(super) struct Session<'s> {
     crew: Crew<'s>,
     app: App,
     keepers: Vec<Keeper<'s>>,
@@ -34,17 +36,22 @@ pub struct Session<'s> {
 }
 
 impl<'s> Session<'s> {
-    pub fn start(launcher: &'s Launcher<'s>, family: Family, listener: Listener<'s>) -> Result<Self, Error> {
+    pub(super) fn start(
+        launcher: &'s Launcher<'s>,
+        family: Family,
+        listener: Listener<'s>,
+    ) -> Result<Self, Error> {
         let Launcher { plan, options, .. } = launcher;
         let goal = options.duration.or(plan.goal);
+        let gib = Memory::find("/".as_ref()).total().unwrap_or(0).div_ceil(bytesize::GIB);
         let header = Header {
             plan: plan.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             fingerprint: plan.fingerprint(),
             build: options.build.clone(),
             started: system::wall_clock(),
             uptime: system::uptime(),
-            hardware: system::hardware(launcher.allowed_cpus),
-            kernel: system::kernel(),
+            hardware: format!("{}, {} CPUs, {gib} GiB", machine::cpu_model(), launcher.allowed_cpus),
+            kernel: machine::kernel(),
             cycle: plan.timetable.cycle,
             heartbeat: plan.heartbeat,
             goal,
@@ -68,7 +75,7 @@ impl<'s> Session<'s> {
         Ok(Self { crew, app, keepers, pulse, journal, log_error: None, listener, goal, is_stopped: false })
     }
 
-    pub fn finish(mut self) -> Result<(), Error> {
+    pub(super) fn finish(mut self) -> Result<(), Error> {
         if self.app.handle.runtime().is_degraded() {
             self.note(
                 "the supervisor runs without SCHED_FIFO: verdicts are exact, but may come late under load",
@@ -79,8 +86,8 @@ impl<'s> Session<'s> {
         if end.time > self.pulse.time {
             self.beat(end.time);
         }
-        if self.app.handle.observers().is_empty() {
-            self.note("no monitor ever attached, so no contract was checked");
+        if !self.app.handle.has_watched() {
+            self.note(format!("no monitor ever attached and started, so {}", crate::soak::log::UNCHECKED));
         }
         self.crew.records.push(Record::End(end));
         self.flush();
@@ -151,7 +158,7 @@ impl<'s> Session<'s> {
     }
 
     fn beat(&mut self, time: Duration) {
-        let monitors = self.pulse.monitors(&self.app.handle.observers());
+        let monitors = self.pulse.monitors(self.app.handle.take_margins());
         let machine = self.pulse.machine(time, self.crew.launcher.plan, &self.crew.family.members());
         self.crew.records.push(Record::Heartbeat(Heartbeat { loads: self.loads(), monitors, ..machine }));
         self.app.begin_interval();

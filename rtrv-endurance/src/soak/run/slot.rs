@@ -7,19 +7,18 @@ use nix::sys::signal::Signal::SIGTERM;
 use rtrv_core::Duration;
 use rtrv_supervisor::Ending;
 
-use super::after;
 use super::family::{Family, Owner, ending};
 use super::launch::Launcher;
+use super::{after, system};
 use crate::soak::log::{LoadEnd, Record};
 use crate::soak::plan::{Program, Work};
-use crate::soak::system;
 use crate::soak::timetable::{How, Slot, Turn};
 
 /// A program that fails is started no more often than this, or it would flood the log.
 const RETRY: Duration = Duration::from_secs(1);
 
 /// What the slots work with.
-pub struct Crew<'c> {
+pub(super) struct Crew<'c> {
     pub launcher: &'c Launcher<'c>,
     pub family: Family,
     pub output: File,
@@ -38,7 +37,7 @@ enum State {
     Stopping { child: Child, limit: Duration, is_overdue: bool },
 }
 
-pub struct Keeper<'p> {
+pub(super) struct Keeper<'p> {
     owner: Owner,
     slot: Slot,
     pub program: &'p Program,
@@ -49,28 +48,28 @@ pub struct Keeper<'p> {
 }
 
 impl<'p> Keeper<'p> {
-    pub fn new(index: usize, launcher: &Launcher<'p>) -> Self {
+    pub(super) fn new(index: usize, launcher: &Launcher<'p>) -> Self {
         let (plan, slot) = (launcher.plan, launcher.plan.timetable.slots[index]);
         let (program, turn) = (&plan.loads[slot.load], slot.turn(plan.timetable.cycle, Duration::ZERO));
         Self { owner: Owner::Slot(index), slot, program, turn, state: State::Waiting, has_told: false }
     }
 
-    pub fn is_active(&self) -> bool {
+    pub(super) fn is_active(&self) -> bool {
         matches!(self.state, State::Between(_) | State::Running(..))
     }
 
-    pub fn is_stopping(&self) -> bool {
+    pub(super) fn is_stopping(&self) -> bool {
         matches!(self.state, State::Stopping { .. })
     }
 
     /// A turn begins only once its own load's last turn is gone, and any that ends at the same instant.
-    pub fn waits_for(&self, other: &Self) -> bool {
+    pub(super) fn waits_for(&self, other: &Self) -> bool {
         let follows = other.slot.load == self.slot.load || other.turn.end == Some(self.turn.start);
         matches!(self.state, State::Waiting) && other.is_stopping() && follows
     }
 
     /// Notices what has ended, and stops what is due to. `is_closing` says that the run is over.
-    pub fn tend(&mut self, now: Duration, is_closing: bool, crew: &mut Crew<'_>) {
+    pub(super) fn tend(&mut self, now: Duration, is_closing: bool, crew: &mut Crew<'_>) {
         if let State::Running(child, since) = &mut self.state
             && let Some(ended) = poll(child)
         {
@@ -102,7 +101,7 @@ impl<'p> Keeper<'p> {
     }
 
     /// Starts the program if it is due.
-    pub fn start(&mut self, now: Duration, crew: &mut Crew<'_>) {
+    pub(super) fn start(&mut self, now: Duration, crew: &mut Crew<'_>) {
         if matches!(self.state, State::Waiting) {
             if self.turn.end.is_some_and(|end| end <= now) {
                 let text = format!("`{}` missed a turn, as the harness was held up", self.program.name);

@@ -11,16 +11,17 @@ use rtrv_core::Duration;
 
 use super::family::{Family, Owner, ending};
 use super::launch::Launcher;
+use super::system;
 use super::{Listener, News, TICK};
+use crate::soak::Error;
 use crate::soak::loads::Builtin;
 use crate::soak::plan::{Program, Work};
-use crate::soak::{Error, system};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 /// So much of a failed step's output is quoted.
 const QUOTED_BYTES: u64 = 300;
 
-pub fn all(launcher: &Launcher<'_>, family: &mut Family, listener: Listener<'_>) -> Result<(), Error> {
+pub(super) fn all(launcher: &Launcher<'_>, family: &mut Family, listener: Listener<'_>) -> Result<(), Error> {
     let Launcher { plan, options, .. } = launcher;
     for program in [&plan.app].into_iter().chain(&plan.loads) {
         let is_stopped = listener(News::Verifying(&program.name)).is_break();

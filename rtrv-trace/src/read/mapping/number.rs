@@ -9,11 +9,11 @@ const DECIMALS: u32 = 18;
 pub(super) struct Number(i128);
 
 impl Number {
-    pub fn whole(value: i128) -> Option<Self> {
+    pub(super) fn whole(value: i128) -> Option<Self> {
         value.checked_mul(10_i128.pow(DECIMALS)).map(Self)
     }
 
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(super) fn parse(text: &str) -> Option<Self> {
         let Some((whole, fraction)) = text.split_once('.') else { return Self::whole(integer(text, 10)?) };
         let missing = DECIMALS.checked_sub(fraction.len().try_into().ok()?)?;
         if !is_digits(whole.strip_prefix('-').unwrap_or(whole)) || !is_digits(fraction) {

@@ -71,7 +71,7 @@ pub(super) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub fn new(fields: &'a dyn Fields) -> Self {
+    pub(super) fn new(fields: &'a dyn Fields) -> Self {
         Self { fields, groups: Vec::new() }
     }
 
@@ -82,13 +82,13 @@ impl<'a> Scope<'a> {
 }
 
 impl Rule {
-    pub fn is_for(&self, names: [Option<&str>; 2]) -> bool {
+    pub(super) fn is_for(&self, names: [Option<&str>; 2]) -> bool {
         let mut spellings = names.into_iter().chain([names[0].map(short_name)]).flatten();
         self.sources.is_empty() || spellings.any(|name| self.sources.iter().any(|source| source == name))
     }
 
     /// Stops at the first false condition, so that an earlier one can guard a later one's field.
-    pub fn holds<'a>(&'a self, scope: &mut Scope<'a>) -> Result<bool, String> {
+    pub(super) fn holds<'a>(&'a self, scope: &mut Scope<'a>) -> Result<bool, String> {
         for condition in &self.conditions {
             if condition.passes(scope)? == condition.negated {
                 return Ok(false);
@@ -127,7 +127,7 @@ impl Field {
         self.0.iter().find_map(|name| scope.get(name))
     }
 
-    pub fn text<'a>(&self, scope: &Scope<'a>) -> Result<&'a str, String> {
+    pub(super) fn text<'a>(&self, scope: &Scope<'a>) -> Result<&'a str, String> {
         self.find(scope).ok_or_else(|| format!("needs the field `{self}`, which this line lacks"))
     }
 }
@@ -139,11 +139,11 @@ impl fmt::Display for Field {
 }
 
 impl Value {
-    pub fn is_plain(&self) -> bool {
+    pub(super) fn is_plain(&self) -> bool {
         !self.hex && self.steps.is_empty()
     }
 
-    pub fn key(&self, scope: &Scope<'_>) -> Result<u64, String> {
+    pub(super) fn key(&self, scope: &Scope<'_>) -> Result<u64, String> {
         let key = self.integer(scope)?;
         key.try_into().map_err(|_| format!("makes the key {key}, which is not from 0 to {}", u64::MAX))
     }

@@ -14,36 +14,36 @@ pub(crate) struct Cells {
 }
 
 impl Cells {
-    pub fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.text.clear();
         self.ends.clear();
     }
 
-    pub fn push(&mut self, cell: &str) {
+    pub(crate) fn push(&mut self, cell: &str) {
         self.text.push_str(cell);
         self.ends.push(self.text.len());
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }
 
-    pub fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.text.len()
     }
 
     /// A cell without the spaces around it. Those beyond the row's end are empty.
-    pub fn get(&self, index: usize) -> &str {
+    pub(crate) fn get(&self, index: usize) -> &str {
         let Some(&end) = self.ends.get(index) else { return "" };
         trim(&self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..end])
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).map(|index| self.get(index))
     }
 
     /// Splits the current line, and those after it while a quoted cell goes on.
-    pub fn read(&mut self, lines: &mut Lines<impl BufRead>, delimiter: char) -> Result<(), ReadError> {
+    pub(crate) fn read(&mut self, lines: &mut Lines<impl BufRead>, delimiter: char) -> Result<(), ReadError> {
         let first = lines.number();
         let fault = |message: &str| ReadError::new(first, message);
         let mut length = lines.line().len();
@@ -66,7 +66,12 @@ impl Cells {
     }
 
     /// Adds a line's cells. Returns whether it ends inside quotation marks.
-    pub fn append(&mut self, line: &str, delimiter: char, mut is_open: bool) -> Result<bool, &'static str> {
+    pub(crate) fn append(
+        &mut self,
+        line: &str,
+        delimiter: char,
+        mut is_open: bool,
+    ) -> Result<bool, &'static str> {
         let mut rest = line;
         loop {
             let unpadded = rest.trim_start_matches(|c: char| c.is_whitespace() && c != delimiter);

@@ -21,7 +21,7 @@ pub(crate) struct Header {
 
 impl Header {
     /// The header that `line` is, if it names a time and an event. A mapping needs only the time.
-    pub fn parse(line: &str, stated: Option<char>, is_mapped: bool) -> Option<Self> {
+    pub(crate) fn parse(line: &str, stated: Option<char>, is_mapped: bool) -> Option<Self> {
         Self::splits(line, stated).find(|header| {
             let columns = Columns::find(&header.names);
             columns.names_time && (columns.names_event || is_mapped)
@@ -29,7 +29,7 @@ impl Header {
     }
 
     /// The ways in which `line` splits into several names, from the most names down.
-    pub fn splits(line: &str, stated: Option<char>) -> impl Iterator<Item = Self> {
+    pub(crate) fn splits(line: &str, stated: Option<char>) -> impl Iterator<Item = Self> {
         let split = |delimiter| {
             let mut names = Cells::default();
             let is_open = names.append(line, delimiter, false).ok()?;
@@ -63,7 +63,7 @@ pub(crate) struct Csv {
 
 impl Csv {
     /// Reads the next row that should be an event into `rows`. Returns its line, or `None` at the end.
-    pub fn next(
+    pub(crate) fn next(
         &mut self,
         lines: &mut Lines<impl BufRead>,
         rows: &mut Rows,

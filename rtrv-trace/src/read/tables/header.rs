@@ -52,7 +52,7 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
-    pub fn find(names: &Cells) -> Self {
+    pub(crate) fn find(names: &Cells) -> Self {
         let words: Vec<_> = names.iter().map(words).collect();
         let plain: Vec<_> = words.iter().map(|words| Some(words.concat())).collect();
         let (bare, units): (Vec<_>, Vec<_>) = words.iter().map(|words| time_name(words).unzip()).unzip();
@@ -94,7 +94,7 @@ impl Columns {
     }
 
     /// A column that is not read, though its name suggests that it tells instances apart.
-    pub fn possible_key<'a>(&self, names: &'a Cells) -> Option<&'a str> {
+    pub(crate) fn possible_key<'a>(&self, names: &'a Cells) -> Option<&'a str> {
         let suggests =
             |word: &String| ["id", "pid", "tid", "node", "task", "key", "instance"].contains(&word.as_str());
         names.iter().find(|name| self.key.is_none() && words(name).iter().any(suggests))

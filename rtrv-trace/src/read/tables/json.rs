@@ -42,7 +42,7 @@ pub(crate) struct Json {
 
 impl Json {
     /// Reads the next object into `rows`. Returns its line, or `None` at the end.
-    pub fn next(
+    pub(crate) fn next(
         &mut self,
         lines: &mut Lines<impl BufRead>,
         rows: &mut Rows,

@@ -42,7 +42,7 @@ fn is_missing(cell: &str) -> bool {
 
 impl Numbers {
     /// A fault is kept for later, since a column of text has none.
-    pub fn push(&mut self, cell: &str, line: u64) {
+    pub(super) fn push(&mut self, cell: &str, line: u64) {
         let value = if is_missing(cell) {
             self.missing += 1;
             self.first_missing.get_or_insert_with(|| (excerpt(cell).into(), line));
@@ -93,12 +93,12 @@ impl Numbers {
     }
 
     /// Whether most of the cells that hold anything are not numbers.
-    pub fn is_text(&self) -> bool {
+    pub(super) fn is_text(&self) -> bool {
         2 * self.texts > self.values.len() - self.missing
     }
 
     /// The values, and a note if their mark was assumed. `shown` is the mark of the table's other columns.
-    pub fn finish(
+    pub(super) fn finish(
         mut self,
         shown: Option<Mark>,
         delimiter: char,

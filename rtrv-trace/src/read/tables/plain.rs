@@ -40,7 +40,7 @@ pub(crate) struct PlainRow {
 
 impl Layout {
     /// There is one once the rows have shown that their times are numbers of a known unit.
-    pub fn new(rows: &Rows, delimiter: char) -> Option<Self> {
+    pub(crate) fn new(rows: &Rows, delimiter: char) -> Option<Self> {
         (rows.mapping.is_none() && rows.kind == Some(Kind::Number)).then_some(())?;
         let mut roles = vec![Role::Other; rows.names.len()];
         roles[rows.columns.time?] = Role::Time;
@@ -64,7 +64,7 @@ impl Layout {
 
     /// The row that `bytes` begin with.
     #[inline(always)]
-    pub fn row(&self, bytes: &[u8]) -> Option<PlainRow> {
+    pub(crate) fn row(&self, bytes: &[u8]) -> Option<PlainRow> {
         let (mut time, mut name, mut key, mut at) = (0, 0..0, None, 0);
         for (index, role) in self.roles.iter().enumerate() {
             if index > 0 {

@@ -48,7 +48,7 @@ pub(crate) struct Rows {
 }
 
 impl Rows {
-    pub fn new(options: &ReadOptions) -> Self {
+    pub(crate) fn new(options: &ReadOptions) -> Self {
         Self {
             mapping: options.mapping.clone(),
             given_unit: options.time_unit,
@@ -57,7 +57,7 @@ impl Rows {
         }
     }
 
-    pub fn unit(&self) -> Option<Duration> {
+    pub(crate) fn unit(&self) -> Option<Duration> {
         self.stated_unit().or(self.default_unit)
     }
 
@@ -65,7 +65,7 @@ impl Rows {
         self.columns.unit.or(self.given_unit)
     }
 
-    pub fn set_columns(&mut self, names: &Cells, columns: Columns) -> Result<(), String> {
+    pub(crate) fn set_columns(&mut self, names: &Cells, columns: Columns) -> Result<(), String> {
         self.names.clone_from(names);
         self.columns = columns;
         if let (Some(named), Some(given)) = (self.columns.unit, self.given_unit)
@@ -79,7 +79,7 @@ impl Rows {
         Ok(())
     }
 
-    pub fn set_names(&mut self, names: &Cells) -> Result<(), String> {
+    pub(crate) fn set_names(&mut self, names: &Cells) -> Result<(), String> {
         self.set_columns(names, Columns::find(names))?;
         if self.mapping.is_some() {
             // A mapping names its own fields, so it can do without a column that is in doubt.
@@ -92,7 +92,7 @@ impl Rows {
     }
 
     /// Takes the unit from a row of units under the header. Returns whether the row is one.
-    pub fn take_units(&mut self) -> Result<bool, String> {
+    pub(crate) fn take_units(&mut self) -> Result<bool, String> {
         let time = self.cell(self.columns.time).trim_matches(['(', ')', '[', ']']);
         let unit = times::unit(time).filter(|_| self.kind.is_none() || self.columns.unit.is_some());
         let Some(unit) = unit else { return Ok(time == "-" && matches!(self.name(), "" | "-")) };
@@ -106,17 +106,17 @@ impl Rows {
     }
 
     /// A cell without the apostrophes that some tools quote with, or mark text with.
-    pub fn cell(&self, column: Option<usize>) -> &str {
+    pub(crate) fn cell(&self, column: Option<usize>) -> &str {
         let cell = column.map_or("", |column| self.cells.get(column));
         cell.strip_prefix('\'').map_or(cell, |inner| trim(inner.strip_suffix('\'').unwrap_or(inner)))
     }
 
-    pub fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.cell(self.columns.event)
     }
 
     /// The time and key of the row's event.
-    pub fn event(&mut self, line: u64) -> Result<(Instant, Option<u64>), String> {
+    pub(crate) fn event(&mut self, line: u64) -> Result<(Instant, Option<u64>), String> {
         let time = self.time(line)?;
         match self.name() {
             "" => Err("the row has no event: name one, or delete the row".to_owned()),
@@ -128,7 +128,7 @@ impl Rows {
     }
 
     /// Hands the row to the mapping, which may take its time from another field.
-    pub fn map(&mut self, line: u64, batch: &mut Batch) -> Result<(), String> {
+    pub(crate) fn map(&mut self, line: u64, batch: &mut Batch) -> Result<(), String> {
         let time = self.columns.time.map(|_| self.time(line)).transpose();
         let Some(mapping) = &self.mapping else { return Ok(()) };
         let name = Some(self.name()).filter(|name| !name.is_empty());
@@ -136,7 +136,7 @@ impl Rows {
         mapped.map_err(|fault| time.err().unwrap_or(fault))
     }
 
-    pub fn notes(&self) -> impl Iterator<Item = String> {
+    pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
         let key = self.possible_key.as_ref();
         [
             self.rounded.note("times rounded to the nearest nanosecond"),
@@ -147,7 +147,7 @@ impl Rows {
         .flatten()
     }
 
-    pub fn time(&mut self, line: u64) -> Result<Instant, String> {
+    pub(crate) fn time(&mut self, line: u64) -> Result<Instant, String> {
         let (mut text, date) = (self.cell(self.columns.time).to_owned(), self.cell(self.columns.date));
         if text.is_empty() {
             return Err("the row has no time: give it one, or delete the row".to_owned());

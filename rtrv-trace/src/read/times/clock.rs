@@ -37,7 +37,7 @@ pub(crate) struct Clock {
 
 impl Clock {
     /// The inner error says why the line has no time, which is no fault if a rule takes one from a field.
-    pub fn read(
+    pub(crate) fn read(
         &mut self,
         stamp: Stamp<'_>,
         unit: Option<Duration>,
@@ -55,7 +55,7 @@ impl Clock {
     }
 
     /// A number, an ISO 8601 time or a time of day.
-    pub fn field(&mut self, text: &str, unit: Option<Duration>) -> Result<Instant, String> {
+    pub(crate) fn field(&mut self, text: &str, unit: Option<Duration>) -> Result<Instant, String> {
         // Python's and Java's loggers put a comma before the milliseconds.
         if text.contains(':') && text.contains(',') {
             return self.field(&text.replace(',', "."), unit);
@@ -65,7 +65,7 @@ impl Clock {
         self.keep(time)
     }
 
-    pub fn note(&self) -> Option<String> {
+    pub(crate) fn note(&self) -> Option<String> {
         (self.midnights > 0).then(|| {
             let count = self.midnights;
             format!("the time of day fell by over 12 hours {count} time(s), which was taken for midnight")

@@ -8,7 +8,7 @@ pub(crate) enum Mark {
 }
 
 impl Mark {
-    pub fn symbol(self) -> char {
+    pub(crate) fn symbol(self) -> char {
         if self == Self::Point { '.' } else { ',' }
     }
 }
@@ -47,7 +47,7 @@ fn is_separator(c: char) -> bool {
 }
 
 impl<'a> Decimal<'a> {
-    pub fn split(text: &'a str) -> Option<Self> {
+    pub(crate) fn split(text: &'a str) -> Option<Self> {
         let text = text.strip_prefix('+').unwrap_or(text);
         let end = text.find(|c: char| !c.is_ascii_digit() && !is_separator(c)).unwrap_or(text.len());
         let (mantissa, mut suffix) = (text[..end].trim_end(), &text[end..]);
@@ -61,7 +61,7 @@ impl<'a> Decimal<'a> {
         has_digit.then_some(Self { mantissa, exponent, has_capital_e, suffix })
     }
 
-    pub fn evidence(&self) -> Evidence {
+    pub(crate) fn evidence(&self) -> Evidence {
         let written = if self.mantissa.contains('.') { Mark::Point } else { Mark::Comma };
         match (self.parts(Mark::Point).is_some(), self.parts(Mark::Comma).is_some()) {
             (true, false) => Evidence::Shows(Mark::Point),
@@ -90,14 +90,14 @@ impl<'a> Decimal<'a> {
     }
 
     /// The nearest float, for a value that is not a time.
-    pub fn float(&self, mark: Mark) -> Option<f64> {
+    pub(crate) fn float(&self, mark: Mark) -> Option<f64> {
         let (whole, fraction) = self.parts(mark)?;
         let digits: String = whole.chars().chain(fraction.chars()).filter(char::is_ascii_digit).collect();
         let decimals = fraction.bytes().filter(u8::is_ascii_digit).count() as i32;
         format!("{digits}e{}", self.exponent.unwrap_or(0) - decimals).parse().ok()
     }
 
-    pub fn scaled(&self, mark: Mark, scale: u64) -> Option<Scaled> {
+    pub(crate) fn scaled(&self, mark: Mark, scale: u64) -> Option<Scaled> {
         let (whole, fraction) = self.parts(mark)?;
         let digits =
             || whole.bytes().chain(fraction.bytes()).filter(u8::is_ascii_digit).map(|byte| byte - b'0');

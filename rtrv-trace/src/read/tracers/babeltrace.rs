@@ -5,13 +5,14 @@ use crate::read::record::Record;
 use crate::read::scan::{decimals, first_word, is_digits, take_while};
 use crate::read::times::clock::Stamp;
 
+pub(super) const WARNING: &str = "WARNING: Tracer ";
 /// The deepest nesting of values that is read.
 const MAX_DEPTH: usize = 32;
 /// The longest path of a field, which every field below it repeats.
 const MAX_PATH_BYTES: usize = 512;
 
 pub(super) fn read<'a>(line: &'a str, record: &mut Record) -> Line<'a> {
-    if let Some(warning) = line.strip_prefix("WARNING: Tracer ").filter(|text| text.contains("discarded")) {
+    if let Some(warning) = line.strip_prefix(WARNING).filter(|text| text.contains("discarded")) {
         let (count, rest) = first_word(warning.trim_start_matches("discarded"));
         return Line::Lost(count.parse().ok().filter(|_| rest.starts_with("event")));
     }

@@ -12,7 +12,21 @@ const TASK_COLUMN: usize = 16;
 pub(super) fn read<'a>(line: &'a str, record: &mut Record) -> Line<'a> {
     // A task's name may hold anything, so try each bracket as the start of `[CPU]`.
     let event = line.match_indices('[').find_map(|(at, _)| event(&line[..at], &line[at + 1..], record));
-    event.unwrap_or_else(|| other(line.trim()))
+    event.or_else(|| latency_event(line, record)).unwrap_or_else(|| other(line.trim()))
+}
+
+/// A line of `trace-cmd report -l`, which has the CPU and the flags as one word: `loop-18  2d..3. 100.5: ..`.
+fn latency_event<'a>(line: &'a str, record: &mut Record) -> Option<Line<'a>> {
+    line.match_indices('-').find_map(|(at, _)| {
+        let (pid, rest) = first_word(&line[at + 1..]);
+        let (place, rest) = first_word(rest);
+        let (cpu, flags) = take_while(place, |character| character.is_ascii_digit());
+        let (stamp, rest) = stamp(rest).filter(|_| is_digits(pid) && !cpu.is_empty() && flags.len() >= 3)?;
+        record.push("common_comm", line[..at].trim_start());
+        record.push("common_pid", pid);
+        record.push("common_cpu", cpu);
+        Some(body(stamp, rest, record))
+    })
 }
 
 fn event<'a>(before: &'a str, after: &'a str, record: &mut Record) -> Option<Line<'a>> {

@@ -46,6 +46,19 @@ pub(crate) fn recognise(line: &str) -> Option<Format> {
     })
 }
 
+/// Whether a line has what every tracer's events have: a time with microseconds or finer, or a long count.
+fn has_stamp(line: &str) -> bool {
+    let is_time = |word: &str| {
+        let (whole, fraction) = word.rsplit_once('.').unwrap_or_default();
+        whole.ends_with(|last: char| last.is_ascii_digit())
+            && fraction.len() >= 6
+            && scan::is_digits(fraction)
+    };
+    let is_count =
+        |word: &str| word.strip_suffix(':').is_some_and(|count| count.len() >= 9 && scan::is_digits(count));
+    line.split_whitespace().any(is_count) || line.split([' ', '\t', ':', '[', ']', '(', ')']).any(is_time)
+}
+
 /// Reads the lines of one tracer's output.
 #[derive(Debug)]
 pub(crate) struct Tracer {
@@ -58,11 +71,15 @@ pub(crate) struct Tracer {
     names: Names,
     /// How many lines could not be read, and the first of them.
     unknown: Option<(u64, String)>,
+    /// The number and text of the first of those that looks like an event.
+    pub unread_event: Option<(u64, String)>,
+    /// The start of a line that a warning has broken in two.
+    broken: String,
     saw_loss: bool,
 }
 
 impl Tracer {
-    pub fn new(format: Format, options: &ReadOptions) -> Result<Self, String> {
+    pub(super) fn new(format: Format, options: &ReadOptions) -> Result<Self, String> {
         match (format, options.mapping.as_ref().is_some_and(Mapping::has_pattern)) {
             (Format::Log, false) => {
                 Err("a plain log needs a mapping with a `pattern` line: give `--map FILE`".into())
@@ -79,13 +96,39 @@ impl Tracer {
                 history: History::default(),
                 names: Names::default(),
                 unknown: None,
+                unread_event: None,
+                broken: String::new(),
                 saw_loss: false,
             }),
         }
     }
 
-    /// Adds the items of `line` to `batch`.
-    pub fn parse(&mut self, line: &str, batch: &mut Batch) -> Result<(), String> {
+    /// Adds the items of the line with this number to `batch`. An empty line ends the trace.
+    pub(super) fn parse(&mut self, number: u64, line: &str, batch: &mut Batch) -> Result<(), String> {
+        // Its stdout is buffered and its stderr is not, so a warning may land anywhere in a line.
+        if let Some(at) =
+            (self.format == Format::Babeltrace).then(|| line.find(babeltrace::WARNING)).flatten()
+        {
+            self.broken += &line[..at];
+            return self.parse_whole(number, &line[at..], batch);
+        }
+        if self.broken.is_empty() {
+            return self.parse_whole(number, line, batch);
+        }
+        let start = std::mem::take(&mut self.broken);
+        if line.starts_with('[') && matches!(self.split(&start), Line::Event { .. }) {
+            self.parse_whole(number, &start, batch)?;
+            return self.parse_whole(number, line, batch);
+        }
+        self.parse_whole(number, &(start + line), batch)
+    }
+
+    /// Whether a broken line still waits for its end.
+    pub(super) fn is_waiting(&self) -> bool {
+        !self.broken.is_empty()
+    }
+
+    fn parse_whole(&mut self, number: u64, line: &str, batch: &mut Batch) -> Result<(), String> {
         match self.split(line) {
             Line::Event { name, alias, stamp, key } => {
                 let time = self.clock.read(stamp, self.unit)?;
@@ -103,7 +146,12 @@ impl Tracer {
             }
             Line::Decoration => {}
             Line::Unknown => {
-                self.unknown.get_or_insert_with(|| (0, excerpt(line.trim()).into_owned())).0 += 1
+                let text = || excerpt(line.trim()).into_owned();
+                self.unknown.get_or_insert_with(|| (0, text())).0 += 1;
+                // A plain log's other lines are what its pattern is there to leave out.
+                if self.format != Format::Log && has_stamp(line) {
+                    self.unread_event.get_or_insert_with(|| (number, text()));
+                }
             }
             Line::Refused(cause) => return Err(cause.into()),
         }
@@ -127,7 +175,7 @@ impl Tracer {
     }
 
     /// What was skipped or assumed.
-    pub fn notes(&self) -> Vec<String> {
+    pub(super) fn notes(&self) -> Vec<String> {
         let unknown = self.unknown.iter().map(|(count, first)| {
             let fault = match self.format {
                 Format::Log => "did not fit the mapping's pattern".to_owned(),

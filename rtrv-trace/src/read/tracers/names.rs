@@ -21,7 +21,7 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn declarable(&mut self, name: &str) -> &str {
+    pub(super) fn declarable(&mut self, name: &str) -> &str {
         let event = &mut self.current;
         event.clear();
         event.extend(short_name(name).chars().map(|each| if is_name_character(each) { each } else { '_' }));
@@ -40,7 +40,7 @@ impl Names {
         event
     }
 
-    pub fn notes(&self) -> impl Iterator<Item = String> {
+    pub(super) fn notes(&self) -> impl Iterator<Item = String> {
         self.merged.iter().cloned()
     }
 }

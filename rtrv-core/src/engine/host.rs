@@ -1,0 +1,77 @@
+//! What the engine needs from its caller.
+
+use crate::instance::{Input, InstanceMut, InstanceRef, Outcome, Recovery};
+use crate::table::MonitorTable;
+use crate::time::Instant;
+
+/// An event, by its number in the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// Its position among the spec's events.
+    pub number: u16,
+    /// Its key, if it has one.
+    pub key: Option<u64>,
+}
+
+/// Sees each instance before and after the quick step. A live caller stages them for one commit.
+pub trait Stage<'t> {
+    /// The instance in `slot` is about to step. Returning false declines the event.
+    #[inline(always)]
+    fn before(&mut self, _slot: usize, _instance: InstanceRef<'_, 't>) -> bool {
+        true
+    }
+
+    /// It has stepped.
+    #[inline(always)]
+    fn after(&mut self, _slot: usize, _instance: InstanceRef<'_, 't>, _input: Input, _outcome: Outcome) {}
+}
+
+impl Stage<'_> for () {}
+
+/// Runs the general step for the engine: directly when offline, and through the commit protocol when live.
+pub trait Host<'t> {
+    /// What its instances do after a violation.
+    fn recovery(&self) -> Recovery;
+
+    /// Calls [`Instance::apply`](crate::instance::Instance::apply). A live host moves `now` on if an alarm
+    /// overtakes the call.
+    fn apply(
+        &mut self,
+        slot: usize,
+        instance: InstanceMut<'_, 't>,
+        input: Input,
+        now: &mut Instant,
+    ) -> Outcome;
+
+    /// There is no room for `key`.
+    fn over_capacity(&mut self, monitor: MonitorTable<'t>, event: u16, key: u64, now: Instant);
+
+    /// Whether the event in hand may start an instance for its key.
+    fn starts_keys(&self) -> bool {
+        true
+    }
+
+    /// The event in hand was for a key that has no instance, and did not start one.
+    fn skipped(&mut self, _monitor: MonitorTable<'t>) {}
+}
+
+/// A host that latches, and discards all reports.
+pub struct Silent;
+
+impl<'t> Host<'t> for Silent {
+    fn recovery(&self) -> Recovery {
+        Recovery::Latch
+    }
+
+    fn apply(
+        &mut self,
+        _: usize,
+        mut instance: InstanceMut<'_, 't>,
+        input: Input,
+        now: &mut Instant,
+    ) -> Outcome {
+        instance.apply(input, *now, Recovery::Latch, &mut ())
+    }
+
+    fn over_capacity(&mut self, _: MonitorTable<'t>, _: u16, _: u64, _: Instant) {}
+}

@@ -1,0 +1,255 @@
+//! All monitors of a spec behind one call, with start, pause and stop.
+//!
+//! An event first gets the quick step, [`Engine::accept`]. If that declines, the general step,
+//! [`Engine::judge`], takes over. Live and offline checking use these two and no others.
+
+mod guidance;
+mod host;
+mod instances;
+mod keys;
+mod min_tree;
+mod places;
+
+use alloc::boxed::Box;
+use alloc::vec;
+use alloc::vec::Vec;
+
+pub use guidance::Acceptance;
+pub use host::{Event, Host, Silent, Stage};
+pub use instances::Instances;
+pub use min_tree::MinTree;
+
+use crate::instance::{Input, InstanceMut, Outcome, Verdict};
+use crate::step::NEVER;
+use crate::table::Table;
+use crate::table::format::{Route, root};
+use crate::time::Instant;
+
+/// Whether events count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Not yet started, or stopped.
+    Stopped,
+    /// Started.
+    Running,
+    /// Paused since this instant.
+    Paused(Instant),
+}
+
+/// A control operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    /// Begin afresh, whatever the phase.
+    Start,
+    /// Begin afresh and stay paused, if paused.
+    Reset,
+    /// Freeze the clocks, if running.
+    Pause,
+    /// Go on, if paused.
+    Resume,
+    /// End every instance.
+    Stop,
+    /// End the instances of one key.
+    Release(u64),
+    /// Take the timeouts and report the deadlines that are due.
+    Tick,
+}
+
+/// How far the quick step came with an event. The default is not at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Declined {
+    /// How many of the monitors that see it have taken it, and what came of that.
+    taken: usize,
+    outcome: Outcome,
+}
+
+impl Default for Declined {
+    fn default() -> Self {
+        Self { taken: 0, outcome: Outcome::Ignored }
+    }
+}
+
+/// A monitor that sees an event, and where it handles that.
+#[derive(Clone, Copy)]
+struct Listener {
+    monitor: u32,
+    route: Route,
+}
+
+/// Zeroed words, whose pages the system may provide only when they are used.
+pub fn zeroed_words(count: usize) -> Box<[u64]> {
+    vec![0; count].into()
+}
+
+/// A spec's monitors.
+pub struct Engine<'t> {
+    monitors: Box<[Instances<'t>]>,
+    /// For each event.
+    listeners: Box<[Box<[Listener]>]>,
+    phase: Phase,
+}
+
+impl<'t> Engine<'t> {
+    /// A stopped engine. `allocate` returns that many zeroed words.
+    pub fn new(table: Table<'t>, allocate: fn(usize) -> Box<[u64]>) -> Self {
+        let monitors: Box<[_]> = table.monitors().map(|monitor| Instances::new(monitor, allocate)).collect();
+        let (starts, all) = (table.root.list(root::LISTENER_STARTS), table.root.list(root::LISTENERS));
+        let of_event = |event: usize| {
+            let listener = |index: u32| {
+                let monitor = all.number(index as usize);
+                Some(Listener {
+                    monitor,
+                    route: monitors.get(monitor as usize)?.program().route(event as u16)?,
+                })
+            };
+            (starts.number(event)..starts.number(event + 1)).filter_map(listener).collect()
+        };
+        let listeners: Vec<_> = (0..table.events().len()).map(of_event).collect();
+        Self { monitors, listeners: listeners.into(), phase: Phase::Stopped }
+    }
+
+    /// The monitors, in the spec's order.
+    #[inline(always)]
+    pub fn monitors(&self) -> &[Instances<'t>] {
+        &self.monitors
+    }
+
+    /// Whether events count.
+    #[inline(always)]
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// The positions of the monitors that see `event`.
+    #[inline(always)]
+    pub fn listeners(&self, event: u16) -> impl ExactSizeIterator<Item = usize> {
+        listeners_of(&self.listeners, event).iter().map(|listener| listener.monitor as usize)
+    }
+
+    /// The worst of the monitors' verdicts, as of their last steps.
+    pub fn verdict(&self) -> Verdict {
+        self.monitors.iter().map(Instances::verdict).max().unwrap_or(Verdict::Unwatched)
+    }
+
+    /// Silence leads to no violation and no warning before this instant.
+    pub fn quiet_until(&mut self) -> u64 {
+        self.monitors.iter_mut().map(Instances::quiet_until).min().unwrap_or(NEVER)
+    }
+
+    /// Both steps, for a caller that needs no commit.
+    #[inline(always)]
+    pub fn event(&mut self, event: Event, now: Instant, host: &mut impl Host<'t>) -> Outcome {
+        self.accept(event, now, &mut ()).unwrap_or_else(|declined| self.judge(event, declined, now, host))
+    }
+
+    /// The quick step: gives the event to each monitor that sees it, until one has something to report.
+    #[inline(always)]
+    pub fn accept(
+        &mut self,
+        event: Event,
+        now: Instant,
+        stage: &mut impl Stage<'t>,
+    ) -> Result<Outcome, Declined> {
+        let mut outcome = Outcome::Ignored;
+        if self.phase == Phase::Running {
+            for (taken, listener) in listeners_of(&self.listeners, event.number).iter().enumerate() {
+                let monitor = self.monitors.get_mut(listener.monitor as usize);
+                let accepted = monitor.and_then(|monitor| monitor.accept(listener.route, event, now, stage));
+                outcome = outcome.max(accepted.ok_or(Declined { taken, outcome })?);
+            }
+        }
+        Ok(outcome)
+    }
+
+    /// The general step: gives the event to the monitors that the quick step did not.
+    #[inline(never)]
+    pub fn judge(
+        &mut self,
+        event: Event,
+        from: Declined,
+        mut now: Instant,
+        host: &mut impl Host<'t>,
+    ) -> Outcome {
+        let mut outcome = from.outcome;
+        if self.phase == Phase::Running {
+            for listener in listeners_of(&self.listeners, event.number).iter().skip(from.taken) {
+                if let Some(monitor) = self.monitors.get_mut(listener.monitor as usize) {
+                    outcome = outcome.max(monitor.judge(event, &mut now, host));
+                }
+            }
+        }
+        outcome
+    }
+
+    /// Undoes the quick step that has just given `result`: `restore` puts back each instance that it touched.
+    pub fn rewind_event(
+        &mut self,
+        event: u16,
+        result: Result<Outcome, Declined>,
+        mut restore: impl FnMut(usize, InstanceMut<'_, 't>),
+    ) {
+        let touched = result.map_or_else(|declined| declined.taken + 1, |_| usize::MAX);
+        for listener in listeners_of(&self.listeners, event).iter().take(touched) {
+            if let Some(monitor) = self.monitors.get_mut(listener.monitor as usize)
+                && let Some(slot) = monitor.last_slot()
+            {
+                monitor.rewind(slot, |instance| restore(slot, instance));
+            }
+        }
+    }
+
+    /// Has `restore` put back what one instance was before a quick step. Later steps must be undone first.
+    pub fn rewind(&mut self, monitor: usize, slot: usize, restore: impl FnOnce(InstanceMut<'_, 't>)) {
+        if let Some(monitor) = self.monitors.get_mut(monitor) {
+            monitor.rewind(slot, restore);
+        }
+    }
+
+    /// Notes that an occurrence of `event` could not be judged.
+    pub fn lose(&mut self, event: u16) {
+        for listener in listeners_of(&self.listeners, event) {
+            if let Some(monitor) = self.monitors.get_mut(listener.monitor as usize) {
+                monitor.qualify(Verdict::Incomplete);
+            }
+        }
+    }
+
+    /// Carries out a control operation, and returns the instant at which it counted. A deadline that has
+    /// passed by then is still reported.
+    pub fn command(&mut self, command: Command, asked: Instant, host: &mut impl Host<'t>) -> Instant {
+        let (before, mut now) = (self.phase, asked);
+        for monitor in &mut self.monitors {
+            match (command, before) {
+                (Command::Start, _) => monitor.start(Input::Start, &mut now, host),
+                (Command::Reset, Phase::Paused(_)) => monitor.start(Input::StartPaused, &mut now, host),
+                (Command::Reset, Phase::Stopped) => monitor.forget(Verdict::Unwatched),
+                (Command::Tick, Phase::Running) => monitor.tick(&mut now, host),
+                (Command::Release(key), _) => monitor.release(key, &mut now, host),
+                (Command::Stop, _) => monitor.stop(&mut now, host),
+                (Command::Pause, Phase::Running) => _ = monitor.broadcast(Input::Pause, &mut now, host),
+                (Command::Resume, Phase::Paused(since)) => {
+                    monitor.broadcast(Input::Resume(asked.since(since)), &mut now, host);
+                }
+                _ => {}
+            }
+        }
+        // An alarm overtook the pause, which now counts later. What it froze before must catch up.
+        if (command, before) == (Command::Pause, Phase::Running) && now != asked {
+            for monitor in &mut self.monitors {
+                monitor.broadcast(Input::Pause, &mut now, host);
+            }
+        }
+        self.phase = match (command, before) {
+            (Command::Start, _) | (Command::Resume, Phase::Paused(_)) => Phase::Running,
+            (Command::Stop, _) => Phase::Stopped,
+            (Command::Pause, Phase::Running) | (Command::Reset, Phase::Paused(_)) => Phase::Paused(now),
+            _ => before,
+        };
+        now
+    }
+}
+
+#[inline(always)]
+fn listeners_of(listeners: &[Box<[Listener]>], event: u16) -> &[Listener] {
+    listeners.get(usize::from(event)).map_or(&[], |listeners| listeners)
+}

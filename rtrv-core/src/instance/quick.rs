@@ -1,0 +1,43 @@
+//! The quick step, which only accepts. Whatever it declines goes to the general step.
+
+use super::{Instance, Outcome, mode};
+use crate::step::off_the_fast_path;
+use crate::table::format::{Route, word};
+use crate::time::Instant;
+
+impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
+    /// Takes an event if there is nothing to report. With a `key`, it starts a stopped instance first.
+    ///
+    /// If it declines, it may have started the instance and taken silent timeouts, as the general step would.
+    #[inline(always)]
+    pub(crate) fn accept(&mut self, route: Route, key: Option<u64>, now: Instant) -> Option<Outcome> {
+        let (program, now) = (self.program, now.as_nanos());
+        if self.mode() != mode::RUNNING || now >= self.least(word::DUE).0 {
+            off_the_fast_path();
+            if !self.catch_up(key, now)? {
+                return Some(Outcome::Ignored);
+            }
+        }
+        let block = self.part_mut(route.part.into());
+        let edge = program.edge(block, route.column.into(), now).filter(|&edge| !program.may_warn(edge))?;
+        program.take(block, edge, now, |_, _| {})?;
+        self.release_if_done();
+        Some(Outcome::Accepted)
+    }
+
+    /// Brings the instance up to `now` if that reports nothing. Returns whether it then judges events.
+    #[inline(never)]
+    fn catch_up(&mut self, key: Option<u64>, now: u64) -> Option<bool> {
+        if self.mode() == mode::VIOLATED {
+            return Some(false);
+        }
+        if self.program.warns_in_silence || now >= self.deadline() {
+            return None;
+        }
+        if now >= self.due() {
+            self.take_timeouts(now, &mut ());
+        }
+        self.start_key(key, now, &mut ());
+        (self.mode() == mode::RUNNING).then_some(true)
+    }
+}

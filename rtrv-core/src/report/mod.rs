@@ -1,0 +1,8 @@
+//! What a monitor reports.
+
+mod explain;
+mod violation;
+mod warning;
+
+pub use violation::{Kind, Violation};
+pub use warning::Warning;

@@ -1,0 +1,287 @@
+//! The step: how one part of a monitor moves on an event or a timeout.
+//!
+//! A part's configuration is a block of [`word`]s. Lookups return `None` where an index is out of range,
+//! which validation has ruled out; that keeps the step free of panics without `unsafe`.
+
+mod search;
+mod window;
+
+pub use search::most_comparisons;
+pub use window::Window;
+pub(crate) use window::{Boundary, Stretch};
+
+use crate::table::MonitorTable;
+use crate::table::format::{Cell, MAX_CLOCKS, Op, Route, kind, monitor, state, word};
+
+/// The deadline of a configuration that can stay silent for ever.
+pub const NEVER: u64 = u64::MAX;
+
+/// Receives the list of warnings on an edge that was taken, and the instant.
+pub(crate) trait Warn: FnMut(u32, u64) {}
+impl<F: FnMut(u32, u64)> Warn for F {}
+
+/// Has the optimiser lay out the branch that calls it away from the straight path.
+#[cold]
+#[inline(always)]
+pub fn off_the_fast_path() {}
+
+/// A copy of one part's configuration.
+pub(crate) type Block = [u64; word::CLOCKS + MAX_CLOCKS];
+
+pub(crate) fn copy_block(words: &[u64]) -> Block {
+    core::array::from_fn(|index| get(words, index))
+}
+
+#[inline(always)]
+pub(crate) fn get(words: &[u64], index: usize) -> u64 {
+    words.get(index).copied().unwrap_or_default()
+}
+
+#[inline(always)]
+pub(crate) fn set(words: &mut [u64], index: usize, value: u64) {
+    if let Some(word) = words.get_mut(index) {
+        *word = value;
+    }
+}
+
+type Pool<'t> = &'t [[u8; 8]];
+
+/// The arrays of one monitor that a step reads.
+#[derive(Clone, Copy)]
+pub struct Program<'t> {
+    pub(crate) routes: &'t [[u8; 4]],
+    pub(crate) rows: &'t [[u8; 8]],
+    pub(crate) ops: &'t [[u8; Op::SIZE]],
+    pub(crate) pool: &'t [[u8; 8]],
+    pub(crate) starts: &'t [[u8; 4]],
+    /// Words in a part's configuration.
+    pub(crate) block: usize,
+    /// Timeout cells in a row.
+    pub(crate) timeouts: usize,
+    pub(crate) chain: u32,
+    pub(crate) keyed: bool,
+    /// Whether some timeout has a warning, so that silence may lead to a report before the deadline.
+    pub(crate) warns_in_silence: bool,
+    /// The names and explanations that go with it.
+    pub table: MonitorTable<'t>,
+}
+
+impl<'t> MonitorTable<'t> {
+    /// What a step reads.
+    #[doc(hidden)]
+    pub fn program(self) -> Program<'t> {
+        Program::new(self)
+    }
+}
+
+impl<'t> Program<'t> {
+    pub(crate) fn new(table: MonitorTable<'t>) -> Self {
+        let record = table.record;
+        let program = Self {
+            routes: record.array(monitor::ROUTES),
+            rows: record.array(monitor::ROWS),
+            ops: record.array(monitor::OPS),
+            pool: record.array(monitor::POOL),
+            starts: record.array(monitor::STARTS),
+            block: word::CLOCKS.saturating_add(record.number(monitor::CLOCKS) as usize),
+            timeouts: record.number(monitor::TIMEOUTS) as usize,
+            chain: record.number(monitor::CHAIN),
+            keyed: table.capacity().is_some(),
+            warns_in_silence: false,
+            table,
+        };
+        Self { warns_in_silence: program.has_warning_timeout(), ..program }
+    }
+
+    /// Whether an instance can ever be as good as fresh without being released.
+    pub fn has_idle_state(&self) -> bool {
+        self.table.record.list(monitor::STATES).lists().any(|record| record.number(state::IDLE) != 0)
+    }
+
+    fn has_warning_timeout(&self) -> bool {
+        let warns = |op: Op| op.kind == kind::GENERAL && op.last != 0;
+        let rows = self.rows.chunks((self.table.record.number(monitor::STRIDE) as usize).max(1));
+        let mut timeouts = rows.flat_map(|row| row.iter().skip(1).take(self.timeouts));
+        // There are far fewer ops than rows.
+        self.timeouts > 0
+            && self.ops.iter().map(Op::decode).any(warns)
+            && timeouts.any(|cell| self.op(Cell::decode(cell)).is_some_and(warns))
+    }
+
+    #[inline(always)]
+    pub(crate) fn parts(&self) -> usize {
+        self.starts.len()
+    }
+
+    #[inline(always)]
+    pub(crate) fn route(&self, event: u16) -> Option<Route> {
+        Some(Route::decode(*self.routes.get(usize::from(event))?)).filter(|route| route.column != 0)
+    }
+
+    #[inline(always)]
+    pub(crate) fn cell(&self, block: &[u64], column: usize) -> Option<Cell> {
+        self.rows.get((*block.get(word::ROW)? as usize).wrapping_add(column)).map(Cell::decode)
+    }
+
+    #[inline(always)]
+    pub(crate) fn op(&self, cell: Cell) -> Option<Op> {
+        self.ops.get(cell.op as usize).map(Op::decode)
+    }
+
+    /// A fan's bounds and cells.
+    #[inline(always)]
+    pub(crate) fn fan(&self, op: Op) -> Option<(Pool<'t>, Pool<'t>)> {
+        let (bounds, rest) = self.pool.get(op.first as usize..)?.split_at_checked(op.span as usize)?;
+        Some((bounds, rest.get(..=bounds.len())?))
+    }
+
+    /// A line's clocks and offsets.
+    #[inline(always)]
+    pub(crate) fn terms(&self, op: Op) -> Option<impl Iterator<Item = (u64, u64)> + use<'t>> {
+        let pairs = self.pool.get(op.first as usize..)?.as_chunks().0.get(..op.span as usize)?;
+        Some(pairs.iter().map(|&[clock, offset]| (u64::from_le_bytes(clock), u64::from_le_bytes(offset))))
+    }
+
+    /// Which of a fan's cells applies.
+    #[inline(always)]
+    pub(crate) fn branch(bounds: &[[u8; 8]], op: Op, block: &[u64], now: u64) -> Option<usize> {
+        let origin = if op.other == 0 { now } else { *block.get(usize::from(op.other))? };
+        let value = origin.wrapping_sub(*block.get(usize::from(op.clock))?) as i64;
+        Some(search::reached(bounds, value))
+    }
+
+    /// Follows the fans of kind `through` from a cell of the current row to a leaf.
+    #[inline(always)]
+    pub(crate) fn descend(&self, block: &[u64], column: usize, through: u8, now: u64) -> Option<(Cell, Op)> {
+        let mut cell = self.cell(block, column)?;
+        let mut op = self.ops.get(cell.op as usize)?;
+        if Op::decode(op).kind == through {
+            off_the_fast_path();
+            cell = self.descend_fans(block, op, now)?;
+            op = self.ops.get(cell.op as usize)?;
+        }
+        Some((cell, Op::decode(op)))
+    }
+
+    #[inline(always)]
+    fn descend_fans(&self, block: &[u64], first: &[u8; Op::SIZE], now: u64) -> Option<Cell> {
+        let mut op = Op::decode(first);
+        loop {
+            let (bounds, cells) = self.fan(op)?;
+            let cell = Cell::decode(cells.get(Self::branch(bounds, op, block, now)?)?);
+            op = match self.op(cell)? {
+                next if next.kind == op.kind => next,
+                _ => return Some(cell),
+            };
+        }
+    }
+
+    /// The edge that an event takes at `now`, which must be before the block is due. `None` is a violation.
+    #[inline(always)]
+    pub(crate) fn edge(&self, block: &[u64], column: usize, now: u64) -> Option<(Cell, Op)> {
+        let (cell, op) = self.descend(block, column, kind::FAN, now)?;
+        let value = now.wrapping_sub(*block.get(usize::from(op.clock))?);
+        (op.kind <= kind::GENERAL && value.wrapping_sub(op.first) <= op.span).then_some((cell, op))
+    }
+
+    /// Whether taking this [`edge`](Self::edge) may report a warning.
+    #[inline(always)]
+    pub(crate) fn may_warn(&self, (_, op): (Cell, Op)) -> bool {
+        op.kind == kind::GENERAL && (op.last != 0 || self.warns_in_silence)
+    }
+
+    /// Moves the block along an [`edge`](Self::edge).
+    #[inline(always)]
+    pub(crate) fn take(&self, block: &mut [u64], edge: (Cell, Op), now: u64, warn: impl Warn) -> Option<()> {
+        let (cell, op) = edge;
+        Self::fire(block, cell, op, now)?;
+        if op.kind == kind::GENERAL {
+            off_the_fast_path();
+            return self.enter(block, op.last as u32, now, warn);
+        }
+        let deadline = block.get(usize::from(op.other))?.saturating_add(op.last);
+        *block.first_chunk_mut()? = [deadline, deadline];
+        Some(())
+    }
+
+    #[inline(always)]
+    fn fire(block: &mut [u64], cell: Cell, op: Op, now: u64) -> Option<()> {
+        let ([_, _, row, since], clocks) = block.split_first_chunk_mut()?;
+        (*row, *since) = (cell.target.into(), now);
+        let mut resets = op.resets;
+        while resets != 0 {
+            *clocks.get_mut(resets.trailing_zeros() as usize)? = now;
+            resets &= resets - 1;
+        }
+        Some(())
+    }
+
+    /// Puts a part in its initial configuration.
+    pub(crate) fn begin(&self, block: &mut [u64], part: usize, now: u64, warn: impl Warn) -> Option<()> {
+        block.fill(now);
+        *block.get_mut(word::ROW)? = u32::from_le_bytes(*self.starts.get(part)?).into();
+        self.enter(block, 0, now, warn)
+    }
+
+    /// Takes the timeouts that are due at once, and works out the deadline.
+    #[inline(never)]
+    fn enter(&self, block: &mut [u64], warnings: u32, now: u64, mut warn: impl Warn) -> Option<()> {
+        if warnings != 0 {
+            warn(warnings, now);
+        }
+        let timeout = if self.timeouts == 0 { NEVER } else { self.settle(block, now, warn)? };
+        let (deadline, _) = self.line_end(block)?;
+        *block.first_chunk_mut()? = [deadline.min(timeout), deadline];
+        Some(())
+    }
+
+    /// The deadline of the block's line, and the clock that sets it.
+    #[inline(always)]
+    pub(crate) fn line_end(&self, block: &[u64]) -> Option<(u64, usize)> {
+        let (_, line) = self.descend(block, 0, kind::PICK, *block.get(word::SINCE)?)?;
+        let term = |clock: usize, offset| Some((block.get(clock)?.saturating_add(offset), clock));
+        if line.kind == kind::SIMPLE {
+            return term(line.other.into(), line.last);
+        }
+        self.terms(line)?.try_fold((NEVER, 0), |least, (clock, offset)| {
+            term(clock as usize, offset).map(|term| if term.0 < least.0 { term } else { least })
+        })
+    }
+
+    /// The row's timeouts, each with the instant at which it is due.
+    #[inline(always)]
+    pub(crate) fn timeouts_of(&self, block: &[u64]) -> impl Iterator<Item = (u64, Cell, Op)> {
+        (1..=self.timeouts).map_while(move |column| {
+            let cell = self.cell(block, column)?;
+            let op = self.op(cell).filter(|op| op.kind == kind::GENERAL)?;
+            Some((block.get(usize::from(op.clock))?.saturating_add(op.first), cell, op))
+        })
+    }
+
+    /// Takes every timeout that is due at `now`, and returns when the next one is.
+    #[inline(always)]
+    fn settle(&self, block: &mut [u64], now: u64, mut warn: impl Warn) -> Option<u64> {
+        for _ in 0..=self.chain {
+            let mut next = NEVER;
+            let due = self.timeouts_of(block).find(|&(due, ..)| {
+                next = next.min(due);
+                due <= now
+            });
+            let Some((_, cell, op)) = due else { return Some(next) };
+            Self::fire(block, cell, op, now)?;
+            if op.last != 0 {
+                warn(op.last as u32, now);
+            }
+        }
+        None
+    }
+
+    /// Moves the block to the instant at which it is due, which must be before its deadline.
+    /// The deadline looks through timeouts, so it stays.
+    #[inline]
+    pub(crate) fn time_out(&self, block: &mut [u64], warn: impl Warn) -> Option<()> {
+        let [due, deadline] = *block.first_chunk()?;
+        *block.get_mut(word::DUE)? = self.settle(block, due, warn)?.min(deadline);
+        Some(())
+    }
+}

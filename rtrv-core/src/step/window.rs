@@ -1,0 +1,108 @@
+//! When an event would be accepted, if nothing else happened first.
+
+use super::{Block, NEVER, Program, get};
+use crate::table::format::{Cell, kind, word};
+use crate::time::Instant;
+
+/// A stretch of time in which an event is accepted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Window {
+    /// The first instant.
+    pub from: Instant,
+    /// The first instant after it, if it ends.
+    pub until: Option<Instant>,
+}
+
+/// An instant at which something changes, and the word of the clock that says so: 0 for none.
+pub(crate) type Boundary = (u64, usize);
+
+/// A window with the clocks that bound it.
+#[derive(Clone, Copy)]
+pub(crate) struct Stretch {
+    pub from: Boundary,
+    pub until: Boundary,
+}
+
+impl Stretch {
+    pub(crate) fn window(self) -> Window {
+        let until = (self.until.0 != NEVER).then(|| Instant::from_nanos(self.until.0));
+        Window { from: Instant::from_nanos(self.from.0), until }
+    }
+}
+
+impl Program<'_> {
+    /// Whether the event is accepted at `at`, and the next instant at which that may change.
+    fn probe(&self, block: &[u64], column: usize, at: u64) -> Option<(bool, Boundary)> {
+        let mut change = (NEVER, 0);
+        let mut reaches = |clock: u8, value: u64| {
+            let instant = get(block, clock.into()).saturating_add(value);
+            if instant > at {
+                change = change.min((instant, clock.into()));
+            }
+        };
+        let mut op = self.op(self.cell(block, column)?)?;
+        while op.kind == kind::FAN {
+            let (bounds, cells) = self.fan(op)?;
+            let branch = Self::branch(bounds, op, block, at)?;
+            if let (0, Some(bound)) = (op.other, bounds.get(branch)) {
+                reaches(op.clock, u64::from_le_bytes(*bound));
+            }
+            op = self.op(Cell::decode(cells.get(branch)?))?;
+        }
+        if op.kind == kind::REJECT {
+            return Some((false, change));
+        }
+        if op.span != u64::MAX {
+            reaches(op.clock, op.first);
+            reaches(op.clock, op.first.saturating_add(op.span).saturating_add(1));
+        }
+        Some((at.wrapping_sub(get(block, op.clock.into())).wrapping_sub(op.first) <= op.span, change))
+    }
+
+    /// When the block is due, and the clock that says so.
+    fn due_by(&self, block: &[u64]) -> Boundary {
+        let timeouts = self.timeouts_of(block).map(|(due, _, op)| (due, op.clock.into()));
+        let due = get(block, word::DUE);
+        timeouts.chain(self.line_end(block)).filter(|end| end.0 == due).min().unwrap_or((due, 0))
+    }
+
+    /// The windows for an event on the block's line: from its last step, which the clock `opened_by` timed,
+    /// until it is due.
+    fn on_line(self, block: Block, opened_by: usize, column: usize) -> impl Iterator<Item = Stretch> {
+        let end = self.due_by(&block);
+        let mut at = (get(&block, word::SINCE), opened_by);
+        core::iter::from_fn(move || {
+            let mut from = None;
+            while at.0 < end.0 {
+                let (accepted, change) = self.probe(&block, column, at.0)?;
+                match (accepted, from) {
+                    (true, None) => from = Some(at),
+                    (false, Some(_)) => break,
+                    _ => {}
+                }
+                at = if change.0 < end.0 { change } else { end };
+            }
+            from.map(|from| Stretch { from, until: at })
+        })
+    }
+
+    /// The windows for an event from the block's last step to its deadline, looking through timeouts.
+    pub(crate) fn stretches(self, block: Block, column: usize) -> impl Iterator<Item = Stretch> {
+        let lines = core::iter::successors(Some((block, 0)), move |&(mut block, _)| {
+            let (_, clock) = Some(self.due_by(&block)).filter(|due| due.0 < get(&block, word::DEADLINE))?;
+            self.time_out(&mut block, |_, _| {}).map(|()| (block, clock))
+        });
+        let pieces = lines
+            .take(self.chain as usize + 1)
+            .flat_map(move |(block, clock)| self.on_line(block, clock, column));
+        let mut pieces = pieces.peekable();
+        core::iter::from_fn(move || {
+            let mut whole = pieces.next()?;
+            while let Some(next) = pieces.next_if(|next| next.from.0 == whole.until.0) {
+                whole.until = next.until;
+            }
+            Some(whole)
+        })
+    }
+}

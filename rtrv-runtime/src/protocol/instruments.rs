@@ -1,0 +1,138 @@
+//! What only some applications ask for: margins and the flight recorder.
+
+use rtrv_core::internal::record::{Content, Entry, mark};
+use rtrv_core::internal::{Input, InstanceRef};
+use rtrv_core::{Instant, Outcome};
+
+use super::region::Region;
+use super::ring::{Ring, RingWriter};
+use super::tally::Tally;
+
+/// Sees the steps that one commit will put in force. `()` does nothing, and costs nothing.
+pub(super) trait Instrument {
+    /// An instance is about to step at `now`.
+    #[inline(always)]
+    fn before(&mut self, _slot: usize, _instance: InstanceRef<'_, '_>, _now: Instant) {}
+    /// That instance has stepped.
+    #[inline(always)]
+    fn after(&mut self, _slot: usize, _instance: InstanceRef<'_, '_>, _: Input, _: Outcome, _now: Instant) {}
+    /// The steps are about to be committed as `generation`.
+    #[inline(always)]
+    fn propose(&mut self, _generation: u64) {}
+    /// They are in force.
+    #[inline(always)]
+    fn committed(&mut self, _tally: &Tally) {}
+    /// They will never be.
+    fn withdraw(&mut self) {}
+}
+
+impl Instrument for () {}
+
+pub(super) struct Instruments {
+    pub writer: Option<RingWriter>,
+    pub measures_margins: bool,
+    /// The marks of the step in progress.
+    marks: u8,
+    /// Whether the call's event has an entry, and whether it had one before the commit in progress.
+    is_recorded: [bool; 2],
+    /// The deadline before the step in progress.
+    deadline: u64,
+    /// Each monitor that has accepted the event, with its slack. There is room for all of them.
+    accepted: Vec<(usize, Option<u64>)>,
+}
+
+impl Instruments {
+    pub(super) fn new(region: &Region, ring: Option<Ring>, measures_margins: bool) -> Self {
+        Self {
+            writer: ring.map(|ring| RingWriter::new(ring, region)),
+            measures_margins,
+            marks: 0,
+            is_recorded: [false; 2],
+            deadline: 0,
+            accepted: Vec::with_capacity(region.places.len()),
+        }
+    }
+
+    /// Another call begins.
+    #[inline(always)]
+    pub(super) fn next_call(&mut self) {
+        self.is_recorded = [false; 2];
+    }
+
+    /// [`mark::SAME_EVENT`], from the second entry of a call's event on.
+    #[inline(always)]
+    fn event_mark(&mut self) -> u8 {
+        if std::mem::replace(&mut self.is_recorded[0], true) { mark::SAME_EVENT } else { 0 }
+    }
+
+    pub(super) fn over_capacity(&mut self, monitor: usize, event: u16, key: u64, now: Instant) {
+        let (content, marks) = (Content::OverCapacity(event, key, now), self.event_mark());
+        self.is_recorded[1] = true;
+        if let Some(writer) = &mut self.writer {
+            writer.add(Entry { monitor: monitor as u16, slot: 0, content, marks });
+            writer.propose(None);
+            writer.confirm();
+        }
+    }
+}
+
+impl Instrument for Instruments {
+    #[inline(always)]
+    fn propose(&mut self, generation: u64) {
+        if let Some(writer) = &mut self.writer {
+            writer.propose(Some(generation));
+        }
+    }
+
+    #[inline(always)]
+    fn before(&mut self, slot: usize, instance: InstanceRef<'_, '_>, _: Instant) {
+        self.deadline = instance.deadline();
+        if let Some(writer) = &mut self.writer {
+            self.marks = writer.cover(slot, instance);
+        }
+    }
+
+    #[inline(always)]
+    fn after(
+        &mut self,
+        slot: usize,
+        instance: InstanceRef<'_, '_>,
+        input: Input,
+        outcome: Outcome,
+        now: Instant,
+    ) {
+        if self.measures_margins
+            && outcome == Outcome::Accepted
+            && self.accepted.len() < self.accepted.capacity()
+        {
+            let has_slack = instance.deadline() > self.deadline;
+            let slack = has_slack.then(|| self.deadline.saturating_sub(now.as_nanos() + 1));
+            self.accepted.push((instance.monitor(), slack));
+        }
+        let is_event = matches!(input, Input::Event(_) | Input::Keyed(..));
+        let marks = self.marks | if is_event { self.event_mark() } else { 0 };
+        if let Some(writer) = &mut self.writer {
+            let (monitor, slot) = (instance.monitor() as u16, slot as u32);
+            writer.add(Entry { monitor, slot, content: Content::Step(input, now), marks });
+        }
+    }
+
+    #[inline(always)]
+    fn committed(&mut self, tally: &Tally) {
+        self.is_recorded[1] = self.is_recorded[0];
+        if let Some(writer) = &mut self.writer {
+            writer.confirm();
+        }
+        while let Some((monitor, slack)) = self.accepted.pop() {
+            tally.accept(monitor, slack);
+        }
+    }
+
+    fn withdraw(&mut self) {
+        self.accepted.clear();
+        self.is_recorded[0] = self.is_recorded[1];
+        if let Some(writer) = &mut self.writer {
+            writer.withdraw();
+        }
+    }
+}

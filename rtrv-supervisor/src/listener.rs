@@ -1,0 +1,209 @@
+//! The thread that lets processes attach, passes their kicks on, and notices their ends.
+//!
+//! It has the alarm thread's priority, since an application that spins must not keep a kick from that.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, ErrorKind, PipeReader, Read};
+use std::os::fd::AsFd;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::unistd::Pid;
+use rtrv_host::processes::{self, Life};
+use rtrv_runtime::internal::{self, AttachedProcess};
+use rtrv_runtime::{Duration, Instant, thread};
+
+use crate::app::Ending;
+use crate::files::Orders;
+use crate::handle::Handle;
+use crate::registry::Closed;
+use crate::report::{Outbox, Report};
+
+/// How often it looks for faults, and for processes that have no socket.
+const LOOK_MILLIS: u8 = 100;
+/// So many rounds in a row earn a rest, or an application that floods its socket would have a CPU.
+const ROUNDS_IN_A_ROW: u32 = 16;
+const REST: Duration = Duration::from_micros(200);
+const MOST_PROCESSES: usize = 900;
+
+/// A socket under a name that nobody could have taken beforehand.
+pub(crate) fn bind() -> io::Result<(UnixListener, String)> {
+    let name = format!("rtrv-{}-{:016x}", std::process::id(), RandomState::new().hash_one(0));
+    let socket = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+    socket.set_nonblocking(true).map(|()| (socket, name))
+}
+
+struct Connection {
+    number: u64,
+    pid: Pid,
+    /// Unless the process has closed its descriptors.
+    stream: Option<UnixStream>,
+    has_attached: bool,
+}
+
+pub(crate) struct Listener {
+    pub socket: UnixListener,
+    /// Closed when the application's first process has ended.
+    pub ended: PipeReader,
+    pub handle: Handle,
+    pub outbox: Outbox,
+    pub files: Orders,
+    pub region_bytes: u64,
+    pub linger: Duration,
+}
+
+impl Listener {
+    /// Returns when the first process has ended and no other is attached, or is waited for.
+    pub(crate) fn serve(self) {
+        let runtime = self.handle.runtime();
+        _ = runtime.priority().map(thread::set_priority);
+        let (mut connections, mut accepted) = (Vec::new(), 0);
+        let (mut next_look, mut rounds, mut since) = (Instant::ZERO, 0, runtime.now());
+        let mut limit = None;
+        loop {
+            let (has_ended, is_look) = (!self.handle.0.app.is_alive(), runtime.now() >= next_look);
+            self.accept(&mut connections, &mut accepted);
+            connections.retain_mut(|connection| self.attend(connection, is_look));
+            internal::kick(runtime);
+            if is_look {
+                next_look = runtime.now() + Duration::from_millis(LOOK_MILLIS.into());
+                self.handle.0.registry.with(|registry| registry.check());
+            }
+            self.tell_faults();
+            if has_ended && (connections.is_empty() || self.gives_up(&mut limit)) {
+                break;
+            }
+            self.wait(&connections, has_ended);
+            rounds += 1;
+            if rounds == ROUNDS_IN_A_ROW {
+                let busy = runtime.now().since(since);
+                std::thread::sleep(
+                    if busy < Duration::from_millis(5) { REST } else { Duration::ZERO }.into(),
+                );
+                (rounds, since) = (0, runtime.now());
+            }
+        }
+        for connection in connections {
+            self.outbox.send(Report::Notice(format!(
+                "not waiting for process {}, which is watched no more",
+                connection.pid
+            )));
+            self.hand_over(self.handle.0.registry.with(|registry| registry.remove(connection.number, false)));
+        }
+        self.tell_faults();
+    }
+
+    /// A signal that has ended the first process goes on to those that are left, which then have `linger`.
+    fn gives_up(&self, limit: &mut Option<Instant>) -> bool {
+        let now = self.handle.runtime().now();
+        if let (None, Some(signal)) = (*limit, self.handle.0.app.ended_by()) {
+            self.handle.signal_attached(signal);
+            *limit = Some(now + self.linger);
+        }
+        self.handle.is_impatient() || limit.is_some_and(|limit| now >= limit)
+    }
+
+    fn wait(&self, connections: &[Connection], has_ended: bool) {
+        let streams = connections.iter().filter_map(|connection| connection.stream.as_ref()).map(AsFd::as_fd);
+        let sources = streams.chain([self.socket.as_fd()]).chain((!has_ended).then(|| self.ended.as_fd()));
+        _ = poll(
+            &mut sources.map(|source| PollFd::new(source, PollFlags::POLLIN)).collect::<Vec<_>>(),
+            LOOK_MILLIS,
+        );
+    }
+
+    fn accept(&self, connections: &mut Vec<Connection>, accepted: &mut u64) {
+        for (stream, _) in std::iter::from_fn(|| self.socket.accept().ok()).take(MOST_PROCESSES) {
+            // Another user gets no answer, and cannot make us say anything either.
+            let Some(pid) = internal::peer_process(&stream).map(Pid::from_raw) else { continue };
+            if connections.len() < MOST_PROCESSES && stream.set_nonblocking(true).is_ok() {
+                *accepted += 1;
+                connections.push(Connection {
+                    number: *accepted,
+                    pid,
+                    stream: Some(stream),
+                    has_attached: false,
+                });
+            } else {
+                self.refuse(pid, format_args!("{MOST_PROCESSES} are attached already"));
+            }
+        }
+    }
+
+    fn refuse(&self, pid: Pid, cause: impl std::fmt::Display) {
+        self.outbox.send(Report::Fault(format!("process {pid} cannot be watched: {cause}")));
+    }
+
+    /// Returns whether the connection goes on.
+    fn attend(&self, connection: &mut Connection, is_look: bool) -> bool {
+        let (registry, number) = (&self.handle.0.registry, connection.number);
+        if let Some(stream) = connection.stream.as_ref().filter(|_| !connection.has_attached) {
+            match AttachedProcess::receive(stream, self.region_bytes) {
+                Ok(Some(shared)) => registry.with(|registry| registry.add(number, connection.pid, shared)),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return true,
+                Ok(None) => return false,
+                Err(cause) => {
+                    self.refuse(connection.pid, cause);
+                    return false;
+                }
+            }
+            connection.has_attached = true;
+        }
+        let has_hung_up = connection.stream.take_if(|stream| !take_kicks(stream)).is_some();
+        let is_first_and_dead = connection.pid == self.handle.0.app.pid && !self.handle.0.app.is_alive();
+        let is_in_doubt = has_hung_up || is_first_and_dead || (is_look && connection.stream.is_none());
+        let end = is_in_doubt.then(|| self.end_of(connection)).flatten();
+        self.hand_over(registry.with(|registry| {
+            let mut closed = registry.update(number, self.handle.runtime());
+            match end {
+                Some(is_cut_off) => closed.extend(registry.remove(number, is_cut_off)),
+                None => registry.watch(number),
+            }
+            closed
+        }));
+        end.is_none()
+    }
+
+    /// If the process has ended or runs another program: whether it was cut off, and did not end on purpose.
+    fn end_of(&self, connection: &Connection) -> Option<bool> {
+        let (app, pid) = (&self.handle.0.app, connection.pid);
+        let (inode, has_exited, sent) =
+            self.handle.0.registry.with(|registry| registry.facts(connection.number))?;
+        // It may only have closed its descriptors. One that is dying has lost its mappings, so they come first.
+        let has_mapped = processes::has_mapped_memfd(pid, inode);
+        let status = match processes::life(pid) {
+            Life::Ended(_) if pid == app.pid => return Some(!app.ended_on_purpose(app.wait(), sent)),
+            Life::Ended(status) => status,
+            _ => return (!has_mapped).then_some(false),
+        };
+        let ending = status.map_or(Ending::Unknown, Ending::of);
+        self.outbox.send(Report::ProcessEnded(
+            pid.as_raw().cast_unsigned(),
+            ending,
+            self.handle.runtime().now(),
+        ));
+        Some(match ending {
+            Ending::Unknown => !has_exited && sent.iter().next().is_none(),
+            _ => !app.ended_on_purpose(ending, sent),
+        })
+    }
+
+    fn hand_over(&self, closed: Vec<Closed>) {
+        closed.into_iter().for_each(|closed| self.files.close(closed));
+    }
+
+    fn tell_faults(&self) {
+        let faults = self.handle.0.registry.with(|registry| std::mem::take(&mut registry.faults));
+        faults.into_iter().for_each(|fault| self.outbox.send(Report::Fault(fault)));
+    }
+}
+
+/// Returns whether the other end is still open.
+fn take_kicks(mut stream: &UnixStream) -> bool {
+    // A second read tells an end that came right behind some kicks.
+    (0..2).all(|_| match stream.read(&mut [0; 4096]) {
+        Ok(count) => count > 0,
+        Err(error) => matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
+    })
+}

@@ -1,0 +1,94 @@
+//! Runs the real checker or a live monitor, and gives its answer in the form that the reference does.
+
+use rtrv_core::{Instant, Table, Verdict};
+use rtrv_runtime::{Runtime, Spec};
+use rtrv_trace::{Checker, Finding, Item, Options, ReadOptions};
+
+use crate::trace::{End, Kind, Outcome, Trace, Violation, Warning};
+
+/// Checks the CSV form of `trace` against a table with one monitor. Panics if findings come out of order.
+pub fn check(table: Table<'_>, trace: &Trace) -> Outcome {
+    let mut options = Options::default();
+    (options.start, options.until) = (Some(Instant::ZERO), Some(Instant::from_nanos(trace.until_ns)));
+    let csv = trace.csv();
+    let (mut reader, mut checker) = (
+        rtrv_trace::Trace::new(csv.as_bytes(), &ReadOptions::default()).unwrap(),
+        Checker::new(table, options).unwrap(),
+    );
+    let mut findings = Vec::new();
+    while let Some(Item::Event(event)) = reader.next_item().unwrap() {
+        findings.extend(checker.event(event).unwrap());
+    }
+    let summary = checker.finish();
+    let [(_, verdict)] = summary.verdicts[..] else { panic!("expected one monitor") };
+    let mut outcome = Outcome { end: end(verdict), ..Outcome::default() };
+    let times: Vec<_> =
+        findings.iter().chain(&summary.findings).map(|found| add(&mut outcome, found)).collect();
+    assert!(times.is_sorted(), "findings are out of order: {times:?}");
+    outcome.violations.sort();
+    outcome.warnings.sort();
+    outcome
+}
+
+/// Gives `trace` to a monitor with the default options, through plain events. `seed` decides when alarms are late.
+pub fn live(spec: &Spec, trace: &Trace, seed: u64) -> Outcome {
+    let (runtime, clock) = Runtime::builder().build_manual().unwrap();
+    let (mut monitor, mut rng) = (runtime.monitor(spec).unwrap(), fastrand::Rng::with_seed(seed));
+    monitor.start();
+    for event in trace.events.iter().take_while(|event| event.time_ns <= trace.until_ns) {
+        match Instant::from_nanos(event.time_ns) {
+            time if rng.bool() => clock.advance_to(time),
+            time => clock.advance_without_alarms(time.since(clock.now())),
+        }
+        let id = spec.event(&event.name).unwrap();
+        match event.key {
+            Some(key) => monitor.event_keyed(id, key),
+            None => monitor.event(id),
+        };
+    }
+    clock.advance_to(Instant::from_nanos(trace.until_ns));
+    let mut outcome = Outcome { end: end(monitor.verdict()), ..Outcome::default() };
+    while let Some(violation) = runtime.pop_violation() {
+        add_violation(&mut outcome, &violation, None);
+    }
+    while let Some(warning) = runtime.pop_warning() {
+        add_warning(&mut outcome, &warning);
+    }
+    outcome.violations.sort();
+    outcome.warnings.sort();
+    outcome
+}
+
+/// The reference does not ask whether a keyed monitor ever had a key.
+fn end(verdict: Verdict) -> Option<End> {
+    match verdict {
+        Verdict::Ok | Verdict::Unwatched => Some(End::Ok),
+        Verdict::Pending => Some(End::Pending),
+        _ => None,
+    }
+}
+
+/// Returns the finding's time.
+fn add(outcome: &mut Outcome, finding: &Finding<'_>) -> u64 {
+    match finding {
+        Finding::Violation { violation, index, .. } => add_violation(outcome, violation, *index),
+        Finding::Warning { warning, .. } => add_warning(outcome, warning),
+    }
+    finding.time().as_nanos()
+}
+
+fn add_violation(outcome: &mut Outcome, violation: &rtrv_core::Violation<'_>, index: Option<u64>) {
+    let kind = match violation.kind() {
+        rtrv_core::Kind::Deadline => Kind::Deadline,
+        rtrv_core::Kind::Event => Kind::Event,
+        rtrv_core::Kind::Capacity => Kind::Capacity,
+        other => panic!("unknown kind {other}"),
+    };
+    let (time_ns, index) = (violation.time().as_nanos(), index.map(|index| index as usize));
+    outcome.violations.push(Violation { time_ns, kind, index, key: violation.key() });
+}
+
+fn add_warning(outcome: &mut Outcome, warning: &rtrv_core::Warning<'_>) {
+    let (time_ns, text) = (warning.time().as_nanos(), warning.text().to_owned());
+    outcome.warnings.push(Warning { time_ns, key: warning.key(), text });
+}
