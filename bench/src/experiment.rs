@@ -5,14 +5,24 @@ use rtrv_runtime::Spec;
 
 use crate::error::Error;
 use crate::figures::Figures;
-use crate::measure::{self, delay, events, phases, sweep};
+use crate::measure::{self, contracts, delay, events, phases, sweep};
 use crate::report::Report;
 use crate::session::{Progress, Session, Settings};
 
-/// Runs the overhead experiment on the synthetic model. The calling thread only waits.
+/// Runs the six contracts, and the overhead experiment on the synthetic model. The calling thread only waits.
 pub fn run_experiment(settings: Settings, on_progress: &(dyn Fn(Progress) + Sync)) -> Result<Report, Error> {
     let (hot, periodic) = (events::HOT.stage, events::PERIODIC.stage);
-    let stages = [sweep::STEPS, sweep::LIVE, phases::STAGE, hot, periodic, delay::IDLE, delay::LOADED];
+    let stages = [
+        contracts::LOOP,
+        contracts::HOT,
+        sweep::STEPS,
+        sweep::LIVE,
+        phases::STAGE,
+        hot,
+        periodic,
+        delay::IDLE,
+        delay::LOADED,
+    ];
     Session::run(settings, &stages, on_progress, |session| {
         if !session.priorities.are_real_time() {
             session.note("The paper's path sets SCHED_OTHER twice instead: the same calls, at another cost.");

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::error::Error;
 use crate::fit::Fit;
+use crate::measure::contracts::{self, Contracts};
 use crate::measure::phases::{self, Phases, Split};
 use crate::measure::sweep::{self, LivePoint, StepPoint};
 use crate::measure::{delay, events};
@@ -21,6 +22,7 @@ pub(crate) struct Formula {
 
 #[derive(Serialize)]
 pub(crate) struct Figures {
+    pub contracts: Contracts,
     pub steps: Vec<StepPoint>,
     pub live: Vec<LivePoint>,
     pub phases: Phases,
@@ -34,6 +36,7 @@ pub(crate) struct Figures {
 
 impl Figures {
     pub(crate) fn measure(session: &mut Session<'_>) -> Result<Self, Error> {
+        let contracts = contracts::measure(session)?;
         let (steps, live, phases) =
             (sweep::steps(session)?, sweep::live(session)?, phases::measure(session)?);
         let formula = |cost: fn(&StepPoint) -> f64, split: Split| Formula {
@@ -48,6 +51,7 @@ impl Figures {
             periodic: events::measure(events::PERIODIC, session)?,
             delay_idle: delay::idle(session)?,
             delay_under_load: delay::under_load(session)?,
+            contracts,
             steps,
             live,
             phases,

@@ -52,6 +52,7 @@ impl Subject for ClockAndSwap {
 }
 
 impl Path for ClockAndSwap {
+    #[inline(always)]
     fn event(&mut self) -> bool {
         let word = black_box(&self.0);
         let last = word.load(Ordering::Relaxed);

@@ -5,6 +5,7 @@
 //! the least that any monitor would have to do. [`run_experiment`] and [`measure_spec`] time subjects in
 //! rotation and give a [`Report`], in which a figure that could not be measured is NaN, or null in JSON.
 
+mod cycles;
 mod error;
 mod experiment;
 mod figures;

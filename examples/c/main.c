@@ -54,7 +54,7 @@ static void *control(void *argument) {
     require(rtrv_monitor_start(loop->monitor));
     int64_t release = now();
     for (int cycle = 1; cycle <= CYCLES; cycle++) {
-        sleep_until(release += MILLISECOND);
+        require(rtrv_monitor_sleep_until(loop->monitor, release += MILLISECOND));
         const bool hangs = cycle == CYCLES / 2;
         if (hangs) loop->hang_from = release;
         rtrv_monitor_event(loop->monitor, CONTROL_SENSE);

@@ -34,7 +34,7 @@ Hang run_loop(rtrv::Monitor<Event> monitor) {
     monitor.start();
     rtrv::Instant release = std::chrono::steady_clock::now();
     for (int cycle = 1; cycle <= cycles; cycle++) {
-        std::this_thread::sleep_until(release += 1ms);
+        monitor.sleep_until(release += 1ms);
         monitor.event(Event::Sense);
         if (cycle == cycles / 2) { // The fault.
             hang = {release, std::chrono::steady_clock::now() + 100ms};

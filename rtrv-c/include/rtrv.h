@@ -373,6 +373,7 @@ int rtrv_monitor_event(struct rtrv_monitor *monitor, int event);
 int rtrv_monitor_event_keyed(struct rtrv_monitor *monitor, int event, uint64_t key);
 
 // Like rtrv_monitor_event, for one that happened at `stamp_ns` on the runtime's clock. `key` may be null.
+// Within the grace period, events count in the order of their stamps.
 int rtrv_monitor_event_at(struct rtrv_monitor *monitor, int event, const uint64_t *key, int64_t stamp_ns);
 
 // Begins monitoring now, in the initial state with every clock at zero. Until then events are ignored.
@@ -389,6 +390,11 @@ enum rtrv_status rtrv_monitor_reset(struct rtrv_monitor *monitor);
 
 // Ends monitoring. When it returns, every miss up to now has been queued, and none follows.
 enum rtrv_status rtrv_monitor_stop(struct rtrv_monitor *monitor);
+
+// Sleeps until `instant_ns` on the runtime's clock, as a periodic loop does between its cycles. It first moves the
+// alarm past the next cycle, so a healthy loop never wakes the alarm thread. A signal does not end the sleep.
+enum rtrv_status rtrv_monitor_sleep_until(struct rtrv_monitor *monitor,
+                                          int64_t instant_ns);
 
 // Ends the instances of `key` and frees their places.
 enum rtrv_status rtrv_monitor_release(struct rtrv_monitor *monitor, uint64_t key);
@@ -513,6 +519,9 @@ enum rtrv_status rtrv_runtime_now(const struct rtrv_runtime *runtime, int64_t *n
 // Validates a table that lasts as long as the process, such as the array from `rtrv compile --emit c`.
 // It makes no copy, and reports that point into it are valid for ever.
 enum rtrv_status rtrv_spec_from_static(const void *table, size_t size, struct rtrv_spec **spec);
+
+// For the headers of `rtrv compile --emit c`, which call it when their program is loaded and unloaded.
+void rtrv_announce_steps(const void *table, unsigned int layout, const void *steps, size_t count);
 
 // Validates a table and keeps a copy.
 enum rtrv_status rtrv_spec_from_bytes(const void *table, size_t size, struct rtrv_spec **spec);

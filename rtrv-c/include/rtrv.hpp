@@ -393,6 +393,11 @@ public:
         return static_cast<Outcome>(rtrv_monitor_event_at(get(), static_cast<int>(which), detail::pointer(key), nanos));
     }
 
+    // Sleeps as a periodic loop does, and first moves the alarm past the next cycle.
+    void sleep_until(Instant instant) {
+        detail::check(rtrv_monitor_sleep_until(get(), instant.time_since_epoch().count()));
+    }
+
     void start() { detail::check(rtrv_monitor_start(get())); }
     void pause() { detail::check(rtrv_monitor_pause(get())); }
     void resume() { detail::check(rtrv_monitor_resume(get())); }

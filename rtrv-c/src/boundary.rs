@@ -12,12 +12,12 @@ use crate::status::Status::{RTRV_ERROR_INVALID, RTRV_ERROR_NEGATIVE_TIME, RTRV_E
 use crate::status::{Result, Status, guard};
 
 /// Stands for a time or a duration that is absent.
-pub(crate) const RTRV_NO_TIME: i64 = -1;
+pub const RTRV_NO_TIME: i64 = -1;
 
 /// UTF-8 inside a table, with no zero at its end: printf("%.*s", RTRV_TEXT(text)). `data` is never null.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub(crate) struct Text {
+pub struct Text {
     pub data: *const c_char,
     pub length: usize,
 }

@@ -24,7 +24,7 @@ unsafe fn clock(runtime: *const RuntimeHandle) -> Result<ManualClock> {
 /// Returns the descriptor of RTRV_DRIVER_DESCRIPTOR, or an error. Watch it for reading, level- or
 /// edge-triggered, and call rtrv_runtime_service once for each wake-up. Do not read or close it.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_runtime_descriptor(runtime: Option<&RuntimeHandle>) -> c_int {
+pub extern "C" fn rtrv_runtime_descriptor(runtime: Option<&RuntimeHandle>) -> c_int {
     guard_number(|| match required(runtime)?.drive {
         Drive::Descriptor(number, _) => Ok(number),
         _ => Err(RTRV_ERROR_DRIVER),
@@ -34,7 +34,7 @@ pub(crate) extern "C" fn rtrv_runtime_descriptor(runtime: Option<&RuntimeHandle>
 /// Finds the misses that are due, and runs the handler. Without a handler it gives the oldest violation.
 /// It returns RTRV_NONE if it gives none.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_service_sized(
+pub unsafe extern "C" fn rtrv_runtime_service_sized(
     runtime: *const RuntimeHandle,
     violation: *mut Violation,
     size: usize,
@@ -54,24 +54,21 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_service_sized(
 /// Lets time pass on the clock of RTRV_DRIVER_MANUAL. The alarm scan, and the handler, run on the caller's
 /// thread at each deadline on the way.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_advance(runtime: *const RuntimeHandle, span_ns: i64) -> Status {
+pub unsafe extern "C" fn rtrv_runtime_advance(runtime: *const RuntimeHandle, span_ns: i64) -> Status {
     // SAFETY: the caller's contract.
     guard(|| unsafe { clock(runtime) }.and_then(|clock| duration(span_ns).map(|span| clock.advance(span))))
 }
 
 /// Like rtrv_runtime_advance, up to and including an instant. Time never goes back.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_advance_to(
-    runtime: *const RuntimeHandle,
-    time_ns: i64,
-) -> Status {
+pub unsafe extern "C" fn rtrv_runtime_advance_to(runtime: *const RuntimeHandle, time_ns: i64) -> Status {
     // SAFETY: the caller's contract.
     guard(|| unsafe { clock(runtime) }.and_then(|clock| instant(time_ns).map(|time| clock.advance_to(time))))
 }
 
 /// Like rtrv_runtime_advance with no scan, as if the alarm thread were held up.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_advance_without_alarms(
+pub unsafe extern "C" fn rtrv_runtime_advance_without_alarms(
     runtime: *const RuntimeHandle,
     span_ns: i64,
 ) -> Status {

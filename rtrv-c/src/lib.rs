@@ -4,6 +4,7 @@
 //!
 //! Every function has the same contract, which the header states: a pointer is null or valid for its type and
 //! for the size given with it, a string ends in a zero, and a handle is not used after it is destroyed.
+#![allow(unreachable_pub, reason = "the header has what is `pub`, and C reaches that")]
 #![allow(unsafe_code, clippy::missing_safety_doc, reason = "this is the C layer, with one contract")]
 #![cfg_attr(
     not(test),
@@ -20,6 +21,7 @@ mod report;
 mod runtime;
 mod spec;
 mod status;
+mod steps;
 mod supervision;
 mod thread;
 

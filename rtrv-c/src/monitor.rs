@@ -15,7 +15,7 @@ use crate::status::Status::{self, RTRV_NONE};
 use crate::status::{guard, guard_number};
 
 /// All monitors of one spec. One thread at a time may use it, unless it was made `shared`.
-pub(crate) struct MonitorHandle {
+pub struct MonitorHandle {
     access: Access,
     event_count: u32,
     /// Last, because it keeps the table alive.
@@ -31,7 +31,7 @@ enum Access {
 
 /// What became of an event. With several monitors it is the worst that applies to any.
 #[repr(C)]
-pub(crate) enum Outcome {
+pub enum Outcome {
     /// No monitor took it: none sees it, or those that do are stopped, paused or latched.
     Ignored = 0,
     Accepted = 1,
@@ -49,7 +49,7 @@ pub(crate) enum Outcome {
 
 /// Where the monitors stand: the worst that applies to any. Only OK and PENDING are a pass.
 #[repr(C)]
-pub(crate) enum Verdict {
+pub enum Verdict {
     /// The run may end here.
     Ok = 0,
     /// Nothing is wrong yet, but it is in no final state.
@@ -64,7 +64,7 @@ pub(crate) enum Verdict {
 
 /// Whether an event would be accepted.
 #[repr(C)]
-pub(crate) enum Acceptance {
+pub enum Acceptance {
     /// Now, and throughout the window.
     Now = 0,
     /// Not now, but in the window.
@@ -111,7 +111,7 @@ fn apart<T>(action: impl FnOnce() -> T) -> T {
 
 /// Makes a monitor that is not yet started, and allocates all that it will need. Null options are the defaults.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_create_sized(
+pub unsafe extern "C" fn rtrv_monitor_create_sized(
     runtime: Option<&RuntimeHandle>,
     spec: Option<&SpecHandle>,
     options: *const MonitorOptions,
@@ -136,20 +136,20 @@ pub(crate) unsafe extern "C" fn rtrv_monitor_create_sized(
 
 /// Stops the monitor, which reports a miss that is due, and frees it. Its reports stay in the queues.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_monitor_destroy(monitor: Option<Box<MonitorHandle>>) {
+pub extern "C" fn rtrv_monitor_destroy(monitor: Option<Box<MonitorHandle>>) {
     destroy(monitor);
 }
 
 /// Checks an event against every monitor that names it, and every key. Returns an rtrv_outcome or an error.
 /// It never allocates or formats, and blocks only for a shared monitor's lock.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_event(monitor: *mut MonitorHandle, event: c_int) -> c_int {
+pub unsafe extern "C" fn rtrv_monitor_event(monitor: *mut MonitorHandle, event: c_int) -> c_int {
     guard_number(|| call!(monitor.event([event])).map(outcome))
 }
 
 /// Like rtrv_monitor_event, for the instance of `key`. Monitors without keys see it too.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_event_keyed(
+pub unsafe extern "C" fn rtrv_monitor_event_keyed(
     monitor: *mut MonitorHandle,
     event: c_int,
     key: u64,
@@ -158,8 +158,9 @@ pub(crate) unsafe extern "C" fn rtrv_monitor_event_keyed(
 }
 
 /// Like rtrv_monitor_event, for one that happened at `stamp_ns` on the runtime's clock. `key` may be null.
+/// Within the grace period, events count in the order of their stamps.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_event_at(
+pub unsafe extern "C" fn rtrv_monitor_event_at(
     monitor: *mut MonitorHandle,
     event: c_int,
     key: Option<&u64>,
@@ -173,43 +174,53 @@ pub(crate) unsafe extern "C" fn rtrv_monitor_event_at(
 
 /// Begins monitoring now, in the initial state with every clock at zero. Until then events are ignored.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_start(monitor: *mut MonitorHandle) -> Status {
+pub unsafe extern "C" fn rtrv_monitor_start(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.start()))
 }
 
 /// Freezes every clock, and ignores events. A deadline that has passed is still reported.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_pause(monitor: *mut MonitorHandle) -> Status {
+pub unsafe extern "C" fn rtrv_monitor_pause(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.pause()))
 }
 
 /// Goes on after a pause, with the clocks where they were.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_resume(monitor: *mut MonitorHandle) -> Status {
+pub unsafe extern "C" fn rtrv_monitor_resume(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.resume()))
 }
 
 /// Forgets any violation and every key, and begins afresh. If it was paused or stopped, it stays so.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_reset(monitor: *mut MonitorHandle) -> Status {
+pub unsafe extern "C" fn rtrv_monitor_reset(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.reset()))
 }
 
 /// Ends monitoring. When it returns, every miss up to now has been queued, and none follows.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_stop(monitor: *mut MonitorHandle) -> Status {
+pub unsafe extern "C" fn rtrv_monitor_stop(monitor: *mut MonitorHandle) -> Status {
     guard(|| call!(monitor.stop()))
+}
+
+/// Sleeps until `instant_ns` on the runtime's clock, as a periodic loop does between its cycles. It first moves the
+/// alarm past the next cycle, so a healthy loop never wakes the alarm thread. A signal does not end the sleep.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rtrv_monitor_sleep_until(monitor: *mut MonitorHandle, instant_ns: i64) -> Status {
+    guard(|| {
+        let until = instant(instant_ns)?;
+        call!(monitor.sleep_until(until))
+    })
 }
 
 /// Ends the instances of `key` and frees their places.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_release(monitor: *mut MonitorHandle, key: u64) -> Status {
+pub unsafe extern "C" fn rtrv_monitor_release(monitor: *mut MonitorHandle, key: u64) -> Status {
     guard(|| call!(monitor.release(key)))
 }
 
 /// Returns an rtrv_verdict or an error. After a stop it is that of the run that ended.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_verdict(monitor: *mut MonitorHandle) -> c_int {
+pub unsafe extern "C" fn rtrv_monitor_verdict(monitor: *mut MonitorHandle) -> c_int {
     guard_number(|| {
         Ok(match call!(monitor.verdict())? {
             rust::Verdict::Ok => Verdict::Ok,
@@ -224,7 +235,7 @@ pub(crate) unsafe extern "C" fn rtrv_monitor_verdict(monitor: *mut MonitorHandle
 /// Gives how long silence may go on before it is a violation, or returns RTRV_NONE if there is no deadline.
 /// With a null `key` it asks every instance.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_time_left(
+pub unsafe extern "C" fn rtrv_monitor_time_left(
     monitor: *mut MonitorHandle,
     key: Option<&u64>,
     left_ns: Option<&mut i64>,
@@ -239,7 +250,7 @@ pub(crate) unsafe extern "C" fn rtrv_monitor_time_left(
 /// Returns an rtrv_acceptance or an error, and changes nothing. `key` and `window` may be null. Where there is
 /// no window, both its ends are RTRV_NO_TIME.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_monitor_acceptance(
+pub unsafe extern "C" fn rtrv_monitor_acceptance(
     monitor: *mut MonitorHandle,
     event: c_int,
     key: Option<&u64>,
@@ -262,7 +273,7 @@ pub(crate) unsafe extern "C" fn rtrv_monitor_acceptance(
 
 /// Makes a handle for the monitor's margins and flight recorder. Any thread may call this.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_observer_create(
+pub extern "C" fn rtrv_observer_create(
     monitor: Option<&MonitorHandle>,
     observer: Option<&mut *mut ObserverHandle>,
 ) -> Status {

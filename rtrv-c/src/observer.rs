@@ -10,18 +10,18 @@ use crate::status::Status::{self, RTRV_NONE};
 use crate::status::{Result, guard, guard_number};
 
 /// The length of rtrv_margins.slack_histogram.
-pub(crate) const RTRV_SLACK_BUCKETS: usize = 28;
+pub const RTRV_SLACK_BUCKETS: usize = 28;
 
 /// A view of a monitor for any thread. Using it never holds the monitor up, and it may outlive the monitor.
 #[derive(Clone)]
-pub(crate) struct ObserverHandle {
+pub struct ObserverHandle {
     pub(crate) observer: Observer,
     pub(crate) _tables: Tables,
 }
 
 /// One monitor's counts since it was made. Accepted events and slack need rtrv_monitor_options.margins.
 #[repr(C)]
-pub(crate) struct Margins {
+pub struct Margins {
     /// The name of the spec's file.
     pub spec: Text,
     pub monitor: Text,
@@ -62,13 +62,13 @@ impl From<rust::Margins<'static>> for Margins {
 
 /// Frees an observer.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_observer_destroy(observer: Option<Box<ObserverHandle>>) {
+pub extern "C" fn rtrv_observer_destroy(observer: Option<Box<ObserverHandle>>) {
     destroy(observer);
 }
 
 /// Gives the margins of one of the spec's monitors, from index 0; RTRV_NONE after the last.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_observer_margins_sized(
+pub unsafe extern "C" fn rtrv_observer_margins_sized(
     observer: Option<&ObserverHandle>,
     index: usize,
     margins: *mut Margins,
@@ -82,7 +82,7 @@ pub(crate) unsafe extern "C" fn rtrv_observer_margins_sized(
 /// Writes the OpenMetrics text for `count` observers, as rtrv_violation_format writes. It allocates.
 /// The text can grow between two calls, so repeat until it fits.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_open_metrics(
+pub unsafe extern "C" fn rtrv_open_metrics(
     observers: *const *mut ObserverHandle,
     count: usize,
     buffer: *mut c_char,
@@ -100,7 +100,7 @@ pub(crate) unsafe extern "C" fn rtrv_open_metrics(
 
 /// Saves the flight recorder for `rtrv check`. The file is replaced by rename.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_observer_save_recording(
+pub unsafe extern "C" fn rtrv_observer_save_recording(
     observer: Option<&ObserverHandle>,
     file: *const c_char,
 ) -> Status {
@@ -110,6 +110,6 @@ pub(crate) unsafe extern "C" fn rtrv_observer_save_recording(
 
 /// Returns the error of the last save after a violation, if one has failed since this was last called.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_observer_take_save_error(observer: Option<&ObserverHandle>) -> Status {
+pub extern "C" fn rtrv_observer_take_save_error(observer: Option<&ObserverHandle>) -> Status {
     guard(|| required(observer)?.observer.take_save_error().map_or(Ok(()), |error| Err(error.into())))
 }

@@ -13,7 +13,7 @@ use crate::status::Status::RTRV_ERROR_INVALID;
 /// What runs the alarm side.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Driver {
+pub enum Driver {
     /// The runtime's own SCHED_FIFO thread.
     Thread = 0,
     /// The application's event loop: see rtrv_runtime_descriptor.
@@ -25,7 +25,7 @@ pub(crate) enum Driver {
 /// What the alarm side sleeps on.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Alarm {
+pub enum Alarm {
     /// A timerfd, but a futex for the alarm thread on PREEMPT_RT. A manual clock has this in force.
     Default = 0,
     Timerfd = 1,
@@ -35,7 +35,7 @@ pub(crate) enum Alarm {
 /// How the alarm side learns of a new deadline. Verdicts are the same in every case.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Arming {
+pub enum Arming {
     /// Poll if a period is given. Otherwise lazy, unless the alarm and the caller are confined to one CPU.
     Default = 0,
     /// An event enters the kernel only if the alarm side would sleep through its deadline.
@@ -49,7 +49,7 @@ pub(crate) enum Arming {
 /// What a monitor does after a violation.
 #[repr(C)]
 #[derive(Clone, Copy)]
-pub(crate) enum Recovery {
+pub enum Recovery {
     /// Stay silent until it is reset.
     Latch = 0,
     /// Start again: at once after a bad event, and at its next event after a missed deadline.
@@ -59,7 +59,7 @@ pub(crate) enum Recovery {
 /// Zero it, then set what you need.
 #[repr(C)]
 #[derive(Default)]
-pub(crate) struct RuntimeOptions {
+pub struct RuntimeOptions {
     /// An rtrv_driver.
     pub driver: c_int,
     /// The alarm thread's SCHED_FIFO priority, from 1 to 99. Zero means 90.
@@ -84,7 +84,7 @@ pub(crate) struct RuntimeOptions {
 /// Zero it, then set what you need.
 #[repr(C)]
 #[derive(Default)]
-pub(crate) struct MonitorOptions {
+pub struct MonitorOptions {
     /// An rtrv_recovery.
     pub recovery: c_int,
     /// Whether several threads may use the monitor at once, under a priority-inheritance lock.

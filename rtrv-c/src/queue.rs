@@ -10,10 +10,10 @@ use crate::status::Status::{self, RTRV_NONE};
 use crate::status::guard;
 
 /// Takes a violation, which it may copy. It must return: no exception, longjmp or pthread_exit.
-pub(crate) type Handler = Option<unsafe extern "C" fn(violation: *const Violation, context: *mut c_void)>;
+pub type Handler = Option<unsafe extern "C" fn(violation: *const Violation, context: *mut c_void)>;
 
 /// Frees a handler's context.
-pub(crate) type Release = Option<unsafe extern "C" fn(context: *mut c_void)>;
+pub type Release = Option<unsafe extern "C" fn(context: *mut c_void)>;
 
 struct Context {
     pointer: *mut c_void,
@@ -36,7 +36,7 @@ impl Drop for Context {
 
 /// Gives the oldest unread violation, or returns RTRV_NONE. It never allocates or waits for a monitor.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_pop_violation_sized(
+pub unsafe extern "C" fn rtrv_runtime_pop_violation_sized(
     runtime: Option<&RuntimeHandle>,
     violation: *mut Violation,
     size: usize,
@@ -48,7 +48,7 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_pop_violation_sized(
 
 /// Like rtrv_runtime_pop_violation, but waits for one. The timeout is real time, also under a manual clock.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_wait_violation_sized(
+pub unsafe extern "C" fn rtrv_runtime_wait_violation_sized(
     runtime: Option<&RuntimeHandle>,
     timeout_ns: i64,
     violation: *mut Violation,
@@ -64,7 +64,7 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_wait_violation_sized(
 
 /// Gives the oldest unread warning, or returns RTRV_NONE.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_pop_warning_sized(
+pub unsafe extern "C" fn rtrv_runtime_pop_warning_sized(
     runtime: Option<&RuntimeHandle>,
     warning: *mut Warning,
     size: usize,
@@ -76,7 +76,7 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_pop_warning_sized(
 
 /// Like rtrv_runtime_pop_warning, but waits for one. A warning on a timeout comes at that instant, in silence too.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_wait_warning_sized(
+pub unsafe extern "C" fn rtrv_runtime_wait_warning_sized(
     runtime: Option<&RuntimeHandle>,
     timeout_ns: i64,
     warning: *mut Warning,
@@ -94,7 +94,7 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_wait_warning_sized(
 /// `release` may be null. Otherwise it gets `context` once, on any thread: after the handler's last call, or at
 /// once if this fails. An earlier handler ends as in rtrv_runtime_clear_handler.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_set_handler(
+pub unsafe extern "C" fn rtrv_runtime_set_handler(
     runtime: Option<&RuntimeHandle>,
     handler: Handler,
     context: *mut c_void,
@@ -116,6 +116,6 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_set_handler(
 /// Ends the handler. It waits for a call in progress, so hold no lock that the handler takes. From inside the
 /// handler it returns at once, and that call is the last.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_runtime_clear_handler(runtime: Option<&RuntimeHandle>) -> Status {
+pub extern "C" fn rtrv_runtime_clear_handler(runtime: Option<&RuntimeHandle>) -> Status {
     guard(|| required(runtime).map(|own| own.runtime.clear_handler()))
 }

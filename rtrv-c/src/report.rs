@@ -12,7 +12,7 @@ use crate::status::{Result, guard, guard_number};
 /// How a contract was broken.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub enum Kind {
     /// Silence led to a point from which the contract cannot be met.
     Deadline = 0,
     /// An event was not allowed, or led to such a point.
@@ -23,7 +23,7 @@ pub(crate) enum Kind {
 
 /// A line of a spec.
 #[repr(C)]
-pub(crate) struct SpecLine {
+pub struct SpecLine {
     /// The file's name, without its folder.
     pub file: Text,
     pub text: Text,
@@ -34,7 +34,7 @@ pub(crate) struct SpecLine {
 /// A stretch of time in which an event is accepted.
 #[repr(C)]
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Window {
+pub struct Window {
     /// The first instant.
     pub from_ns: i64,
     /// The first instant after it, or RTRV_NO_TIME if it has no end.
@@ -43,7 +43,7 @@ pub(crate) struct Window {
 
 /// The first instant at which a monitor's contract could no longer be met. It may be copied.
 #[repr(C)]
-pub(crate) struct Violation {
+pub struct Violation {
     /// The event's time, or the deadline itself, however late that was noticed.
     pub time_ns: i64,
     /// For a deadline: how long after it the alarm or the late event came. Otherwise RTRV_NO_TIME.
@@ -68,7 +68,7 @@ pub(crate) struct Violation {
 
 /// An edge with `warn` was taken. It may be copied.
 #[repr(C)]
-pub(crate) struct Warning {
+pub struct Warning {
     pub time_ns: i64,
     /// The instance's key, if `has_key`.
     pub key: u64,
@@ -167,7 +167,7 @@ impl From<rust::Warning<'static>> for Warning {
 ///
 /// Like snprintf, it ends the text with a zero, cuts it to fit, and returns the whole length or an error.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_violation_format(
+pub unsafe extern "C" fn rtrv_violation_format(
     violation: Option<&Violation>,
     buffer: *mut c_char,
     size: usize,
@@ -178,7 +178,7 @@ pub(crate) unsafe extern "C" fn rtrv_violation_format(
 
 /// Like rtrv_violation_format, with only the explanation.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_violation_explain(
+pub unsafe extern "C" fn rtrv_violation_explain(
     violation: Option<&Violation>,
     buffer: *mut c_char,
     size: usize,
@@ -189,7 +189,7 @@ pub(crate) unsafe extern "C" fn rtrv_violation_explain(
 
 /// Gives one clock's name and its value at the violation, from index 0; RTRV_NONE after the last.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_violation_clock(
+pub unsafe extern "C" fn rtrv_violation_clock(
     violation: Option<&Violation>,
     index: usize,
     name: Option<&mut Text>,
@@ -206,7 +206,7 @@ pub(crate) unsafe extern "C" fn rtrv_violation_clock(
 
 /// Gives one event that would have been accepted, and when, from index 0; RTRV_NONE after the last.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_violation_expected(
+pub unsafe extern "C" fn rtrv_violation_expected(
     violation: Option<&Violation>,
     index: usize,
     event: Option<&mut Text>,
@@ -223,7 +223,7 @@ pub(crate) unsafe extern "C" fn rtrv_violation_expected(
 
 /// Gives how far the event at fault was from its nearest window, or returns RTRV_NONE if that is not known.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_violation_missed_by(
+pub unsafe extern "C" fn rtrv_violation_missed_by(
     violation: Option<&Violation>,
     span_ns: Option<&mut i64>,
 ) -> Status {
@@ -237,7 +237,7 @@ pub(crate) unsafe extern "C" fn rtrv_violation_missed_by(
 
 /// Like rtrv_violation_format, for a warning.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_warning_format(
+pub unsafe extern "C" fn rtrv_warning_format(
     warning: Option<&Warning>,
     buffer: *mut c_char,
     size: usize,

@@ -13,7 +13,7 @@ use crate::status::Status::{self, RTRV_NONE};
 use crate::status::guard;
 
 /// The alarm side for any number of monitors, and the queues of their reports. Any thread may use it.
-pub(crate) struct RuntimeHandle {
+pub struct RuntimeHandle {
     pub(crate) runtime: Runtime,
     pub(crate) drive: Drive,
     pub(crate) tables: Tables,
@@ -36,7 +36,7 @@ impl Drop for RuntimeHandle {
 
 /// What is in force, and the runtime's counters.
 #[repr(C)]
-pub(crate) struct RuntimeInfo {
+pub struct RuntimeInfo {
     pub driver: Driver,
     pub alarm: Alarm,
     pub arming: Arming,
@@ -88,7 +88,7 @@ impl RuntimeInfo {
 
 /// Makes a runtime. Null options are the defaults, which need the right to use SCHED_FIFO.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_create_sized(
+pub unsafe extern "C" fn rtrv_runtime_create_sized(
     options: *const RuntimeOptions,
     size: usize,
     runtime: Option<&mut *mut RuntimeHandle>,
@@ -113,13 +113,13 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_create_sized(
 
 /// Ends the handler and gives up the handle. The alarm thread ends with the last of the runtime's monitors.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_runtime_destroy(runtime: Option<Box<RuntimeHandle>>) {
+pub extern "C" fn rtrv_runtime_destroy(runtime: Option<Box<RuntimeHandle>>) {
     destroy(runtime);
 }
 
 /// Gives what is in force.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_runtime_get_info_sized(
+pub unsafe extern "C" fn rtrv_runtime_get_info_sized(
     runtime: Option<&RuntimeHandle>,
     info: *mut RuntimeInfo,
     size: usize,
@@ -130,7 +130,7 @@ pub(crate) unsafe extern "C" fn rtrv_runtime_get_info_sized(
 
 /// Gives one of the CPUs that the alarm thread may run on, from index 0; RTRV_NONE after the last.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_runtime_cpu(
+pub extern "C" fn rtrv_runtime_cpu(
     runtime: Option<&RuntimeHandle>,
     index: usize,
     cpu: Option<&mut c_int>,
@@ -144,10 +144,7 @@ pub(crate) extern "C" fn rtrv_runtime_cpu(
 
 /// Gives the time on the clock that dates events and reports: CLOCK_MONOTONIC, or the manual clock.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_runtime_now(
-    runtime: Option<&RuntimeHandle>,
-    now_ns: Option<&mut i64>,
-) -> Status {
+pub extern "C" fn rtrv_runtime_now(runtime: Option<&RuntimeHandle>, now_ns: Option<&mut i64>) -> Status {
     guard(|| {
         *required(now_ns)? = instant_ns(required(runtime)?.runtime.now());
         Ok(())

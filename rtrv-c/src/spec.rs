@@ -1,17 +1,19 @@
 //! Tables, and who keeps their memory alive.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, slice};
 
+use rtrv_runtime::internal::STEP_LAYOUT;
 use rtrv_runtime::{Error, Spec, SpecEvent, Table, TableError};
 
 use crate::boundary::{Text, array, create, destroy, path, required, string};
 use crate::status::Status::{self, RTRV_ERROR_TABLE, RTRV_ERROR_UNKNOWN_EVENT, RTRV_ERROR_UNKNOWN_NAME};
 use crate::status::{Result, guard, guard_number};
+use crate::steps;
 
 /// A compiled spec. Any thread may use it.
-pub(crate) struct SpecHandle {
+pub struct SpecHandle {
     table: Table<'static>,
     /// What `table` really borrows, unless that is the application's own memory.
     copy: Option<Arc<[u8]>>,
@@ -59,7 +61,7 @@ impl SpecHandle {
 
     /// Whatever is made from it must hold a [`Tables`] that keeps this spec.
     pub(crate) fn spec(&self) -> Spec<Event> {
-        Spec::generated(self.table.as_bytes())
+        Spec::generated(self.table.as_bytes()).with_steps(STEP_LAYOUT, steps::find)
     }
 
     pub(crate) fn event_count(&self) -> u32 {
@@ -70,7 +72,7 @@ impl SpecHandle {
 /// Validates a table that lasts as long as the process, such as the array from `rtrv compile --emit c`.
 /// It makes no copy, and reports that point into it are valid for ever.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_spec_from_static(
+pub unsafe extern "C" fn rtrv_spec_from_static(
     table: *const c_void,
     size: usize,
     spec: Option<&mut *mut SpecHandle>,
@@ -82,9 +84,22 @@ pub(crate) unsafe extern "C" fn rtrv_spec_from_static(
     })
 }
 
+/// For the headers of `rtrv compile --emit c`, which call it when their program is loaded and unloaded.
+// It stands beside `rtrv_spec_from_static`, so that a static link takes the two together.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rtrv_announce_steps(
+    table: *const c_void,
+    layout: c_uint,
+    steps: *const c_void,
+    count: usize,
+) {
+    // SAFETY: the caller's contract.
+    unsafe { steps::announce(table, layout, steps, count) }
+}
+
 /// Validates a table and keeps a copy.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_spec_from_bytes(
+pub unsafe extern "C" fn rtrv_spec_from_bytes(
     table: *const c_void,
     size: usize,
     spec: Option<&mut *mut SpecHandle>,
@@ -98,10 +113,7 @@ pub(crate) unsafe extern "C" fn rtrv_spec_from_bytes(
 
 /// Reads and validates a table that `rtrv compile` wrote.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_spec_load(
-    file: *const c_char,
-    spec: Option<&mut *mut SpecHandle>,
-) -> Status {
+pub unsafe extern "C" fn rtrv_spec_load(file: *const c_char, spec: Option<&mut *mut SpecHandle>) -> Status {
     create(spec, || {
         // SAFETY: the caller's contract.
         let file = unsafe { path(file) }?;
@@ -113,13 +125,13 @@ pub(crate) unsafe extern "C" fn rtrv_spec_load(
 
 /// Gives up the handle. Monitors made from it, and their reports, stay valid.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_spec_destroy(spec: Option<Box<SpecHandle>>) {
+pub extern "C" fn rtrv_spec_destroy(spec: Option<Box<SpecHandle>>) {
     destroy(spec);
 }
 
 /// Returns the number of the event called `name`, or an error. This is a search: do it at start-up.
 #[unsafe(no_mangle)]
-pub(crate) unsafe extern "C" fn rtrv_spec_event(spec: Option<&SpecHandle>, name: *const c_char) -> c_int {
+pub unsafe extern "C" fn rtrv_spec_event(spec: Option<&SpecHandle>, name: *const c_char) -> c_int {
     guard_number(|| {
         // SAFETY: the caller's contract.
         let name = unsafe { string(name) }?.to_string_lossy();
@@ -130,13 +142,13 @@ pub(crate) unsafe extern "C" fn rtrv_spec_event(spec: Option<&SpecHandle>, name:
 
 /// Returns how many events the spec has, or an error. They are numbered from 0.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_spec_event_count(spec: Option<&SpecHandle>) -> c_int {
+pub extern "C" fn rtrv_spec_event_count(spec: Option<&SpecHandle>) -> c_int {
     guard_number(|| Ok(required(spec)?.event_count().cast_signed()))
 }
 
 /// Gives an event's name, which is valid as long as the spec.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_spec_event_name(
+pub extern "C" fn rtrv_spec_event_name(
     spec: Option<&SpecHandle>,
     event: c_int,
     name: Option<&mut Text>,

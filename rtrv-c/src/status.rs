@@ -15,7 +15,7 @@ use crate::boundary::print;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(non_camel_case_types)]
-pub(crate) enum Status {
+pub enum Status {
     /// Done.
     RTRV_OK = 0,
     /// No error, but there was nothing to give: an empty queue, no deadline, the end of a list.
@@ -139,7 +139,7 @@ pub(crate) fn guard_number(body: impl FnOnce() -> Result<c_int>) -> c_int {
 /// The message for a status; never null. Call it on the thread that got the status. For the errors of setting
 /// up it has the details and the remedy, and lasts until that thread's next such error.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_error_message(status: c_int) -> *const c_char {
+pub extern "C" fn rtrv_error_message(status: c_int) -> *const c_char {
     let general = MESSAGES.iter().find(|&&(known, _)| known as c_int == status);
     let general = general.map_or(c"this is no status of rtrv", |&(_, text)| text).as_ptr();
     if status >= RTRV_ERROR_INTERNAL as c_int {
@@ -150,6 +150,6 @@ pub(crate) extern "C" fn rtrv_error_message(status: c_int) -> *const c_char {
 
 /// The library's release, such as "0.1.0".
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_version() -> *const c_char {
+pub extern "C" fn rtrv_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }

@@ -12,7 +12,7 @@ use crate::status::{guard, guard_number};
 
 /// Whether `rtrv supervise` watches this process.
 #[repr(C)]
-pub(crate) enum Supervision {
+pub enum Supervision {
     /// It was not started under a supervisor.
     None = 0,
     Attached = 1,
@@ -21,14 +21,14 @@ pub(crate) enum Supervision {
 }
 
 /// Feeds systemd's watchdog until it is destroyed.
-pub(crate) struct WatchdogHandle {
+pub struct WatchdogHandle {
     watchdog: Watchdog,
     _tables: Tables,
 }
 
 /// Returns an rtrv_supervision or an error. Under a supervisor it makes a system call.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_runtime_supervision(runtime: Option<&RuntimeHandle>) -> c_int {
+pub extern "C" fn rtrv_runtime_supervision(runtime: Option<&RuntimeHandle>) -> c_int {
     guard_number(|| {
         Ok(match required(runtime)?.runtime.supervision() {
             rust::Supervision::None => Supervision::None,
@@ -41,7 +41,7 @@ pub(crate) extern "C" fn rtrv_runtime_supervision(runtime: Option<&RuntimeHandle
 /// Feeds systemd's watchdog from an ordinary thread, but only while every contract holds.
 /// It gives null and returns RTRV_NONE unless NOTIFY_SOCKET and WATCHDOG_USEC ask this process for that.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_runtime_feed_watchdog(
+pub extern "C" fn rtrv_runtime_feed_watchdog(
     runtime: Option<&RuntimeHandle>,
     watchdog: Option<&mut *mut WatchdogHandle>,
 ) -> Status {
@@ -53,7 +53,7 @@ pub(crate) extern "C" fn rtrv_runtime_feed_watchdog(
 
 /// Gives how long systemd waits for a feeding.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_watchdog_period(
+pub extern "C" fn rtrv_watchdog_period(
     watchdog: Option<&WatchdogHandle>,
     period_ns: Option<&mut i64>,
 ) -> Status {
@@ -65,6 +65,6 @@ pub(crate) extern "C" fn rtrv_watchdog_period(
 
 /// Stops the feeding.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_watchdog_destroy(watchdog: Option<Box<WatchdogHandle>>) {
+pub extern "C" fn rtrv_watchdog_destroy(watchdog: Option<Box<WatchdogHandle>>) {
     destroy(watchdog);
 }

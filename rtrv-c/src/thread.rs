@@ -9,26 +9,26 @@ use crate::status::{Status, guard};
 
 /// Runs the calling thread under SCHED_FIFO, at 1 to 99. Stay below the alarm thread's priority.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_thread_set_priority(priority: c_int) -> Status {
+pub extern "C" fn rtrv_thread_set_priority(priority: c_int) -> Status {
     guard(|| Ok(thread::set_priority(boundary::priority(priority)?)?))
 }
 
 /// Confines the calling thread to one CPU, and checks that it took.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_thread_pin_to_cpu(cpu: c_int) -> Status {
+pub extern "C" fn rtrv_thread_pin_to_cpu(cpu: c_int) -> Status {
     guard(|| Ok(thread::pin_to_cpu(boundary::cpu(cpu)?)?))
 }
 
 /// Writes to the next `bytes` of the calling thread's stack, so that using them takes no page fault.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_thread_touch_stack(bytes: usize) -> Status {
+pub extern "C" fn rtrv_thread_touch_stack(bytes: usize) -> Status {
     guard(|| Ok(thread::touch_stack(bytes)?))
 }
 
 /// Keeps the process's memory from being paged out. Call it once everything is allocated.
 /// `future` may be null. It tells whether later mappings are locked too, which needs an unlimited RLIMIT_MEMLOCK.
 #[unsafe(no_mangle)]
-pub(crate) extern "C" fn rtrv_thread_lock_memory(future: Option<&mut bool>) -> Status {
+pub extern "C" fn rtrv_thread_lock_memory(future: Option<&mut bool>) -> Status {
     guard(|| {
         let locked = thread::lock_memory()?;
         if let Some(future) = future {

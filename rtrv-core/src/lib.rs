@@ -34,7 +34,7 @@ pub mod internal {
     pub use crate::engine::{
         Command, Declined, Engine, Event, Host, Instances, MinTree, Phase, Silent, Stage, zeroed_words,
     };
-    pub use crate::instance::{Input, Instance, InstanceMut, InstanceRef, Sink};
+    pub use crate::instance::{Input, Instance, InstanceMut, InstanceRef, NativeStep, Sink, layout};
     pub use crate::step::{NEVER, Program, most_comparisons, off_the_fast_path};
     pub use crate::table::format;
 

@@ -63,12 +63,16 @@ pub use settings::{Alarm, Arming, Driver};
 pub use spec::{EventId, Spec, SpecEvent};
 pub use supervision::Supervision;
 
-/// What rtrv's own crates build on. It is no stable interface.
+/// What rtrv's own crates and generated code build on. It is no interface for applications.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::observe::evidence::{EARLIER_RUNS, aged, rotate};
     pub use crate::os::Lock;
+    pub use crate::protocol::Steps;
+    pub use crate::spec::native_step;
     pub use crate::supervision::{
         AttachedMonitor, AttachedProcess, Change, Invitation, Tables, kick, next_violation, peer_process,
     };
+    pub use rtrv_core::internal::NativeStep;
+    pub use rtrv_core::internal::layout::VERSION as STEP_LAYOUT;
 }

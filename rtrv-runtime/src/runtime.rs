@@ -1,7 +1,7 @@
 //! The handle through which monitors are made and reports are read.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rtrv_core::{Duration, Instant, Violation, Warning};
 
@@ -146,6 +146,14 @@ impl Runtime {
     /// It is `None` unless `NOTIFY_SOCKET` and `WATCHDOG_USEC` ask this process for that.
     pub fn feed_watchdog(&self) -> Result<Option<Watchdog>, Error> {
         Watchdog::from_environment(&self.state)
+    }
+
+    /// Whether a timerfd that a loop's sleep sets would be as prompt as the alarm side's own wait.
+    pub(crate) fn may_arm_in_sleep(&self) -> bool {
+        static IS_PREEMPT_RT: OnceLock<bool> = OnceLock::new();
+        let is_plain =
+            self.alarm() == Some(Alarm::Timerfd) && self.state.poll_period.is_none() && self.spin().is_none();
+        is_plain && !*IS_PREEMPT_RT.get_or_init(os::is_preempt_rt)
     }
 
     /// The arming in force.

@@ -2,12 +2,15 @@
 
 use std::marker::PhantomData;
 use std::path::Path;
+use std::sync::Arc;
 use std::{fmt, fs, io};
 
 use rtrv_core::Table;
 use rtrv_core::internal::format::{VERSION, header};
+use rtrv_core::internal::{NativeStep, layout};
 
 use crate::Error;
+use crate::protocol::Steps;
 
 /// Declares `SPEC` and `enum Event` for a spec that `rtrv_compiler::build` compiled in `build.rs`.
 ///
@@ -28,6 +31,19 @@ macro_rules! include_spec {
 pub trait SpecEvent: Copy {
     /// The event's position in [`Table::events`].
     fn number(self) -> u16;
+
+    /// Whether generated code has the steps of all the monitors that see it.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn has_steps(self) -> bool {
+        false
+    }
+
+    /// Takes those steps. `None` leaves the event to the engine.
+    #[doc(hidden)]
+    fn take_steps(self, _: &mut Steps<'_>) -> Option<()> {
+        None
+    }
 }
 
 /// An event that [`Spec::event`] found by name. It means something only to that spec.
@@ -47,6 +63,8 @@ impl SpecEvent for EventId {
 #[derive(Clone, Copy)]
 pub struct Spec<E = EventId> {
     source: Source,
+    /// Gives the generated step of each monitor that has one.
+    steps: fn(Table<'_>, usize) -> Option<NativeStep>,
     events: PhantomData<fn(E)>,
 }
 
@@ -63,7 +81,19 @@ impl<E> Spec<E> {
         if let Some((_, &[a, b, c, d, ..])) = bytes.split_at_checked(header::VERSION) {
             require_format(u32::from_le_bytes([a, b, c, d]));
         }
-        Self { source: Source::Generated(bytes), events: PhantomData }
+        Self { source: Source::Generated(bytes), steps: |_, _| None, events: PhantomData }
+    }
+
+    /// For generated code: its steps, unless they are for another layout of an instance.
+    #[doc(hidden)]
+    pub const fn with_steps(self, layout: u32, steps: fn(Table<'_>, usize) -> Option<NativeStep>) -> Self {
+        if layout == layout::VERSION { Self { steps, ..self } } else { self }
+    }
+
+    /// One for each monitor.
+    #[doc(hidden)]
+    pub fn steps(&self, table: Table<'_>) -> Vec<Option<NativeStep>> {
+        (0..table.monitors().len()).map(|monitor| (self.steps)(table, monitor)).collect()
     }
 
     /// The table, with the names of its events and monitors. A generated one is validated on each call.
@@ -78,7 +108,11 @@ impl<E> Spec<E> {
 impl Spec {
     /// Validates a table, such as one from `include_bytes!`.
     pub fn from_static(bytes: &'static [u8]) -> Result<Self, Error> {
-        Ok(Self { source: Source::Validated(Table::from_bytes(bytes)?), events: PhantomData })
+        Ok(Self {
+            source: Source::Validated(Table::from_bytes(bytes)?),
+            steps: |_, _| None,
+            events: PhantomData,
+        })
     }
 
     /// Validates a table and keeps a copy that is never freed. Call it once for a spec, at start-up.
@@ -104,6 +138,13 @@ impl<E> fmt::Debug for Spec<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Spec").field(&self.table()).finish()
     }
+}
+
+/// For generated code: a step over `N` words, as the engine takes it.
+pub fn native_step<const N: usize>(
+    step: impl Fn(&mut [u64; N], u16, u64) -> bool + Send + Sync + 'static,
+) -> NativeStep {
+    Arc::new(move |words, event, now| words.try_into().is_ok_and(|words| step(words, event, now)))
 }
 
 /// A constant cannot format numbers, so this spells the message out itself.

@@ -5,4 +5,22 @@ fn main() {
     rtrv_compiler::build("specs/no-events.rtrv");
     rtrv_compiler::Compiler::new().set("LIMIT", "7ms").build_as("specs/no-events.rtrv", "patient");
     rtrv_compiler::Compiler::new().time_unit("10us").build("../../examples/models/lift.xml");
+    corpus();
+}
+
+/// A module for each sample of the corpus, and a function that gives each to `compare`.
+fn corpus() {
+    let (mut modules, mut calls) = (String::new(), String::new());
+    for (index, sample) in rtrv_tests::corpus::samples().iter().enumerate() {
+        let source = rtrv_compiler::Compiler::new().compile_str("s", &sample.text).unwrap().rust_source(&[]);
+        let variants = source.split_once("pub enum Event {").unwrap().1.split_once("\n}").unwrap().0.lines();
+        let variants = variants.map(str::trim).filter(|line| line.ends_with(','));
+        let events: String = variants.map(|variant| format!("s{index}::Event::{variant}")).collect();
+        modules += &format!("mod s{index} {{\n{source}}}\n");
+        calls += &format!("compare(&s{index}::SPEC, &[{events}], &samples[{index}]),\n");
+    }
+    let code =
+        format!("{modules}fn compare_all(samples: &[Sample]) -> usize {{ [{calls}].into_iter().sum() }}");
+    std::fs::write(std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("corpus.rs"), code)
+        .unwrap();
 }

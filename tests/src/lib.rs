@@ -1,6 +1,7 @@
 //! What the cross-crate tests share.
 
 pub mod conformance;
+pub mod corpus;
 pub mod forge;
 pub mod generate;
 pub mod reference;

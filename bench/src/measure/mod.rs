@@ -1,5 +1,6 @@
 //! The measurements. Each takes a session, and returns plain figures.
 
+pub(crate) mod contracts;
 pub(crate) mod delay;
 pub(crate) mod events;
 pub(crate) mod phases;

@@ -220,6 +220,8 @@ pub(crate) struct Cost {
     pub live_ns: f64,
     pub live_floor_ns: f64,
     pub events_per_second_at_one_percent: f64,
+    /// The share of a CPU that the alarm thread takes at most while events come, if the loop has a plain sleep.
+    pub alarm_cpu_share: f64,
 }
 
 fn max_comparisons(table: Table<'_>) -> u64 {
@@ -227,6 +229,19 @@ fn max_comparisons(table: Table<'_>) -> u64 {
     let of_event =
         |event| costs.iter().filter(|(monitor, _)| monitor.sees(event)).map(|(_, cost)| cost).sum();
     (0..table.events().len() as u16).map(of_event).max().unwrap_or(0)
+}
+
+/// The measured cost of a wake-up that scans this spec, as often as its shortest deadline needs one.
+fn alarm_cpu_share(spec: Spec, session: &mut Session<'_>) -> Result<f64> {
+    const PERIOD: std::time::Duration = std::time::Duration::from_millis(1);
+    let shortest = spec.table()?.monitors().map(|monitor| monitor.program().shortest_deadline()).min();
+    let stride = shortest.map_or(0, |shortest| shortest / 8 * 7).clamp(100_000, 100_000_000);
+    let runtime = session.runtime(rtrv_runtime::Arming::Poll(PERIOD.into()), session.alarm_cpu).build()?;
+    let _monitor = runtime.monitor(&spec)?;
+    let (cpu_time, wakes) = (crate::os::cpu_time_of_others(), session.pick(100, 1000));
+    std::thread::sleep(wakes * PERIOD);
+    session.has_slept();
+    Ok(crate::os::cpu_time_of_others().saturating_sub(cpu_time) as f64 / f64::from(wakes) / stride as f64)
 }
 
 pub(crate) fn measure(spec: Spec, seed: u64, session: &mut Session<'_>) -> Result<Cost> {
@@ -249,6 +264,7 @@ pub(crate) fn measure(spec: Spec, seed: u64, session: &mut Session<'_>) -> Resul
         session.race(STAGE, &mut [subjects])?[0];
     // The protocol includes the step, though a processor may hide some of it behind the moving of the clock.
     let protocol_ns = if manual - moving < step_ns { step_ns } else { manual - moving };
+    let alarm_cpu_share = alarm_cpu_share(spec, session)?;
     let is_unused = |number: usize| trace.items.iter().all(|item| usize::from(item.event.number()) != number);
     session.unhurried(|| Cost {
         seed,
@@ -268,6 +284,7 @@ pub(crate) fn measure(spec: Spec, seed: u64, session: &mut Session<'_>) -> Resul
         clock_read_ns,
         live_ns: protocol_ns + clock_read_ns,
         live_floor_ns,
+        alarm_cpu_share,
         events_per_second_at_one_percent: 0.01 * 1e9 / (protocol_ns + clock_read_ns),
     })
 }

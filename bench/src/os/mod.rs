@@ -9,7 +9,7 @@ use nix::libc;
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::time::TimeSpec;
 use nix::sys::timerfd::{self, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
-use nix::time::{ClockId, clock_gettime};
+use nix::time::{ClockId, ClockNanosleepFlags, clock_gettime, clock_nanosleep};
 
 pub(crate) use calls::with_call_count;
 
@@ -25,10 +25,41 @@ pub(crate) fn now() -> u64 {
     read(ClockId::CLOCK_MONOTONIC)
 }
 
+/// The processor's cycle counter. Unlike a clock read, it warms nothing that an event needs.
+#[inline(always)]
+pub(crate) fn ticks() -> u64 {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has these instructions, and they touch no memory.
+    unsafe {
+        std::arch::x86_64::_mm_lfence();
+        let ticks = std::arch::x86_64::_rdtsc();
+        std::arch::x86_64::_mm_lfence();
+        ticks
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    now()
+}
+
+pub(crate) fn ticks_per_ns() -> f64 {
+    let before = (now(), ticks());
+    std::thread::sleep(Duration::from_millis(10));
+    (ticks() - before.1) as f64 / (now() - before.0) as f64
+}
+
+pub(crate) fn sleep_until(instant: u64) {
+    let time = TimeSpec::from_duration(Duration::from_nanos(instant));
+    _ = clock_nanosleep(ClockId::CLOCK_MONOTONIC, ClockNanosleepFlags::TIMER_ABSTIME, &time);
+}
+
+/// The nanoseconds of CPU time that the process has had.
+pub(crate) fn cpu_time() -> u64 {
+    read(ClockId::CLOCK_PROCESS_CPUTIME_ID)
+}
+
 /// The nanoseconds of CPU time that the process's other threads have had.
 pub(crate) fn cpu_time_of_others() -> u64 {
     let this_thread = read(ClockId::CLOCK_THREAD_CPUTIME_ID);
-    read(ClockId::CLOCK_PROCESS_CPUTIME_ID).saturating_sub(this_thread)
+    cpu_time().saturating_sub(this_thread)
 }
 
 /// Runs the calling thread under SCHED_FIFO, or under SCHED_OTHER for 0. Either takes one system call.

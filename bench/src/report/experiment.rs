@@ -3,17 +3,19 @@
 use super::plot::Plot;
 use super::sheet::{Cell, Sheet};
 use crate::figures::{Figures, Formula};
+use crate::measure::contracts::Contracts;
 use crate::measure::phases::Phases;
 use crate::measure::sweep::{self, StepPoint};
 use crate::measure::{delay, events};
 use crate::model::Model;
 use crate::percentiles::Percentiles;
-use crate::targets::Bound;
 
 const PERCENTILES: [&str; 4] = ["median", "p99", "p99.9", "max"];
 
 pub(super) fn sheets(figures: &Figures) -> Vec<Sheet> {
     vec![
+        contracts(&figures.contracts),
+        process_cpu(&figures.contracts),
         steps(figures),
         live(figures),
         phases(&figures.phases),
@@ -33,6 +35,26 @@ pub(super) fn sheets(figures: &Figures) -> Vec<Sheet> {
         ),
         targets(figures),
     ]
+}
+
+fn contracts(contracts: &Contracts) -> Sheet {
+    let columns = ["Contract", "1 kHz loop", "hot", "loaded table, loop", "loaded table, hot"];
+    let sheet = Sheet::new("contracts", "An event over the live floor", &columns);
+    let sheet = contracts.rows.iter().fold(sheet, |sheet, row| {
+        sheet.row(row.name, [row.in_loop, row.hot, row.loaded_in_loop, row.loaded_hot].map(Cell::figure))
+    });
+    sheet.remark(format!(
+        "The floor is {:.0} ns in the loop, and {:.0} ns hot.",
+        contracts.floor_ns, contracts.hot_floor_ns
+    ))
+}
+
+fn process_cpu(contracts: &Contracts) -> Sheet {
+    let title = "CPU time that the whole process pays for a cycle, ns";
+    let sheet = Sheet::new("process_cpu", title, &["", "with sleep_until", "with a plain sleep"]);
+    let rows = contracts.rows.iter().map(|row| (row.name, [row.cpu_ns, row.plain_sleep_cpu_ns]));
+    let bare = contracts.bare_cpu_ns.iter().map(|&(name, time)| (name, [f64::NAN, time]));
+    rows.chain(bare).fold(sheet, |sheet, (name, times)| sheet.row(name, times.map(Cell::figure)))
 }
 
 fn label(model: Model) -> String {
@@ -125,10 +147,7 @@ fn delays(name: &'static str, title: &str, rows: &[delay::Row]) -> Sheet {
 fn targets(figures: &Figures) -> Sheet {
     let sheet = Sheet::new("targets", "Targets", &["Measure", "Target", "Figure", "Result"]);
     figures.targets().into_iter().fold(sheet, |sheet, target| {
-        let bound = match target.bound {
-            Bound::AtMost(most) => format!("at most {most}×"),
-            Bound::AtLeast(least) => format!("at least {least}×"),
-        };
+        let bound = format!("at most {}×", target.at_most);
         let figure = Cell::Number(target.figure, if target.figure < 10.0 { 3 } else { 1 });
         sheet.row(target.measure, [Cell::Text(bound), figure, Cell::Text(target.result.into())])
     })

@@ -14,7 +14,10 @@ pub(super) fn sheets(cost: &Cost) -> Vec<Sheet> {
         .remark(
             "That is with hot caches and lazy arming, and without the alarm thread. Sparse events cost more.",
         );
-    vec![worst_cases(cost), times(cost), budget]
+    let alarm = Sheet::new("alarm", "The alarm thread takes at most", &["", "% of a CPU"])
+        .row("with a plain sleep", [Cell::figure(100.0 * cost.alarm_cpu_share)])
+        .remark("It wakes once for each shortest deadline. A loop that uses `sleep_until` and keeps them does not wake it.");
+    vec![worst_cases(cost), times(cost), budget, alarm]
 }
 
 fn worst_cases(cost: &Cost) -> Sheet {

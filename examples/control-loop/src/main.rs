@@ -5,7 +5,7 @@
 
 use std::error::Error;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rtrv_runtime::{Monitor, Runtime, thread};
 
@@ -50,9 +50,9 @@ fn control(mut monitor: Monitor<Event>, stall: bool) -> f64 {
     let (mut rpm, mut integral) = (0.0, 0.0);
 
     monitor.start();
-    let start = Instant::now();
+    let start = monitor.runtime().now();
     for cycle in 1..=CYCLES {
-        std::thread::sleep((start + cycle * PERIOD).saturating_duration_since(Instant::now()));
+        monitor.sleep_until(start + (cycle * PERIOD).into());
 
         let error = TARGET_RPM - rpm;
         monitor.event(Event::Sense);

@@ -29,7 +29,9 @@ fn the_quick_experiment_has_its_ratios_targets_and_files() {
         assert!(report["notes"].to_string().contains("System calls are not counted"), "{report}");
     }
     let page = include_str!("../../../docs/performance.md");
-    assert_eq!(report["targets"].as_array().unwrap().len(), 9);
+    assert_eq!(report["targets"].as_array().unwrap().len(), 15);
+    assert_eq!(report["contracts"]["rows"].as_array().unwrap().len(), 6);
+    assert!(report["ratios"]["process_cpu_over_waking"].is_number(), "{report}");
     for target in report["targets"].as_array().unwrap() {
         assert!(page.contains(&format!("| {} |", target["measure"].as_str().unwrap())), "{target}");
     }

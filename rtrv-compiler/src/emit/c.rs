@@ -1,9 +1,11 @@
-//! A table as one header for C99 and C++17: its bytes and its events.
+//! A table as one header for C99 and C++17: its bytes, its events and its quick steps.
 
 use rtrv_core::Table;
+use rtrv_core::internal::layout;
 
 use super::banner::banner;
 use super::names::{camel_case, distinct, is_identifier};
+use super::steps::{self, Syntax, indented};
 
 const BYTES_PER_LINE: usize = 16;
 
@@ -58,12 +60,95 @@ __attribute__((__unused__))
 #endif
 static const unsigned char {prefix}_table[] = {{
 {bytes}}};
-
+{steps}
 #endif
 ",
         banner = banner(command),
+        steps = steps(table, &prefix),
         constants = constants(&prefix, &events),
         variants = enumerators(&variants),
+    )
+}
+
+struct C<'a>(&'a str);
+
+impl Syntax for C<'_> {
+    fn name(&self, name: &str) -> String {
+        // No event's constant begins so.
+        format!("rtrv_generated_{}_{name}", self.0)
+    }
+
+    fn number(&self, value: u64) -> String {
+        if value == u64::MAX { "UINT64_MAX".to_owned() } else { format!("UINT64_C({value})") }
+    }
+
+    fn truth(&self, value: bool) -> &'static str {
+        if value { "1" } else { "0" }
+    }
+
+    fn function(&self, name: &str, _: usize, is_step: bool, body: &str) -> String {
+        let (event, result) = if is_step { ("unsigned event, ", "int") } else { ("", "uint64_t") };
+        format!(
+            "RTRV_GENERATED {result} {name}(uint64_t *w, {event}uint64_t now) {{\n(void)w; (void)now;\n{body}}}\n"
+        )
+    }
+
+    fn select(&self, value: &str, cases: &[(u64, String)]) -> String {
+        let arms: String = cases.iter().map(|(case, body)| format!("case {case}: {{\n{body}}}\n")).collect();
+        format!("switch ({value}) {{\n{arms}default: break;\n}}\n")
+    }
+
+    fn define(&self, name: &str, value: &str) -> String {
+        format!("const uint64_t {name} = {value};")
+    }
+
+    fn forever(&self, body: &str) -> String {
+        format!("for (;;) {{\n{body}}}\n")
+    }
+}
+
+/// The steps, which tell the library of themselves when the program is loaded. Its symbol is weak, so the header
+/// still needs no library.
+fn steps(table: Table<'_>, prefix: &str) -> String {
+    let (syntax, version) = (C(prefix), layout::VERSION);
+    let steps = steps::steps(table, &syntax);
+    if steps.iter().all(Option::is_none) {
+        return String::new();
+    }
+    let ours = syntax.name("");
+    let code = indented(&steps.iter().flatten().map(|step| step.code.as_str()).collect::<String>(), 0);
+    let names = steps.iter().map(|step| step.as_ref().map_or("NULL", |step| &step.name));
+    let (list, count) = (names.map(|name| format!("    {name},\n")).collect::<String>(), steps.len());
+    format!(
+        r#"
+// The same spec's steps as code, which rtrv_spec_from_static finds by itself.
+#if defined(__GNUC__) && defined(__ELF__)
+#include <stddef.h>
+#include <stdint.h>
+#ifdef __cplusplus
+extern "C" {{
+#endif
+#ifndef RTRV_GENERATED
+#define RTRV_GENERATED __attribute__((__unused__)) static __inline__
+__attribute__((__weak__)) void rtrv_announce_steps(const void *table, unsigned layout, const void *steps, size_t count);
+#endif
+RTRV_GENERATED uint64_t {ours}add(uint64_t a, uint64_t b) {{ return a + b < a ? UINT64_MAX : a + b; }}
+RTRV_GENERATED uint64_t {ours}sub(uint64_t a, uint64_t b) {{ return a - b; }}
+RTRV_GENERATED uint64_t {ours}least(uint64_t a, uint64_t b) {{ return a < b ? a : b; }}
+RTRV_GENERATED int {ours}reaches(uint64_t a, uint64_t b) {{ return (a ^ UINT64_C(1) << 63) >= (b ^ UINT64_C(1) << 63); }}
+{code}static int (*const {ours}steps[])(uint64_t *, unsigned, uint64_t) = {{
+{list}}};
+__attribute__((__constructor__(101))) static void {ours}load(void) {{
+    if (rtrv_announce_steps) rtrv_announce_steps({prefix}_table, {version}, {ours}steps, {count});
+}}
+__attribute__((__destructor__(101))) static void {ours}unload(void) {{
+    if (rtrv_announce_steps) rtrv_announce_steps({prefix}_table, {version}, NULL, 0);
+}}
+#ifdef __cplusplus
+}}
+#endif
+#endif
+"#
     )
 }
 

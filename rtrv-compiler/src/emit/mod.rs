@@ -7,4 +7,5 @@ mod heap;
 mod names;
 mod notes;
 pub(crate) mod rust;
+mod steps;
 pub(crate) mod table;

@@ -82,11 +82,7 @@ impl Engine<'_> {
     /// The first instant at which silence is a violation: for the instances of `key` and the monitors without
     /// keys, or for all instances.
     pub fn deadline(&self, key: Option<u64>) -> Option<Instant> {
-        let of_monitor = |monitor: &Instances<'_>| match key {
-            Some(key) => monitor.get(key).map(|instance| instance.deadline()),
-            None => monitor.iter().map(|instance| instance.deadline()).min(),
-        };
-        let first = self.monitors().iter().filter_map(of_monitor).min();
+        let first = self.monitors().iter().map(|monitor| monitor.deadline(key)).min();
         first.filter(|&first| first != NEVER).map(Instant::from_nanos)
     }
 

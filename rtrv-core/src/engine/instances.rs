@@ -5,7 +5,7 @@ use alloc::boxed::Box;
 use super::host::{Event, Host, Stage};
 use super::keys::Allocate;
 use super::places::Places;
-use crate::instance::{Input, InstanceMut, InstanceRef, Outcome, Recovery, Verdict};
+use crate::instance::{Input, InstanceMut, InstanceRef, NativeStep, Outcome, Recovery, Verdict};
 use crate::step::{NEVER, Program};
 use crate::table::MonitorTable;
 use crate::table::format::Route;
@@ -14,6 +14,7 @@ use crate::time::Instant;
 /// One monitor's instances: one for each key, or a single one.
 pub struct Instances<'t> {
     program: Program<'t>,
+    pub(super) native: Option<NativeStep>,
     words: Box<[u64]>,
     places: Option<Box<Places>>,
     /// The verdict is at least this, whatever becomes of the instances.
@@ -35,6 +36,7 @@ impl<'t> Instances<'t> {
         let slots = table.capacity().map_or(1, |capacity| capacity as usize);
         Self {
             program,
+            native: None,
             words: allocate(slots.saturating_mul(program.words())),
             places: program.keyed.then(|| Box::new(Places::new(&program, slots, allocate))),
             least_verdict: Verdict::Unwatched,
@@ -71,6 +73,17 @@ impl<'t> Instances<'t> {
     /// The instance of `key`, or the only one if the monitor has no keys.
     pub fn get(&self, key: u64) -> Option<InstanceRef<'_, 't>> {
         self.places.as_ref().map_or(Some(0), |places| places.keys.find(key)).map(|slot| self.at(slot))
+    }
+
+    /// The first instant at which silence is a violation: for the instance of `key`, or for any.
+    pub fn deadline(&self, key: Option<u64>) -> u64 {
+        let all = || self.iter().map(|instance| instance.deadline()).min();
+        key.map_or_else(all, |key| self.get(key).map(|instance| instance.deadline())).unwrap_or(NEVER)
+    }
+
+    /// Whether it has a generated step and no keys.
+    pub fn is_native_and_unkeyed(&self) -> bool {
+        self.native.is_some() && self.places.is_none()
     }
 
     /// Where the monitor stands as of its last step.
@@ -116,7 +129,7 @@ impl<'t> Instances<'t> {
         }
         let mut instance = self.program.instance(&mut *self.words);
         stage.before(0, instance.as_ref()).then_some(())?;
-        let outcome = instance.accept(route, None, now)?;
+        let outcome = instance.accept(self.native.as_ref(), (event.number, route), None, now)?;
         stage.after(0, instance.as_ref(), Input::Event(event.number), outcome);
         Some(outcome)
     }
@@ -138,7 +151,9 @@ impl<'t> Instances<'t> {
         };
         (places.last, self.has_had_key) = (Some(slot), true);
         let mut instance = instance_at(&self.program, &mut self.words, slot);
-        let outcome = stage.before(slot, instance.as_ref()).then(|| instance.accept(route, Some(key), now));
+        let outcome = stage
+            .before(slot, instance.as_ref())
+            .then(|| instance.accept(self.native.as_ref(), (event.number, route), Some(key), now));
         places.update(slot, instance.as_ref());
         stage.after(slot, instance.as_ref(), Input::Keyed(event.number, key), outcome??);
         outcome?

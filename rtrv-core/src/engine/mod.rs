@@ -19,7 +19,7 @@ pub use host::{Event, Host, Silent, Stage};
 pub use instances::Instances;
 pub use min_tree::MinTree;
 
-use crate::instance::{Input, InstanceMut, Outcome, Verdict};
+use crate::instance::{Input, InstanceMut, NativeStep, Outcome, Verdict};
 use crate::step::NEVER;
 use crate::table::Table;
 use crate::table::format::{Route, root};
@@ -108,6 +108,12 @@ impl<'t> Engine<'t> {
         Self { monitors, listeners: listeners.into(), phase: Phase::Stopped }
     }
 
+    /// Has each monitor try its generated step before its table.
+    pub fn with_steps(mut self, steps: impl IntoIterator<Item = Option<NativeStep>>) -> Self {
+        self.monitors.iter_mut().zip(steps).for_each(|(monitor, step)| monitor.native = step);
+        self
+    }
+
     /// The monitors, in the spec's order.
     #[inline(always)]
     pub fn monitors(&self) -> &[Instances<'t>] {
@@ -131,9 +137,10 @@ impl<'t> Engine<'t> {
         self.monitors.iter().map(Instances::verdict).max().unwrap_or(Verdict::Unwatched)
     }
 
-    /// Silence leads to no violation and no warning before this instant.
-    pub fn quiet_until(&mut self) -> u64 {
-        self.monitors.iter_mut().map(Instances::quiet_until).min().unwrap_or(NEVER)
+    /// Silence leads to no violation and no warning of a keyed monitor before this instant.
+    pub fn keys_quiet_until(&mut self) -> u64 {
+        let keyed = self.monitors.iter_mut().filter(|monitor| monitor.program().keyed);
+        keyed.map(Instances::quiet_until).min().unwrap_or(NEVER)
     }
 
     /// Both steps, for a caller that needs no commit.
@@ -202,6 +209,17 @@ impl<'t> Engine<'t> {
     pub fn rewind(&mut self, monitor: usize, slot: usize, restore: impl FnOnce(InstanceMut<'_, 't>)) {
         if let Some(monitor) = self.monitors.get_mut(monitor) {
             monitor.rewind(slot, restore);
+        }
+    }
+
+    /// Has `restore` rewrite the instance of each monitor without keys: of those that see `event`, or of all.
+    pub fn rewind_unkeyed(&mut self, event: Option<u16>, mut restore: impl FnMut(InstanceMut<'_, 't>)) {
+        let mut rewind = |monitor: &mut Instances<'t>| {
+            _ = (!monitor.program().keyed).then(|| monitor.rewind(0, &mut restore))
+        };
+        let Some(event) = event else { return self.monitors.iter_mut().for_each(rewind) };
+        for listener in listeners_of(&self.listeners, event) {
+            self.monitors.get_mut(listener.monitor as usize).map(&mut rewind);
         }
     }
 

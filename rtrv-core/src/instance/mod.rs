@@ -11,18 +11,32 @@ mod outcome;
 mod quick;
 
 pub use outcome::{Input, Outcome, Recovery, Sink, Verdict};
+pub use quick::NativeStep;
 
 use crate::step::{NEVER, Program, Stretch, Window, copy_block, get, set};
 use crate::table::format::{flag, state, word};
 use crate::time::Instant;
 
-const MODE: usize = 0;
+use layout::{BLOCKS, MODE};
+
 const KEY: usize = 1;
-const BLOCKS: usize = 2;
+
+/// What generated steps know of the layout.
+pub mod layout {
+    /// Generated steps name it, and are left unused if it is another.
+    pub const VERSION: u32 = 1;
+    /// The word that holds the mode.
+    pub const MODE: usize = 0;
+    /// The first word of the first part.
+    pub const BLOCKS: usize = 2;
+    /// The mode before a start, and after a release.
+    pub const STOPPED: u64 = 0;
+    /// The only mode in which an event is simply accepted.
+    pub const RUNNING: u64 = 1;
+}
 
 mod mode {
-    pub(super) const STOPPED: u64 = 0;
-    pub(super) const RUNNING: u64 = 1;
+    pub(super) use super::layout::{RUNNING, STOPPED};
     /// Restarted, and no event has fitted yet.
     pub(super) const RESYNCING: u64 = 2;
     /// Has had a violation, and restarts at its next event.

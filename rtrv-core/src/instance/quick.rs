@@ -1,17 +1,35 @@
 //! The quick step, which only accepts. Whatever it declines goes to the general step.
 
-use super::{Instance, Outcome, mode};
-use crate::step::off_the_fast_path;
+use alloc::sync::Arc;
+
+use super::{Instance, KEY, Outcome, mode};
+use crate::step::{off_the_fast_path, set};
 use crate::table::format::{Route, word};
 use crate::time::Instant;
+
+/// The quick step of one monitor as generated code: it gets an instance's words, the event and the time.
+/// It starts a stopped instance of a keyed monitor, and returns false to leave the event to the table.
+pub type NativeStep = Arc<dyn Fn(&mut [u64], u16, u64) -> bool + Send + Sync>;
 
 impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
     /// Takes an event if there is nothing to report. With a `key`, it starts a stopped instance first.
     ///
     /// If it declines, it may have started the instance and taken silent timeouts, as the general step would.
     #[inline(always)]
-    pub(crate) fn accept(&mut self, route: Route, key: Option<u64>, now: Instant) -> Option<Outcome> {
+    pub(crate) fn accept(
+        &mut self,
+        native: Option<&NativeStep>,
+        (event, route): (u16, Route),
+        key: Option<u64>,
+        now: Instant,
+    ) -> Option<Outcome> {
         let (program, now) = (self.program, now.as_nanos());
+        if let Some(step) = native {
+            key.inspect(|&key| set(self.words_mut(), KEY, key));
+            if step(self.words_mut(), event, now) {
+                return Some(Outcome::Accepted);
+            }
+        }
         if self.mode() != mode::RUNNING || now >= self.least(word::DUE).0 {
             off_the_fast_path();
             if !self.catch_up(key, now)? {

@@ -108,13 +108,52 @@ impl<'t> Program<'t> {
             && timeouts.any(|cell| self.op(Cell::decode(cell)).is_some_and(warns))
     }
 
+    /// Whether some timeout has a warning.
+    pub fn warns_in_silence(&self) -> bool {
+        self.warns_in_silence
+    }
+
+    /// The least time from a clock's reset to a deadline.
+    pub fn shortest_deadline(&self) -> u64 {
+        let of_op = |op: Op| match op.kind {
+            kind::SIMPLE => Some(op.last),
+            kind::LINE => self.terms(op)?.map(|(_, offset)| offset).min(),
+            // A timeout's wait, or else the start of a guard, which does no harm.
+            kind::GENERAL if self.warns_in_silence && op.last != 0 => Some(op.first),
+            _ => None,
+        };
+        self.ops.iter().map(Op::decode).filter_map(of_op).min().unwrap_or(NEVER)
+    }
+
+    /// The words in a part's configuration.
+    pub fn block_words(&self) -> usize {
+        self.block
+    }
+
+    /// The timeout cells in a row.
+    pub fn timeouts(&self) -> usize {
+        self.timeouts
+    }
+
+    /// The row in which a part begins.
+    pub fn first_row(&self, part: usize) -> Option<u32> {
+        self.starts.get(part).copied().map(u32::from_le_bytes)
+    }
+
+    /// A cell of the rows.
+    pub fn cell_at(&self, index: usize) -> Option<Cell> {
+        self.rows.get(index).map(Cell::decode)
+    }
+
+    /// How many independent parts it has.
     #[inline(always)]
-    pub(crate) fn parts(&self) -> usize {
+    pub fn parts(&self) -> usize {
         self.starts.len()
     }
 
+    /// Where it handles `event`, if it sees that.
     #[inline(always)]
-    pub(crate) fn route(&self, event: u16) -> Option<Route> {
+    pub fn route(&self, event: u16) -> Option<Route> {
         Some(Route::decode(*self.routes.get(usize::from(event))?)).filter(|route| route.column != 0)
     }
 
@@ -123,21 +162,22 @@ impl<'t> Program<'t> {
         self.rows.get((*block.get(word::ROW)? as usize).wrapping_add(column)).map(Cell::decode)
     }
 
+    /// What a cell does.
     #[inline(always)]
-    pub(crate) fn op(&self, cell: Cell) -> Option<Op> {
+    pub fn op(&self, cell: Cell) -> Option<Op> {
         self.ops.get(cell.op as usize).map(Op::decode)
     }
 
     /// A fan's bounds and cells.
     #[inline(always)]
-    pub(crate) fn fan(&self, op: Op) -> Option<(Pool<'t>, Pool<'t>)> {
+    pub fn fan(&self, op: Op) -> Option<(Pool<'t>, Pool<'t>)> {
         let (bounds, rest) = self.pool.get(op.first as usize..)?.split_at_checked(op.span as usize)?;
         Some((bounds, rest.get(..=bounds.len())?))
     }
 
     /// A line's clocks and offsets.
     #[inline(always)]
-    pub(crate) fn terms(&self, op: Op) -> Option<impl Iterator<Item = (u64, u64)> + use<'t>> {
+    pub fn terms(&self, op: Op) -> Option<impl Iterator<Item = (u64, u64)> + use<'t>> {
         let pairs = self.pool.get(op.first as usize..)?.as_chunks().0.get(..op.span as usize)?;
         Some(pairs.iter().map(|&[clock, offset]| (u64::from_le_bytes(clock), u64::from_le_bytes(offset))))
     }
@@ -219,7 +259,7 @@ impl<'t> Program<'t> {
     /// Puts a part in its initial configuration.
     pub(crate) fn begin(&self, block: &mut [u64], part: usize, now: u64, warn: impl Warn) -> Option<()> {
         block.fill(now);
-        *block.get_mut(word::ROW)? = u32::from_le_bytes(*self.starts.get(part)?).into();
+        *block.get_mut(word::ROW)? = self.first_row(part)?.into();
         self.enter(block, 0, now, warn)
     }
 

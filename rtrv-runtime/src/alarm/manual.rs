@@ -7,12 +7,22 @@ use rtrv_core::{Duration, Instant};
 
 use super::alarm_loop::CALLS_IN_A_ROW;
 use super::state::{Clock, RuntimeState};
+use crate::os;
 use crate::sync::Release;
 
 /// The clock of a runtime from [`Builder::build_manual`](crate::Builder::build_manual).
 #[derive(Clone)]
 pub struct ManualClock {
     state: Arc<RuntimeState>,
+}
+
+impl RuntimeState {
+    pub(crate) fn sleep_until(self: &Arc<Self>, instant: Instant) {
+        match self.clock {
+            Clock::Real(_) => os::sleep_until(instant),
+            Clock::Manual(_) => ManualClock::new(Arc::clone(self)).advance_to(instant),
+        }
+    }
 }
 
 impl ManualClock {

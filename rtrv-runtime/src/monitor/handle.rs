@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use rtrv_core::internal::{Command, Event, Phase, off_the_fast_path};
-use rtrv_core::{Acceptance, Duration, Instant, Outcome, Table, Verdict};
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Verdict};
 
 use super::link::LiveLink;
 use super::options::Options;
@@ -53,7 +53,7 @@ impl Runtime {
         if self.is_inherited() {
             return Err(Error::Inherited);
         }
-        Monitor::new(self.clone(), spec.table()?, options)
+        Monitor::new(self.clone(), spec, options)
     }
 }
 
@@ -62,15 +62,26 @@ impl<E: SpecEvent> Monitor<E> {
     ///
     /// It never allocates, blocks or panics. It enters the kernel as [`Arming`] describes, and to wake a
     /// thread that is waiting for a violation. In a monitor with keys, it goes to every instance.
-    #[inline]
+    #[inline(always)]
     pub fn event(&mut self, event: E) -> Outcome {
-        self.dispatch(Event { number: event.number(), key: None })
+        self.dispatch(event, None)
     }
 
     /// Like [`event`](Self::event), for the instance of `key`. Monitors without keys see it too.
-    #[inline]
+    #[inline(always)]
     pub fn event_keyed(&mut self, event: E, key: u64) -> Outcome {
-        self.dispatch(Event { number: event.number(), key: Some(key) })
+        self.dispatch(event, Some(key))
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self, event: E, key: Option<u64>) -> Outcome {
+        let numbered = Event { number: event.number(), key };
+        match &mut self.input {
+            Input::Direct(dispatcher) if event.has_steps() && !self.origin.is_inherited() => {
+                dispatcher.generated_event(numbered, |steps| event.take_steps(steps))
+            }
+            _ => self.dispatch_to_engine(numbered),
+        }
     }
 
     /// Checks an event that happened at `stamp` on the runtime's clock, such as a hardware timestamp.
@@ -97,8 +108,8 @@ impl<E: SpecEvent> Monitor<E> {
 }
 
 impl<E> Monitor<E> {
-    fn new(runtime: Runtime, table: Table<'static>, options: Options) -> Result<Self, Error> {
-        let state = &runtime.state;
+    fn new(runtime: Runtime, spec: &Spec<E>, options: Options) -> Result<Self, Error> {
+        let (state, table) = (&runtime.state, spec.table()?);
         let client = state.waiter().and_then(|_| Client::invited().flatten());
         let (records, margins) = client.map_or((0, false), Client::wishes);
         let Options { recovery, grace, .. } = options;
@@ -120,8 +131,10 @@ impl<E> Monitor<E> {
             runtime.arming() == Arming::Eager && table.monitors().all(|monitor| monitor.capacity().is_none());
         let timer = state.waiter().filter(|_| may_be_eager).and_then(Waiter::timer);
         let (is_eager, is_real) = (timer.is_some(), state.waiter().is_some());
-        let link = LiveLink { is_real, reports: reports.clone(), timer, client };
-        let dispatcher = Dispatcher::new(table, memory, link, margins || options.margins, is_eager);
+        let may_make_timer = runtime.may_arm_in_sleep();
+        let link = LiveLink { is_real, reports: reports.clone(), timer, may_make_timer, client };
+        let dispatcher =
+            Dispatcher::new(table, spec.steps(table), memory, link, margins || options.margins, is_eager);
         let input = if grace == Duration::ZERO {
             reports.watch(scanner, None);
             Input::Direct(dispatcher)
@@ -148,8 +161,8 @@ impl<E> Monitor<E> {
         })
     }
 
-    #[inline(always)]
-    fn dispatch(&mut self, event: Event) -> Outcome {
+    #[inline(never)]
+    fn dispatch_to_engine(&mut self, event: Event) -> Outcome {
         match &mut self.input {
             Input::Direct(dispatcher) if !self.origin.is_inherited() => dispatcher.event(event),
             _ => {
@@ -217,7 +230,7 @@ impl<E> Monitor<E> {
 
     /// Forgets any violation and every key, and begins afresh. If it was paused or stopped, it stays so.
     pub fn reset(&mut self) {
-        let is_running = self.read(|dispatcher| dispatcher.engine.phase()) == Some(Phase::Running);
+        let is_running = self.read(|dispatcher| dispatcher.phase()) == Some(Phase::Running);
         self.command(if is_running { Command::Start } else { Command::Reset });
     }
 
@@ -236,25 +249,41 @@ impl<E> Monitor<E> {
         self.command(Command::Release(key));
     }
 
+    /// Sleeps until `instant` on the runtime's clock, as a periodic loop does between its cycles.
+    ///
+    /// It first moves the alarm past the next cycle, so a loop that keeps its deadlines never wakes the alarm thread,
+    /// and none of its events enters the kernel. A miss is still reported at its deadline. On PREEMPT_RT, and with
+    /// a futex alarm, polling or spinning, it only sleeps. Under a manual clock it advances that clock.
+    pub fn sleep_until(&mut self, instant: Instant) {
+        self.before_sleep(instant);
+        self.runtime.state.sleep_until(instant);
+    }
+
+    pub(super) fn before_sleep(&mut self, instant: Instant) {
+        if self.with_dispatcher(Dispatcher::is_overdue) == Some(true) {
+            self.command(Command::Tick);
+        }
+        self.with_dispatcher(|dispatcher| dispatcher.before_sleep(instant));
+    }
+
     /// Where the monitors stand now: the worst of their verdicts. After [`stop`](Self::stop) it is the verdict of
     /// the run that ended, and before the first start it is [`Verdict::Unwatched`]. It visits every key.
     pub fn verdict(&mut self) -> Verdict {
         self.command(Command::Tick);
         let ordered = |ordered: &mut Reorderer<LiveLink>| {
-            ordered.dispatcher.engine.verdict().max(if ordered.is_holding() {
+            ordered.dispatcher.verdict().max(if ordered.is_holding() {
                 Verdict::Pending
             } else {
                 Verdict::Ok
             })
         };
-        self.with(|direct| direct.engine.verdict(), ordered).unwrap_or(Verdict::Unwatched)
+        self.with(|direct| direct.verdict(), ordered).unwrap_or(Verdict::Unwatched)
     }
 
     /// How long silence may go on before it is a violation; zero if it already is. It is `None` if there is no
     /// deadline. With a key it asks that key's instances and the monitors without keys; without, every instance.
     pub fn time_left(&self, key: Option<u64>) -> Option<Duration> {
-        self.read(|dispatcher| dispatcher.engine.deadline(key))?
-            .map(|deadline| deadline.since(self.runtime.now()))
+        self.read(|dispatcher| dispatcher.deadline(key))?.map(|deadline| deadline.since(self.runtime.now()))
     }
 
     /// A handle through which other threads read its margins and save its flight recorder.
@@ -277,7 +306,7 @@ impl<E> Drop for Monitor<E> {
 
 impl<E> fmt::Debug for Monitor<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let phase = self.read(|dispatcher| dispatcher.engine.phase()).unwrap_or(Phase::Stopped);
+        let phase = self.read(|dispatcher| dispatcher.phase()).unwrap_or(Phase::Stopped);
         f.debug_struct("Monitor").field("monitors", &self.observer.0.table).field("phase", &phase).finish()
     }
 }

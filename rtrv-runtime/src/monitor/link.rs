@@ -3,7 +3,7 @@
 use rtrv_core::{Instant, Violation, Warning};
 
 use crate::alarm::Reports;
-use crate::os::{self, Timer};
+use crate::os::{self, Timer, Waiter};
 use crate::protocol::{Link, Reporter, Side};
 use crate::supervision::Client;
 
@@ -12,6 +12,8 @@ pub(super) struct LiveLink {
     pub is_real: bool,
     pub reports: Reports,
     pub timer: Option<Timer>,
+    /// Whether it may yet get one, for a loop's sleep.
+    pub may_make_timer: bool,
     pub client: Option<&'static Client>,
 }
 
@@ -46,6 +48,9 @@ impl Link for LiveLink {
     }
 
     fn set_timer(&mut self, instant: u64) -> bool {
+        if self.timer.is_none() && self.may_make_timer {
+            self.timer = self.reports.state.waiter().and_then(Waiter::timer);
+        }
         self.timer.as_ref().is_some_and(|timer| timer.set(instant).is_ok())
     }
 }

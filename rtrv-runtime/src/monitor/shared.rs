@@ -40,6 +40,12 @@ impl<E: SpecEvent> Shared<E> {
         self.1.clone()
     }
 
+    /// [`Monitor::sleep_until`]. It holds the lock only before the sleep.
+    pub fn sleep_until(&self, instant: Instant) {
+        self.0.try_with(|monitor| monitor.before_sleep(instant));
+        self.1.0.state.sleep_until(instant);
+    }
+
     locked! {
         event(event: E) -> Outcome = Outcome::Ignored;
         event_keyed(event: E, key: u64) -> Outcome = Outcome::Ignored;

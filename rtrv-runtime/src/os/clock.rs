@@ -26,3 +26,12 @@ pub(crate) fn now() -> Instant {
 pub(super) fn timespec(nanos: u64) -> TimeSpec {
     TimeSpec::from_duration(std::time::Duration::from_nanos(nanos.min(i32::MAX as u64 * SECOND)))
 }
+
+/// A signal does not end it.
+pub(crate) fn sleep_until(instant: Instant) {
+    use nix::time::{ClockId, ClockNanosleepFlags as Flags, clock_nanosleep};
+    let time = timespec(instant.as_nanos());
+    while clock_nanosleep(ClockId::CLOCK_MONOTONIC, Flags::TIMER_ABSTIME, &time)
+        == Err(nix::errno::Errno::EINTR)
+    {}
+}

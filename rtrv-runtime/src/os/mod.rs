@@ -12,7 +12,7 @@ mod signal;
 mod socket;
 mod wait;
 
-pub(crate) use clock::now;
+pub(crate) use clock::{now, sleep_until};
 pub(crate) use exit::AtExit;
 pub use lock::Lock;
 pub(crate) use memory::{lock_memory, may_lock_without_limit, stack_left};

@@ -23,8 +23,6 @@ pub(super) struct Committer<L> {
     has_pending: bool,
     /// For each side, the round of its last kick.
     kicked_in: [Option<u64>; 2],
-    /// The least time from a step to an alarm that needed a kick.
-    pub least_lead: u64,
 }
 
 impl<L: Link> Committer<L> {
@@ -41,7 +39,6 @@ impl<L: Link> Committer<L> {
             earliest: NEVER,
             has_pending: false,
             kicked_in: [None; 2],
-            least_lead: NEVER,
         }
     }
 
@@ -65,7 +62,8 @@ impl<L: Link> Committer<L> {
         let place = self.region.places.get(instance.monitor())?;
         let shared = self.region.instance(place, slot, instance.words().len())?;
         let alarm = instance.quiet_until().saturating_add(self.region.grace);
-        let replaced = shared.stage(self.generation + 1, alarm, instance.words());
+        let replaced = shared.newest();
+        shared.stage(replaced, self.generation + 1, alarm, instance.words());
         self.earliest = self.earliest.min(alarm);
         if place.is_keyed() && (announced || alarm < shared.alarm(replaced)) {
             self.region.set_pending(place, Some(slot));
@@ -103,6 +101,11 @@ impl<L: Link> Committer<L> {
         Some(())
     }
 
+    /// The alarm in force of a monitor without keys.
+    pub(super) fn alarm(&self, monitor: usize) -> u64 {
+        self.region.locate(monitor, 0).map_or(NEVER, |shared| shared.alarm(shared.newest()))
+    }
+
     /// Says when the oldest held event must be judged. Call [`wake`](Self::wake) next.
     pub(super) fn hold_until(&mut self, alarm: u64) {
         if alarm != self.region.held_until() {
@@ -117,6 +120,11 @@ impl<L: Link> Committer<L> {
     #[inline(always)]
     pub(super) fn wake(&mut self, now: Instant) {
         let alarm = std::mem::replace(&mut self.earliest, NEVER);
+        self.wake_for(alarm, now);
+    }
+
+    #[inline(always)]
+    pub(super) fn wake_for(&mut self, alarm: u64, now: Instant) {
         if alarm < self.region.load(Word::WakeAt, Side::Runtime, Relaxed).max(self.timer) {
             self.kick(Side::Runtime, alarm, now);
         }
@@ -129,7 +137,6 @@ impl<L: Link> Committer<L> {
     #[cold]
     fn kick(&mut self, side: Side, alarm: u64, now: Instant) {
         let lead = alarm.saturating_sub(now.as_nanos()).max(1);
-        self.least_lead = self.least_lead.min(lead);
         // ROUND, acquire.
         let round = Some(self.region.load(Word::Round, side, Acquire));
         if self.kicked_in.get_mut(side as usize).is_some_and(|last| std::mem::replace(last, round) != round) {

@@ -1,11 +1,13 @@
 //! The path of a live event: the engine's quick step with one commit, or else its general step.
 
 use rtrv_core::internal::{
-    Command, Declined, Engine, Event, Input, InstanceRef, NEVER, Phase, Stage, off_the_fast_path,
+    Command, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep, Phase, Stage,
+    off_the_fast_path,
 };
-use rtrv_core::{Acceptance, Instant, Outcome, Table};
+use rtrv_core::{Acceptance, Instant, Outcome, Table, Verdict};
 
 use super::committer::Committer;
+use super::generated::Steps;
 use super::instruments::Instrument;
 use super::link::Link;
 use super::memory::{Memory, touched_words};
@@ -15,10 +17,14 @@ use super::tally::Count;
 
 /// The monitors of one spec, driven by one thread at a time.
 pub(crate) struct Dispatcher<L> {
-    pub engine: Engine<'static>,
+    pub(super) engine: Engine<'static>,
     pub(super) owner: Owner<L>,
     /// Whether it has no margins, no recorder and no eager timer.
     is_plain: bool,
+    /// Whether generated code may have stepped instances that the engine has not seen since.
+    is_behind: bool,
+    /// The least time from an event to a deadline that it sets.
+    shortest_deadline: u64,
     /// When the run began or was last resumed, and when the last pause began.
     running_since: Instant,
     paused_at: Option<(Instant, Instant)>,
@@ -93,15 +99,32 @@ fn rewind<L: Link>(
 
 impl<L: Link> Dispatcher<L> {
     /// With `is_eager`, each call sets the link's timer.
-    pub(crate) fn new(table: Table<'static>, memory: Memory, link: L, margins: bool, is_eager: bool) -> Self {
-        let is_plain = !margins && !is_eager && memory.ring.is_none();
+    pub(crate) fn new(
+        table: Table<'static>,
+        steps: Vec<Option<NativeStep>>,
+        memory: Memory,
+        link: L,
+        margins: bool,
+        is_eager: bool,
+    ) -> Self {
+        let shortest_deadline =
+            memory.region.programs().iter().map(|program| program.shortest_deadline()).min().unwrap_or(NEVER);
         let mut owner = Owner::new(memory, link, margins);
+        let is_plain = !is_eager && owner.instruments.is_idle();
         owner.is_eager = is_eager;
         if is_eager {
             owner.committer.begin_with_timer();
         }
-        let engine = Engine::new(table, touched_words);
-        Self { engine, owner, is_plain, running_since: Instant::ZERO, paused_at: None }
+        let engine = Engine::new(table, touched_words).with_steps(steps);
+        Self {
+            engine,
+            owner,
+            is_plain,
+            is_behind: false,
+            shortest_deadline,
+            running_since: Instant::ZERO,
+            paused_at: None,
+        }
     }
 
     #[inline(always)]
@@ -109,15 +132,63 @@ impl<L: Link> Dispatcher<L> {
         &self.owner.committer.link
     }
 
-    /// Checks an event at one reading of the clock.
+    /// Like [`event`](Self::event), where generated code has the steps of all the monitors that see it.
     #[inline(always)]
-    pub(crate) fn event(&mut self, event: Event) -> Outcome {
+    pub(crate) fn generated_event(
+        &mut self,
+        event: Event,
+        take: impl FnOnce(&mut Steps<'_>) -> Option<()>,
+    ) -> Outcome {
         if !self.is_plain {
             off_the_fast_path();
             return self.instrumented_event(event);
         }
         let committer = &mut self.owner.committer;
         let now = committer.link.now();
+        let mut steps = Steps::new(&committer.region, committer.next_generation(), now.as_nanos());
+        let (is_taken, earliest) = (take(&mut steps).is_some(), steps.earliest);
+        self.is_behind = true;
+        if is_taken && committer.commit(std::iter::empty()) {
+            committer.wake_for(earliest, now);
+            return Outcome::Accepted;
+        }
+        self.after_generated(event, now, is_taken)
+    }
+
+    #[cold]
+    fn after_generated(&mut self, event: Event, now: Instant, is_interrupted: bool) -> Outcome {
+        self.catch_up(Some(event.number));
+        if is_interrupted {
+            self.judge_by_clock(event, now, Refusal::Interrupted)
+        } else {
+            self.plain_event(event, now)
+        }
+    }
+
+    /// Brings the engine's instances up to date with generated code: those that see `event`, or all.
+    #[inline(never)]
+    fn catch_up(&mut self, event: Option<u16>) {
+        let committer = &self.owner.committer;
+        self.engine.rewind_unkeyed(event, |instance| _ = committer.restore(0, instance));
+        self.is_behind = event.is_some();
+    }
+
+    /// Checks an event at one reading of the clock.
+    #[inline(always)]
+    pub(crate) fn event(&mut self, event: Event) -> Outcome {
+        if self.is_behind {
+            self.catch_up(Some(event.number));
+        }
+        if !self.is_plain {
+            off_the_fast_path();
+            return self.instrumented_event(event);
+        }
+        self.plain_event(event, self.link().now())
+    }
+
+    #[inline(always)]
+    fn plain_event(&mut self, event: Event, now: Instant) -> Outcome {
+        let committer = &mut self.owner.committer;
         match accept(&mut self.engine, committer, &mut (), |_, _| true, (event, now)) {
             Ok(outcome) => {
                 committer.wake(now);
@@ -154,6 +225,9 @@ impl<L: Link> Dispatcher<L> {
     pub(crate) fn event_at(&mut self, event: Event, stamp: Instant) -> Outcome {
         if let Some(refused) = self.refuse(event.number, stamp) {
             return refused;
+        }
+        if self.is_behind {
+            self.catch_up(Some(event.number));
         }
         let accepted = self.accept_at(event, stamp, |_, _| {});
         let outcome = accepted.unwrap_or_else(|_| self.judge(event, stamp, true));
@@ -205,6 +279,9 @@ impl<L: Link> Dispatcher<L> {
 
     /// Carries out a control operation: at `stamp`, or else now.
     pub(crate) fn command(&mut self, command: Command, stamp: Option<Instant>) {
+        if self.is_behind {
+            self.catch_up(None);
+        }
         let before = self.engine.phase();
         self.owner.is_stamped = stamp.is_some();
         let now = self.engine.command(command, stamp.unwrap_or_else(|| self.link().now()), &mut self.owner);
@@ -229,19 +306,64 @@ impl<L: Link> Dispatcher<L> {
     #[inline(always)]
     pub(super) fn end_call(&mut self, now: Instant) {
         if self.owner.is_eager {
-            self.set_timer(NEVER);
+            let first = self.first_alarm();
+            self.owner.committer.set_timer(first);
         }
         self.owner.committer.wake(now);
     }
 
-    /// Sets the timer to the first alarm, or to `latest` if that is sooner.
-    fn set_timer(&mut self, latest: u64) {
-        let region = &self.owner.committer.region;
-        let first = self.engine.quiet_until().saturating_add(region.grace).min(region.held_until());
-        self.owner.committer.set_timer(first.min(latest));
+    fn first_alarm(&mut self) -> u64 {
+        let committer = &self.owner.committer;
+        let unkeyed = committer.region.places.iter().enumerate().filter(|(_, place)| !place.is_keyed());
+        let first = unkeyed
+            .map(|(monitor, _)| committer.alarm(monitor))
+            .fold(committer.region.held_until(), u64::min);
+        self.engine.keys_quiet_until().saturating_add(committer.region.grace).min(first)
+    }
+
+    /// The caller will sleep until `wakes_at`. Sets the timer to the first alarm that silence, or an event from
+    /// then on, can lead to, so that the alarm side need not look before that.
+    pub(crate) fn before_sleep(&mut self, wakes_at: Instant) {
+        // From now on the sleeps set the timer, and the events do not.
+        if std::mem::take(&mut self.owner.is_eager) {
+            self.is_plain = self.owner.instruments.is_idle();
+        }
+        let grace = self.owner.committer.region.grace;
+        let foreseen = wakes_at.as_nanos().saturating_add(self.shortest_deadline).saturating_add(grace);
+        let first = self.first_alarm();
+        self.owner.committer.set_timer(first.min(foreseen));
+    }
+
+    /// Whether an alarm has passed that the owner has not acted on. It would ring again at each sleep.
+    pub(crate) fn is_overdue(&mut self) -> bool {
+        self.first_alarm() <= self.link().now().as_nanos()
+    }
+
+    pub(crate) fn phase(&self) -> Phase {
+        self.engine.phase()
+    }
+
+    /// As of the last [`command`](Self::command).
+    pub(crate) fn verdict(&self) -> Verdict {
+        self.engine.verdict()
+    }
+
+    /// See [`Engine::deadline`].
+    pub(crate) fn deadline(&self, key: Option<u64>) -> Option<Instant> {
+        let of_monitor = |(index, monitor): (usize, &Instances<'_>)| match self.is_behind
+            && monitor.is_native_and_unkeyed()
+        {
+            true => self.owner.committer.alarm(index),
+            false => monitor.deadline(key),
+        };
+        let first = self.engine.monitors().iter().enumerate().map(of_monitor).min();
+        first.filter(|&first| first != NEVER).map(Instant::from_nanos)
     }
 
     pub(crate) fn acceptance(&mut self, event: Event) -> Acceptance {
+        if self.is_behind {
+            self.catch_up(Some(event.number));
+        }
         self.engine.acceptance(event, self.link().now(), &mut self.owner.scratch)
     }
 

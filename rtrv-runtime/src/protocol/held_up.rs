@@ -66,8 +66,10 @@ impl App {
         let memory = Memory::new(table, config, heap_words).unwrap();
         let scanner = RefCell::new(Scanner::new(memory.region.clone(), None, None));
         let world = World { now: 0.into(), stall: None.into(), scanner, reports: RefCell::default() };
-        let mut app =
-            Self { dispatcher: Dispatcher::new(table, memory.clone(), world, false, false), memory };
+        let mut app = Self {
+            dispatcher: Dispatcher::new(table, Vec::new(), memory.clone(), world, false, false),
+            memory,
+        };
         app.command(Command::Start);
         app
     }

@@ -7,8 +7,6 @@
 //! The owner writes the older copy and tags it with the generation that it is about to commit. The copy in
 //! force is the one with the greatest tag that has been committed. So one commit puts any number in force.
 
-use rtrv_core::internal::off_the_fast_path;
-
 use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release};
 
 const HEADER: usize = 4;
@@ -64,6 +62,7 @@ pub(super) struct SharedInstance<'r> {
 
 impl<'r> SharedInstance<'r> {
     /// The shared words that an instance of `words` words takes.
+    #[inline(always)]
     pub(super) fn size(words: usize) -> usize {
         HEADER + 2 * (1 + words)
     }
@@ -93,7 +92,8 @@ impl<'r> SharedInstance<'r> {
     /// When the alarm side must look at a copy. It is stored inverted, so that zeroed memory has no alarm.
     #[inline(always)]
     pub(super) fn alarm(&self, version: Version) -> u64 {
-        !Self::pick(self.copies, version.is_second).first().map_or(0, |alarm| alarm.load(Relaxed))
+        // ALARM, acquire: if this is a later generation's, the commit before that is seen.
+        !Self::pick(self.copies, version.is_second).first().map_or(0, |alarm| alarm.load(Acquire))
     }
 
     /// The earlier alarm of the two copies.
@@ -102,37 +102,40 @@ impl<'r> SharedInstance<'r> {
         first.min(second)
     }
 
+    /// The copy in force, as the owner knows it between two commits.
+    #[inline(always)]
+    pub(super) fn newest(&self) -> Version {
+        let [first, second] = self.tags.map(|tag| tag.load(Relaxed));
+        Version { is_second: first <= second, tag: first.max(second) }
+    }
+
     /// On the alarm side the words may be torn, unless `version` is still in force afterwards.
+    #[inline(always)]
     pub(super) fn read(&self, version: Version, words: &mut [u64]) {
-        let shared = Self::pick(self.copies, version.is_second).iter().skip(1);
+        let shared = Self::pick(self.copies, version.is_second).get(1..).unwrap_or_default();
         words.iter_mut().zip(shared).for_each(|(word, shared)| *word = shared.load(Relaxed));
     }
 
-    /// Writes the copy that the commit of `generation` will put in force. Returns the one that it replaces.
+    /// Writes the copy that the commit of `generation` will put in the place of the [`newest`](Self::newest).
     #[inline(always)]
-    pub(super) fn stage(&self, generation: u64, alarm: u64, words: &[u64]) -> Version {
+    pub(super) fn stage(&self, newest: Version, generation: u64, alarm: u64, words: &[u64]) {
         /// With one clock these are all the words, and they take no loop.
         const HEAD: usize = 7;
-        let [first, second] = self.tags.map(|tag| tag.load(Relaxed));
-        let replaced = Version { is_second: first <= second, tag: first.max(second) };
-        Self::pick(self.tags, !replaced.is_second).store(generation, Relaxed);
+        Self::pick(self.tags, !newest.is_second).store(generation, Relaxed);
         let copy = |shared: &[AtomicU64], words: &[u64]| {
             shared.iter().zip(words).for_each(|(shared, &word)| shared.store(word, Relaxed));
         };
-        if let Some((shared_alarm, shared)) = Self::pick(self.copies, !replaced.is_second).split_first() {
-            shared_alarm.store(!alarm, Relaxed);
+        if let Some((shared_alarm, shared)) = Self::pick(self.copies, !newest.is_second).split_first() {
+            // ALARM, release.
+            shared_alarm.store(!alarm, Release);
             match (shared.split_first_chunk::<HEAD>(), words.split_first_chunk::<HEAD>()) {
                 (Some((shared_head, shared)), Some((head, words))) => {
                     copy(shared_head, head);
                     copy(shared, words);
                 }
-                _ => {
-                    off_the_fast_path();
-                    copy(shared, words);
-                }
+                _ => copy(shared, words),
             }
         }
-        replaced
     }
 
     /// Withdraws whatever has been staged since `generation` was committed. Returns the copy in force.

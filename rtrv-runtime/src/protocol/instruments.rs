@@ -53,6 +53,10 @@ impl Instruments {
         }
     }
 
+    pub(super) fn is_idle(&self) -> bool {
+        self.writer.is_none() && !self.measures_margins
+    }
+
     /// Another call begins.
     #[inline(always)]
     pub(super) fn next_call(&mut self) {

@@ -10,6 +10,7 @@
 mod channel;
 mod committer;
 mod dispatcher;
+mod generated;
 #[cfg(all(test, not(loom)))]
 mod held_up;
 mod instance;
@@ -28,6 +29,7 @@ mod tally;
 
 pub(crate) use channel::{Channel, Receiver};
 pub(crate) use dispatcher::Dispatcher;
+pub use generated::Steps;
 pub(crate) use instance::Side;
 pub(crate) use link::{Link, Reporter};
 pub(crate) use memory::{Config, Memory, heap_words};

@@ -168,8 +168,14 @@ fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
             let (records, is_supervised) = (usize::from(mode == Mode::Recorded), mode == Mode::Supervised);
             let config = Config { recovery, records, is_supervised, ..Config::default() };
             let memory = Memory::new(table, config, heap_words).unwrap();
-            let mut dispatcher =
-                Dispatcher::new(table, memory.clone(), Arc::clone(&world), false, mode == Mode::Eager);
+            let mut dispatcher = Dispatcher::new(
+                table,
+                Vec::new(),
+                memory.clone(),
+                Arc::clone(&world),
+                false,
+                mode == Mode::Eager,
+            );
             dispatcher.command(Command::Start, None);
             let scanner = Scanner::new(memory.region.clone(), None, None);
             scenario(App { table, dispatcher }, Alarm { world, memory, scanner, asleep_until: 0 });

@@ -3,8 +3,8 @@
 //! It is only words, with a layout that follows from the table. No word is used as an address or a length.
 //!
 //! ```text
-//! region  = header, { monitor }
-//! monitor = [ pending, for each side: summary bits, dirty bits ], { instance }        [ ] only with keys
+//! region  = header, { instance of a monitor without keys }, { keyed }
+//! keyed   = pending, for each side [ summary bits, dirty bits ], { instance }
 //! commit  = generation << 1 | interrupted
 //! ```
 
@@ -86,22 +86,26 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn new(table: Table<'static>, is_supervised: bool) -> Self {
         let programs: Vec<_> = table.monitors().map(|monitor| monitor.program()).collect();
-        let (mut words, mut sources) = (HEADER, 0usize);
+        let unkeyed = programs.iter().filter(|program| program.table.capacity().is_none());
+        let first_keyed =
+            HEADER + unkeyed.map(|program| SharedInstance::size(program.words())).sum::<usize>();
+        let (mut ends, mut sources) = ([HEADER, first_keyed], 0usize);
         let place = |program: &Program<'_>| {
             let keys = program.table.capacity().map_or(0, |capacity| capacity as usize);
+            let words = if keys == 0 { &mut ends[0] } else { &mut ends[1] };
             let summary = keys.div_ceil(BITS * BITS);
             let bitmaps = summary + keys.div_ceil(BITS);
             let marks = usize::from(keys > 0) + (1 + usize::from(is_supervised)) * bitmaps;
             let (instances, slots) = (words.saturating_add(marks), keys.max(1));
-            let place = Place { instances, slots, summary, bitmaps, pending: words, first_source: sources };
-            words = instances.saturating_add(slots.saturating_mul(SharedInstance::size(program.words())));
+            let place = Place { instances, slots, summary, bitmaps, pending: *words, first_source: sources };
+            *words = instances.saturating_add(slots.saturating_mul(SharedInstance::size(program.words())));
             sources = sources.saturating_add(keys + 1);
             place
         };
         let places = programs.iter().map(place).collect();
         let widest = programs.iter().map(Program::words).max().unwrap_or_default();
         let widest_violation = table.monitors().map(Violation::packed_words).max().unwrap_or_default();
-        Self { programs, places, words, sources, widest, widest_violation }
+        Self { programs, places, words: ends[1], sources, widest, widest_violation }
     }
 }
 
@@ -220,6 +224,12 @@ impl Region {
     /// When the oldest held event must be judged.
     pub(crate) fn held_until(&self) -> u64 {
         !self.load(Word::Held, Side::Runtime, Relaxed)
+    }
+
+    /// The words from the first instance without a key on.
+    #[inline(always)]
+    pub(super) fn unkeyed(&self) -> &[AtomicU64] {
+        self.words.get(HEADER..).unwrap_or_default()
     }
 
     /// The shared words of an instance that has `words` words.

@@ -253,3 +253,31 @@ fn a_warning_on_a_timeout_wakes_a_reader_in_silence() {
         assert_eq!(rig.runtime.wait_warning(PATIENCE).unwrap().text(), "slow");
     }
 }
+
+#[test]
+fn a_loop_that_sleeps_through_its_monitor_leaves_the_alarm_thread_asleep_and_still_gets_its_alarm() {
+    for (keys, arming) in [("", Arming::Lazy), ("", Arming::Eager), ("[4]", Arming::Lazy)] {
+        let spec = job(keys, "20ms");
+        let [open, close] = events(&spec, ["open", "close"]);
+        let is_quiet_and_prompt = || {
+            let mut rig = Rig::threaded(lenient().alarm(Alarm::Timerfd).arming(arming));
+            let (task, mut monitor) = (alarm_task(&mut rig), rig.started(&spec, Recovery::Latch));
+            let writes = || field("/proc/thread-self/io", "syscw:");
+            let (mut next, mut before) = (rig.runtime.now(), None);
+            for cycle in 0..22 {
+                // The first cycles may find the alarm thread with a plan of its own.
+                before = before.or((cycle == 2).then(|| (sleeps(&task), writes())));
+                next = next + ms(3);
+                monitor.sleep_until(next);
+                monitor.event_keyed(open, cycle);
+                monitor.event_keyed(close, cycle);
+            }
+            let is_quiet =
+                before.is_some_and(|(slept, written)| sleeps(&task) <= slept + 1 && writes() == written);
+            monitor.event_keyed(open, 0);
+            monitor.sleep_until(rig.runtime.now());
+            rig.wait(PATIENCE).unwrap().late().unwrap() < ms(5) && is_quiet
+        };
+        assert!(is_mostly(is_quiet_and_prompt), "{keys} {arming}");
+    }
+}
