@@ -30,7 +30,7 @@ impl Subject for Step {
         for &(event, gap) in &self.trace {
             now += u64::from(gap);
             let outcome = engine.event(
-                Event { number: event.number(), key: None },
+                Event::new(event.number(), None),
                 Instant::from_nanos(now),
                 &mut Silent,
             );

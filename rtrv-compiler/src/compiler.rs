@@ -14,12 +14,14 @@ use crate::diagnostics::Diagnostics;
 use crate::import::{self, Format, Purpose, Settings};
 use crate::input::{Input, read};
 use crate::model::Spec;
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 use crate::system::System;
 use crate::{emit, front};
 
 /// More than this many warnings from the analysis are only counted.
 const MAX_WARNINGS: usize = 50;
+const NOT_UTF8: &str =
+    "`\u{fffd}` stands for a byte that is not UTF-8, as in Windows-1252: save the file as UTF-8";
 
 type Reporter = dyn Fn(&Progress<'_>) + Send + Sync;
 
@@ -159,6 +161,15 @@ impl Compiler {
     }
 
     pub(crate) fn diagnostics(&self, sources: Arc<Sources>, mut items: Vec<Diagnostic>) -> Diagnostics {
+        for item in items.iter_mut().filter(|item| item.is_error()) {
+            let points_at_lost_byte =
+                |&(span, _): &(Span, _)| sources.line_text(span).contains(char::REPLACEMENT_CHARACTER);
+            if item.message.contains(char::REPLACEMENT_CHARACTER)
+                || item.labels.iter().any(points_at_lost_byte)
+            {
+                item.notes.push(NOT_UTF8.to_owned());
+            }
+        }
         for item in items.iter_mut().filter(|item| self.deny_warnings && !item.is_error()) {
             item.severity = Severity::Error;
             item.notes.push("warnings are denied".to_owned());

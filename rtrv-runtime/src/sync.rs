@@ -41,15 +41,15 @@ mod modelled {
     pub(crate) struct Lock<T>(loom::sync::Mutex<T>);
 
     impl<T> Lock<T> {
-        pub fn new(value: T) -> Result<Self, crate::Error> {
+        pub(crate) fn new(value: T) -> Result<Self, crate::Error> {
             Ok(Self(loom::sync::Mutex::new(value)))
         }
 
-        pub fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
+        pub(crate) fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> R {
             action(&mut self.0.lock().unwrap())
         }
 
-        pub fn try_with<R>(&self, action: impl FnOnce(&mut T) -> R) -> Option<R> {
+        pub(crate) fn try_with<R>(&self, action: impl FnOnce(&mut T) -> R) -> Option<R> {
             Some(self.with(action))
         }
     }

@@ -131,7 +131,7 @@ impl Player for Steps {
     #[inline(always)]
     fn event(&mut self, item: &Item) -> Outcome {
         self.now = self.now + item.gap;
-        self.engine.event(Event { number: item.event.number(), key: item.key }, self.now, &mut Silent)
+        self.engine.event(Event::new(item.event.number(), item.key), self.now, &mut Silent)
     }
 }
 

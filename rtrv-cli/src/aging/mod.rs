@@ -21,6 +21,7 @@ const AFTER_HELP: &str = "\
 Examples:
   rtrv aging night.jsonl --report night.html
   rtrv aging samples.csv --time-unit s --column rtt_ms --limit rtt_ms=20
+  pidstat -r -C planner 60 480 | rtrv aging -
   rtrv aging --pid 4242 --for 10min
 
 Exit status: 0 for no aging, 1 for aging, 2 for bad input or too little of it.";
@@ -104,7 +105,7 @@ impl Judging {
 
     fn set_limits(&self, recording: &mut Recording) -> Result<()> {
         for (name, value) in &self.limit {
-            recording.named(name).map_err(|fault| Failure::at("--limit", fault))?.limit = Some(*value);
+            recording.set_limit(name, *value).map_err(|fault| Failure::at("--limit", fault))?;
         }
         Ok(())
     }
@@ -170,6 +171,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     match analysis.findings.iter().find(|finding| !finding.series.is_load) {
         _ if analysis.is_known() => Ok(ExitCode::from(u8::from(analysis.is_aging()))),
         Some(first) => Err(Failure::at(name, format_args!("{}: {}", first.series.name, first.message()))),
+        None if recording.series.iter().any(|series| series.role == Role::Counter) => {
+            Err(Failure::at(name, "every column is a counter or a stamp: name one with --column to judge it"))
+        }
         None => Err(Failure::at(name, "too few samples: no heartbeat has recorded an application")),
     }
 }

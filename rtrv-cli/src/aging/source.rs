@@ -18,7 +18,7 @@ use crate::model::unit;
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
 pub(super) struct Source {
-    /// A log of `rtrv soak`, or a CSV table of a time and values, perhaps gzipped; - for standard input
+    /// A log of `rtrv soak`, or a table of times and values, as CSV, JSON Lines or a sampler prints it, perhaps gzipped; - for standard input
     #[arg(required_unless_present = "pid", help_heading = None::<&str>)]
     pub file: Option<PathBuf>,
     /// Judge only this column of a table; it can be given again [default: all with measured numbers]
@@ -36,8 +36,8 @@ pub(super) struct Source {
     /// How long to watch [default: until Ctrl-C, or the process ends]
     #[arg(long = "for", value_name = "TIME", conflicts_with = "file")]
     length: Option<Duration>,
-    /// The time between samples [default: 1s, or less to fit 50 into --for]
-    #[arg(long, value_name = "TIME", conflicts_with = "file")]
+    /// The time between samples, of a process or of a table without times [default: 1s, or less to fit 50 into --for]
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["time_column", "time_unit"])]
     every: Option<Duration>,
     /// Add up the process and its descendants. Each sample then walks their page tables
     #[arg(long, conflicts_with = "file")]
@@ -70,15 +70,19 @@ impl Source {
         let (is_log, whole) = (is_soak_log(&start), Cursor::new(start).chain(reader));
         if !is_log {
             let (time_column, columns) = (self.time_column.clone(), self.column.clone());
-            let table = Table::read(whole, &Options { time_unit: self.time_unit, time_column, columns });
+            let table = Table::read(
+                whole,
+                &Options { time_unit: self.time_unit, time_column, spacing: self.every, columns },
+            );
             let table =
                 table.map_err(|error| Failure::at(format_args!("{name}:{}", error.line()), &error))?;
-            return Ok(Recording::from_table(table));
+            return Recording::from_table(table)
+                .map_err(|(line, cause)| Failure::at(format_args!("{name}:{line}"), cause));
         }
-        if !self.column.is_empty() || self.time_column.is_some() || self.time_unit.is_some() {
+        if !self.column.is_empty() || self.time_column.is_some() || self.time_unit.or(self.every).is_some() {
             return Err(Failure::at(
                 name,
-                "--column, --time-column and --time-unit are for tables, not soak logs",
+                "--column, --time-column, --time-unit and --every are for tables, not soak logs",
             ));
         }
         Ok(Recording::from_log(&Log::read(whole).map_err(|error| Failure::at(name, error))?))

@@ -88,7 +88,7 @@ impl Engine<'_> {
 
     /// When every monitor that sees `event` would accept it. `scratch` has room for the largest instance.
     pub fn acceptance(&self, event: Event, now: Instant, scratch: &mut [u64]) -> Acceptance {
-        let (Event { number: event, key }, window) = (event, Window { from: now, until: None });
+        let (event, key, window) = (event.number(), event.key(), Window { from: now, until: None });
         let mut question = Question { event, key, now, scratch, window, watched: false };
         // Each round that moves the start passes one of finitely many windows.
         while self.phase() == Phase::Running {

@@ -4,13 +4,32 @@ use crate::instance::{Input, InstanceMut, InstanceRef, Outcome, Recovery};
 use crate::table::MonitorTable;
 use crate::time::Instant;
 
-/// An event, by its number in the table.
+/// An event, by its number in the table. It has two fields, so that a call passes it in registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
+    /// The number, and above it whether there is a key.
+    tag: u32,
+    key: u64,
+}
+
+impl Event {
+    /// The event at this position among the spec's.
+    #[inline(always)]
+    pub fn new(number: u16, key: Option<u64>) -> Self {
+        Self { tag: u32::from(number) | u32::from(key.is_some()) << u16::BITS, key: key.unwrap_or_default() }
+    }
+
     /// Its position among the spec's events.
-    pub number: u16,
+    #[inline(always)]
+    pub fn number(self) -> u16 {
+        self.tag as u16
+    }
+
     /// Its key, if it has one.
-    pub key: Option<u64>,
+    #[inline(always)]
+    pub fn key(self) -> Option<u64> {
+        (self.tag >> u16::BITS != 0).then_some(self.key)
+    }
 }
 
 /// Sees each instance before and after the quick step. A live caller stages them for one commit.

@@ -129,8 +129,8 @@ impl<'t> Instances<'t> {
         }
         let mut instance = self.program.instance(&mut *self.words);
         stage.before(0, instance.as_ref()).then_some(())?;
-        let outcome = instance.accept(self.native.as_ref(), (event.number, route), None, now)?;
-        stage.after(0, instance.as_ref(), Input::Event(event.number), outcome);
+        let outcome = instance.accept(self.native.as_ref(), (event.number(), route), None, now)?;
+        stage.after(0, instance.as_ref(), Input::Event(event.number()), outcome);
         Some(outcome)
     }
 
@@ -144,19 +144,20 @@ impl<'t> Instances<'t> {
     ) -> Option<Outcome> {
         let places = self.places.as_mut()?;
         places.last = None;
-        let key = event.key?;
+        let key = event.key()?;
         let slot = match places.keys.find(key) {
             None if places.may_be_displaced(key) => return None,
             known => known.or_else(|| places.keys.insert(key))?,
         };
         (places.last, self.has_had_key) = (Some(slot), true);
         let mut instance = instance_at(&self.program, &mut self.words, slot);
-        let outcome = stage
-            .before(slot, instance.as_ref())
-            .then(|| instance.accept(self.native.as_ref(), (event.number, route), Some(key), now));
+        let outcome = match stage.before(slot, instance.as_ref()) {
+            true => instance.accept(self.native.as_ref(), (event.number(), route), Some(key), now),
+            false => None,
+        };
         places.update(slot, instance.as_ref());
-        stage.after(slot, instance.as_ref(), Input::Keyed(event.number, key), outcome??);
-        outcome?
+        stage.after(slot, instance.as_ref(), Input::Keyed(event.number(), key), outcome?);
+        outcome
     }
 
     /// The slot that the last quick step worked on.
@@ -178,7 +179,7 @@ impl<'t> Instances<'t> {
 
     /// The general step, for an event that the monitor sees.
     pub(super) fn judge(&mut self, event: Event, now: &mut Instant, host: &mut impl Host<'t>) -> Outcome {
-        let Event { number, key } = event;
+        let (number, key) = (event.number(), event.key());
         let (Some(places), Some(key)) = (&mut self.places, key) else {
             self.has_had_no_key = self.places.is_some();
             return self.broadcast(Input::Event(number), now, host);

@@ -39,6 +39,7 @@ impl Keys {
         self.touched
     }
 
+    #[inline]
     pub(super) fn in_use(&self) -> usize {
         self.in_use
     }
@@ -62,6 +63,7 @@ impl Keys {
     }
 
     /// Gives a slot to a key that has none, if one is free.
+    #[inline]
     pub(super) fn insert(&mut self, key: u64) -> Option<usize> {
         let slot = match (self.free as usize).checked_sub(1) {
             Some(slot) => {

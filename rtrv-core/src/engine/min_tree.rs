@@ -62,6 +62,7 @@ impl MinTree {
     }
 
     /// Changes the instant of `slot`.
+    #[inline]
     pub fn set(&mut self, slot: usize, mut instant: u64) {
         let mut node = self.tree.len() / 2 + slot;
         while node > 0 && get(&self.tree, node) != instant {

@@ -146,7 +146,10 @@ impl<'t> Engine<'t> {
     /// Both steps, for a caller that needs no commit.
     #[inline(always)]
     pub fn event(&mut self, event: Event, now: Instant, host: &mut impl Host<'t>) -> Outcome {
-        self.accept(event, now, &mut ()).unwrap_or_else(|declined| self.judge(event, declined, now, host))
+        match self.accept(event, now, &mut ()) {
+            Ok(outcome) => outcome,
+            Err(declined) => self.judge(event, declined, now, host),
+        }
     }
 
     /// The quick step: gives the event to each monitor that sees it, until one has something to report.
@@ -159,17 +162,17 @@ impl<'t> Engine<'t> {
     ) -> Result<Outcome, Declined> {
         let mut outcome = Outcome::Ignored;
         if self.phase == Phase::Running {
-            for (taken, listener) in listeners_of(&self.listeners, event.number).iter().enumerate() {
-                let monitor = self.monitors.get_mut(listener.monitor as usize);
-                let accepted = monitor.and_then(|monitor| monitor.accept(listener.route, event, now, stage));
-                outcome = outcome.max(accepted.ok_or(Declined { taken, outcome })?);
+            for (taken, listener) in listeners_of(&self.listeners, event.number()).iter().enumerate() {
+                let declined = Declined { taken, outcome };
+                let monitor = self.monitors.get_mut(listener.monitor as usize).ok_or(declined)?;
+                outcome = outcome.max(monitor.accept(listener.route, event, now, stage).ok_or(declined)?);
             }
         }
         Ok(outcome)
     }
 
     /// The general step: gives the event to the monitors that the quick step did not.
-    #[inline(never)]
+    #[cold]
     pub fn judge(
         &mut self,
         event: Event,
@@ -179,7 +182,7 @@ impl<'t> Engine<'t> {
     ) -> Outcome {
         let mut outcome = from.outcome;
         if self.phase == Phase::Running {
-            for listener in listeners_of(&self.listeners, event.number).iter().skip(from.taken) {
+            for listener in listeners_of(&self.listeners, event.number()).iter().skip(from.taken) {
                 if let Some(monitor) = self.monitors.get_mut(listener.monitor as usize) {
                     outcome = outcome.max(monitor.judge(event, &mut now, host));
                 }

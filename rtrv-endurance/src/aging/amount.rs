@@ -78,6 +78,12 @@ pub(super) fn bytes_in(unit: &str) -> Option<f64> {
     (unit != "ib").then_some(SIZES[power].1)
 }
 
+/// The nanoseconds in a unit of time.
+pub(super) fn nanos_in(unit: &str) -> Option<f64> {
+    let unit = unit.replace(['µ', 'μ', char::REPLACEMENT_CHARACTER], "u");
+    TIMES.iter().find(|(name, _)| *name == unit).map(|&(_, nanos)| nanos)
+}
+
 fn amount(text: &str) -> Option<f64> {
     text.trim().parse().ok().filter(|&number: &f64| (0.0..1e150).contains(&number))
 }

@@ -5,7 +5,7 @@ use rtrv_core::{Duration, Instant};
 use super::recording::{duration, points, seconds};
 use super::stats::{Line, Point, Sen};
 use super::trend::gaps;
-use super::window::{Transient, sufficient_end};
+use super::window::{Transient, onset, sufficient_end};
 use super::{Forecast, LeastSlope, Recording, Role, Series, Trend, Verdict, rounded_time};
 
 /// How far the paper lets the slope of a shorter run be off, for memory.
@@ -32,6 +32,8 @@ pub struct Finding<'r> {
     /// The series.
     pub series: &'r Series,
     /// The first sample after the start-up transient.
+    pub settled: usize,
+    /// The first sample that counts: that one, or a later one at which aging sets in.
     pub start: usize,
     /// The tests of the samples from there on, if there are enough.
     pub trend: Option<Trend>,
@@ -63,7 +65,7 @@ pub struct Exhaustion {
 pub struct Analysis<'r> {
     /// The recording.
     pub recording: &'r Recording,
-    /// One for each series.
+    /// One for each series but the counters.
     pub findings: Vec<Finding<'r>>,
     /// If both free and used memory were recorded.
     pub exhaustion: Option<Exhaustion>,
@@ -88,30 +90,38 @@ fn sampling_notes(points: &[Point]) -> impl Iterator<Item = String> {
     longest.into_iter().chain(repeated)
 }
 
-/// A trend that begins late has too few pairs to move the median slope.
-fn late_onset_note(points: &[Point], role: Role, least_slope: f64) -> Option<String> {
-    let late = &points[points.len() - points.len() / 5..];
-    let trend = Trend::test(late).filter(|trend| trend.is_monotone)?;
-    let is_worse =
-        trend.verdict(late, least_slope) == Verdict::Trend && role.is_worsened_by(trend.sen.line.slope);
-    is_worse.then(|| {
-        format!(
-            "the last fifth of the run has a trend of its own: see it with --from {}",
-            duration(late[0].t)
-        )
-    })
+/// Where aging sets in, and its trend. A trend that begins late has too few pairs to move the whole run's slope.
+fn late_trend(points: &[Point], role: Role, among: usize) -> Option<(usize, Trend)> {
+    let start = onset(points)?;
+    let (early, late) = points.split_at(start);
+    let trend = Trend::test_among(late, among).filter(|trend| trend.verdict(late, 0.0) == Verdict::Trend)?;
+    let slope = trend.sen.line.slope;
+    // A rise that has levelled off again is a step.
+    let goes_on = Line::fit(&late[late.len() / 2..])?.slope / slope > 0.25;
+    let is_steeper = Line::fit(early)?.slope / slope < 0.5;
+    (role.is_worsened_by(slope) && goes_on && is_steeper).then_some((start, trend))
 }
 
 impl<'r> Finding<'r> {
     /// Judges one series.
     pub fn new(series: &'r Series, options: &Options) -> Self {
+        Self::among(series, options, 1)
+    }
+
+    /// Judges one of `among` series, which share the chance of a false alarm.
+    fn among(series: &'r Series, options: &Options, among: usize) -> Self {
         let all = points(&series.samples);
-        let start = options.transient.end(&all);
+        let settled = options.transient.end(&all);
+        let (start, trend) = match late_trend(&all[settled..], series.role, among) {
+            Some((onset, trend)) => (settled + onset, Some(trend)),
+            None => (settled, Trend::test_among(&all[settled..], among)),
+        };
         let (steady, is_memory) = (&all[start..], matches!(series.role, Role::Memory(_) | Role::Free(_)));
         let mut finding = Self {
             series,
+            settled,
             start,
-            trend: Trend::test(steady),
+            trend,
             verdict: Verdict::TooFew,
             least_slope: 0.0,
             tolerance: options.tolerance.unwrap_or(if is_memory { MEMORY_TOLERANCE } else { TIME_TOLERANCE }),
@@ -130,7 +140,7 @@ impl<'r> Finding<'r> {
             let end = sufficient_end(steady, finding.tolerance);
             finding.sufficient = end.map(|end| series.samples[start + end].0.since(Instant::ZERO));
             let leads_there = |limit: &f64| match series.role {
-                Role::Other => (limit - line.at(first)) * line.slope >= 0.0,
+                Role::Other | Role::Cache | Role::Counter => (limit - line.at(first)) * line.slope >= 0.0,
                 role => role.is_worsened_by(line.slope),
             };
             let limit = series.limit.or(match series.role {
@@ -140,8 +150,6 @@ impl<'r> Finding<'r> {
             });
             finding.forecast =
                 limit.filter(leads_there).map(|limit| Forecast::new(&trend.sen, steady, limit));
-        } else {
-            finding.notes.extend(late_onset_note(steady, series.role, finding.least_slope));
         }
         finding
     }
@@ -162,7 +170,12 @@ impl<'r> Finding<'r> {
 
     /// When the transient ends, if there is one.
     pub fn transient(&self) -> Option<Instant> {
-        (self.start > 0).then(|| self.series.samples[self.start].0)
+        (self.settled > 0).then(|| self.series.samples[self.settled].0)
+    }
+
+    /// When the trend sets in, if that is later than the end of the start-up.
+    pub fn onset(&self) -> Option<Instant> {
+        (self.start > self.settled).then(|| self.series.samples[self.start].0)
     }
 
     /// The time from the first sample to the last.
@@ -178,7 +191,9 @@ impl Exhaustion {
         let end = seconds(recording.end());
         let (mut sources, mut used, mut start, mut is_known) = (Vec::new(), [0.0; 3], Instant::ZERO, false);
         for (position, finding) in findings.iter().enumerate() {
-            let Role::Memory(bytes) = finding.series.role else { continue };
+            let (Role::Memory(bytes), false) = (finding.series.role, finding.series.overlaps) else {
+                continue;
+            };
             is_known |= finding.verdict.is_known();
             let is_alive = finding.series.samples.last().is_some_and(|last| seconds(last.0) >= 0.9 * end);
             let Some(sen) = finding.real_trend().filter(|_| is_alive) else { continue };
@@ -198,8 +213,19 @@ impl Exhaustion {
 impl<'r> Analysis<'r> {
     /// Judges every series, and names each to `begin` first.
     pub fn new(recording: &'r Recording, options: &Options, mut begin: impl FnMut(&Series)) -> Self {
-        let series = recording.series.iter().inspect(|series| begin(series));
-        let findings: Vec<_> = series.map(|series| Finding::new(series, options)).collect();
+        let judged =
+            recording.series.iter().filter(|series| series.role != Role::Counter || series.limit.is_some());
+        // A series that is constant, or whose trend is never aging, cannot raise a false alarm.
+        let may_age = |series: &&Series| {
+            !series.is_load
+                && series.role != Role::Cache
+                && series.samples.windows(2).any(|pair| pair[0].1 != pair[1].1)
+        };
+        let among = judged.clone().filter(may_age).count().max(1);
+        let findings: Vec<_> = judged
+            .inspect(|series| begin(series))
+            .map(|series| Finding::among(series, options, among))
+            .collect();
         Self { recording, exhaustion: Exhaustion::new(recording, &findings, options.floor), findings }
     }
 

@@ -54,6 +54,7 @@ fn finding(finding: &Finding<'_>, exhaustion: Option<Forecast>) -> Value {
         "slope_interval_per_s": trend.map(|trend| [trend.sen.low, trend.sen.high]),
         "intercept": trend.map(|trend| trend.sen.line.at(0.0)),
         "transient_ns": finding.transient().map(Instant::as_nanos),
+        "onset_ns": finding.onset().map(Instant::as_nanos),
         "sufficient_ns": finding.sufficient.map(Duration::as_nanos),
         "forecast": finding.forecast.map(Forecast::json),
         "exhaustion": exhaustion.map(Forecast::json),

@@ -19,6 +19,6 @@ pub use analysis::{Analysis, Exhaustion, Finding, Options};
 pub(crate) use analysis::{MEMORY_TOLERANCE, TIME_TOLERANCE};
 pub use forecast::Forecast;
 pub use recording::{Recording, Role, Series};
-pub use sources::{Schedule, Watch, WatchError};
+pub use sources::{Schedule, TableError, Watch, WatchError};
 pub use trend::{Trend, Verdict};
 pub use words::chance;

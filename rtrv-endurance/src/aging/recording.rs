@@ -19,6 +19,14 @@ pub enum Role {
     Free(f64),
     /// What a process has mapped, whether it uses it or not.
     AddressSpace,
+    /// A share or a number of things that are in use.
+    InUse,
+    /// A share or a number of things that are left.
+    Spare,
+    /// Memory that the kernel takes and gives back as it likes.
+    Cache,
+    /// A counter or a time stamp, which grows however healthy the system is.
+    Counter,
     /// Anything else, of which any trend is reported.
     #[default]
     Other,
@@ -28,8 +36,9 @@ impl Role {
     /// Whether a slope leads towards failure.
     pub(super) fn is_worsened_by(self, slope: f64) -> bool {
         match self {
-            Self::Slack | Self::Free(_) => slope < 0.0,
-            Self::Response | Self::Memory(_) | Self::AddressSpace => slope > 0.0,
+            Self::Slack | Self::Free(_) | Self::Spare => slope < 0.0,
+            Self::Response | Self::Memory(_) | Self::AddressSpace | Self::InUse => slope > 0.0,
+            Self::Cache | Self::Counter => false,
             Self::Other => true,
         }
     }
@@ -40,7 +49,7 @@ impl Role {
 pub struct Series {
     /// What the user calls it.
     pub name: String,
-    /// In a soak log, a name that is the same in every run: the monitor's, or the above without a process ID.
+    /// A name that is the same in every run: the monitor's, the column's, or the above without a process ID.
     pub subject: Option<String>,
     /// What it measures.
     pub role: Role,
@@ -54,6 +63,8 @@ pub struct Series {
     pub least_change: f64,
     /// Whether it belongs to a load, and not to the application under test.
     pub is_load: bool,
+    /// Whether another series already counts the memory that this one measures.
+    pub overlaps: bool,
     /// When its monitor first missed a deadline.
     pub first_miss: Option<Instant>,
     /// What was skipped or assumed.
@@ -86,6 +97,22 @@ impl Recording {
         let found = found
             .ok_or_else(|| format!("no series is called `{name}`: there is `{}`", names.join("`, `")))?;
         Ok(&mut self.series[found])
+    }
+
+    /// Sets the limit of the series of this name, or of this column for every process.
+    pub fn set_limit(&mut self, name: &str, limit: f64) -> Result<(), String> {
+        let is_meant = |series: &&mut Series| {
+            series.subject.as_deref().is_some_and(|column| position(&[column], name).is_some())
+        };
+        match self.named(name) {
+            Ok(series) => series.limit = Some(limit),
+            Err(fault) => {
+                let count =
+                    self.series.iter_mut().filter(is_meant).map(|series| series.limit = Some(limit)).count();
+                (count > 0).then_some(()).ok_or(fault)?;
+            }
+        }
+        Ok(())
     }
 
     /// The time of the last sample.

@@ -3,7 +3,7 @@
 use super::stats::{MannKendall, Point, Sen, hamed_rao_factors, lag_one, lag_one_factor, median, thinned};
 
 /// The fewest samples that can pass the test.
-pub(super) const LEAST_SAMPLES: usize = 5;
+pub(crate) const LEAST_SAMPLES: usize = 5;
 /// So many stretches in order are a trend, however smooth the curve that they lie on.
 const STRETCHES: usize = 10;
 /// Memory grows in steps, so stretches may be equal, if so many are not.
@@ -58,6 +58,8 @@ pub struct Trend {
     pub sen: Sen,
     /// Whether the medians of the run's tenths move on, and never turn back.
     pub is_monotone: bool,
+    /// How many series are tested together, and share the 5% chance of a false alarm.
+    pub among: usize,
 }
 
 /// The positions of the samples that follow a gap.
@@ -76,28 +78,35 @@ fn between_long_gaps(points: &[Point]) -> Option<MannKendall> {
     (edges.len() > 2).then(|| tests.fold(MannKendall::default(), MannKendall::pooled))
 }
 
-fn cautious_factor(correlation: f64, count: usize) -> f64 {
+/// The more series there are, the worse the worst estimate among them.
+fn cautious_factor(correlation: f64, count: usize, among: usize) -> f64 {
     let error = ((1.0 - correlation * correlation).max(0.0) / count as f64).sqrt();
-    lag_one_factor(correlation + CAUTION * error, count)
+    lag_one_factor(correlation + (CAUTION + 0.1 * (among as f64).ln()) * error, count)
 }
 
 impl Trend {
     /// Tests the samples, unless they are at too few different times.
     pub fn test(points: &[Point]) -> Option<Self> {
+        Self::test_among(points, 1)
+    }
+
+    /// Tests the samples as one of `among` series.
+    pub fn test_among(points: &[Point], among: usize) -> Option<Self> {
         points.chunk_by(|a, b| a.t == b.t).nth(LEAST_SAMPLES - 1)?;
         let (plain, count) = (MannKendall::test(points), points.len());
         let plain_sen = Sen::fit(points, plain.variance)?;
         // Residuals about a fitted line understate the correlation, by about this much.
         let unbiased = |r: f64| (r + (2.0 + 4.0 * r) / count as f64).min(1.0);
         let autocorrelation = lag_one(points, plain_sen.line.slope).map_or(0.0, unbiased);
-        let corrected = plain.corrected(cautious_factor(autocorrelation, count));
-        let stretches = thinned(points, STRETCHES);
+        let corrected = plain.corrected(cautious_factor(autocorrelation, count, among));
+        // Each further stretch about halves the chance that noise is in order.
+        let stretches = thinned(points, STRETCHES + 2 * among.ilog2() as usize);
         let coarse = MannKendall::test(&stretches);
         let steps = || stretches.windows(2).map(|pair| (pair[1].y - pair[0].y) * plain.s as f64);
         let is_monotone = steps().all(|step| step >= 0.0)
             && steps().filter(|&step| step > 0.0).count() >= LEAST_STEPS
-            && coarse.is_significant();
-        let sen = if is_monotone && !corrected.is_significant() {
+            && coarse.is_significant_among(among);
+        let sen = if is_monotone && !corrected.is_significant_among(among) {
             // A smooth curve leaves residuals so alike that the corrected interval would hold every slope.
             let Sen { low, high, .. } = Sen::fit(&stretches, coarse.variance)?;
             Sen { low: low.min(plain_sen.low), high: high.max(plain_sen.high), ..plain_sen }
@@ -107,24 +116,28 @@ impl Trend {
             Sen::fit(points, corrected.variance)?
         };
         let hamed_rao = hamed_rao_factors(points, [usize::MAX, 3]).map(|factor| plain.corrected(factor));
-        Some(Self { plain, plain_sen, hamed_rao, autocorrelation, corrected, sen, is_monotone })
+        Some(Self { plain, plain_sen, hamed_rao, autocorrelation, corrected, sen, is_monotone, among })
     }
 
     /// The verdict on the samples that were tested.
     pub fn verdict(&self, points: &[Point], least_slope: f64) -> Verdict {
         let slope = self.sen.line.slope;
         let agrees = |within: MannKendall| {
-            let factor =
-                if self.is_monotone { 1.0 } else { cautious_factor(self.autocorrelation, points.len()) };
+            let factor = if self.is_monotone {
+                1.0
+            } else {
+                cautious_factor(self.autocorrelation, points.len(), self.among)
+            };
             within.corrected(factor).is_significant() && within.s.signum() == self.plain.s.signum()
         };
         if points.iter().all(|point| point.y == points[0].y) {
             Verdict::Constant
-        } else if !self.plain.is_significant() {
-            Verdict::Noise
+        } else if !self.plain.is_significant_among(self.among) {
+            // So few samples in perfect order are all that a trend could show.
+            if self.plain.tau().abs() == 1.0 { Verdict::TooFew } else { Verdict::Noise }
         } else if slope == 0.0 {
             Verdict::Steps
-        } else if !self.corrected.is_significant() && !self.is_monotone {
+        } else if !self.corrected.is_significant_among(self.among) && !self.is_monotone {
             Verdict::Wandering
         } else if slope.abs() < least_slope {
             Verdict::Negligible

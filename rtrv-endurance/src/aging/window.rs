@@ -1,13 +1,16 @@
-//! Which part of a run counts: where the start-up transient ends, and how soon the run could have.
+//! Which part of a run counts: where the start-up transient ends, where aging sets in, and how soon the run could have.
 
 use serde::{Deserialize, Serialize};
 
 use super::stats::{Line, MannKendall, Point, median, thinned};
+use super::trend::LEAST_SAMPLES;
 
 /// Each search fits a line for every sample, so a longer series is first thinned to this many medians.
 const SEARCHED: usize = 400;
 /// A start-up lies this many times further from the later line than the later samples do.
 const CONTRAST: f64 = 6.0;
+/// After an onset, the last samples lie this many times further from the earlier line than the earlier ones do.
+const ONSET_CONTRAST: f64 = 5.0;
 /// Fewer later samples say too little of their noise.
 const LEAST_LATER: usize = 10;
 
@@ -67,9 +70,30 @@ fn distance(line: &Line, points: &[Point]) -> f64 {
 
 /// The split in the first half that leaves the least total absolute residual about two Sen lines.
 pub fn two_lines(points: &[Point]) -> Option<usize> {
+    best_split(points, 1..points.len().div_ceil(2))
+}
+
+fn best_split(points: &[Point], splits: std::ops::Range<usize>) -> Option<usize> {
     let misfit = |part: &[Point]| Some(distance(&balanced_line(part)?, part));
     let cost = |split| Some((split, misfit(&points[..=split])? + misfit(&points[split..])?));
-    cheapest((1..points.len().div_ceil(2)).filter_map(cost))
+    cheapest(splits.filter_map(cost))
+}
+
+/// The sample from which on the series leaves the line of its earlier samples, if it stands out from their noise.
+pub fn onset(points: &[Point]) -> Option<usize> {
+    let few = thinned(points, SEARCHED);
+    let last_split = few.len().checked_sub(LEAST_SAMPLES).filter(|&last| last > LEAST_LATER)?;
+    let leaves_line = |before: &[Point], after: &[Point]| {
+        balanced_line(before).is_some_and(|line| {
+            let rounding = 1e-12 * after.iter().map(|point| point.y.abs()).fold(0.0, f64::max);
+            median(line.residuals(after)).abs()
+                > ONSET_CONTRAST * distance(&line, before) / before.len() as f64 + rounding
+        })
+    };
+    // The search is costly, and most series end where they were heading.
+    let (before, end) = (&few[..LEAST_LATER.max(few.len() / 3)], &few[last_split..]);
+    let split = leaves_line(before, end).then(|| best_split(&few, LEAST_LATER..last_split + 1))??;
+    leaves_line(&few[..split], end).then(|| points.partition_point(|point| point.t < few[split].t))
 }
 
 /// Two lines always fit better than one, and cutting noise where it suits would invent trends.

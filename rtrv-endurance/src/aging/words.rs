@@ -49,9 +49,14 @@ impl Finding<'_> {
         let (unit, slope) = (self.series.unit, trend.sen.line.slope);
         let rate = |slope: f64| unit.rate(slope, self.span());
         let (moves, sign) = if trend.plain.s > 0 { ("rises", 1.0) } else { ("falls", -1.0) };
-        let after = if self.start > 0 { " after its start-up" } else { "" };
+        let after = if self.settled > 0 { " after its start-up" } else { "" };
         match self.verdict {
-            Verdict::TooFew | Verdict::Noise => format!("no trend{after}"),
+            Verdict::TooFew => format!(
+                "cannot tell: it {moves}, but {} samples are too few to rule out chance among {} series",
+                self.series.samples.len() - self.start,
+                trend.among
+            ),
+            Verdict::Noise => format!("no trend{after}"),
             Verdict::Gap => {
                 format!(
                     "cannot tell: it {moves} across a long gap, but not on either side, as after a restart"
@@ -75,8 +80,10 @@ impl Finding<'_> {
             ),
             Verdict::Trend => {
                 let (one, other) = (trend.sen.low * sign, trend.sen.high * sign);
+                let from =
+                    self.onset().map(|onset| format!(" from {} on", at(Some(onset)))).unwrap_or_default();
                 format!(
-                    "{moves} by {} ({} to {})",
+                    "{moves} by {} ({} to {}){from}",
                     rate(slope.abs()),
                     rate(one.min(other)),
                     rate(one.max(other))
@@ -111,7 +118,7 @@ impl Finding<'_> {
         };
         let mut run =
             format!("{} samples over {}", self.series.samples.len(), rounded_time(self.span().as_nanos()));
-        if self.start > 0 {
+        if self.settled > 0 {
             run += &format!("; start-up cut until {}", at(self.transient()));
         }
         if let Some(length) = self.sufficient {
@@ -126,8 +133,12 @@ impl Finding<'_> {
             trend.autocorrelation.max(0.0),
             chance(trend.corrected.p())
         );
-        if trend.is_monotone && !trend.corrected.is_significant() {
-            tests += ", but it never turns back";
+        if !trend.corrected.is_significant_among(trend.among) {
+            if trend.is_monotone {
+                tests += ", but it never turns back";
+            } else if trend.corrected.is_significant() {
+                tests += &format!(", which chance gives among {} series", trend.among);
+            }
         }
         vec![run, tests]
     }

@@ -51,11 +51,12 @@ impl Native {
             let Choices { time_unit, time_column, memory, work: counter } = choices.clone();
             let columns =
                 memory.map(|memory| [memory].into_iter().chain(counter).collect()).unwrap_or_default();
-            let table = Table::read(input.bytes, &Options { time_unit, time_column, columns });
+            let table = Table::read(input.bytes, &Options { time_unit, time_column, columns, spacing: None });
             let table = table.map_err(|error| {
                 Error::at_line(&file, error.line(), format_args!("as a table of total memory: {error}"))
             })?;
-            recording = Recording::from_table(table);
+            recording =
+                Recording::from_table(table).map_err(|(line, cause)| Error::at_line(&file, line, cause))?;
             work =
                 choices.work.as_ref().map(|name| recording.named(name).map(|series| series.samples.clone()));
         }
@@ -88,6 +89,7 @@ fn events(log: &Log, name: &str) -> Result<Vec<(Instant, f64)>, String> {
 fn only_memory<'r>(recording: &'r Recording, program: &str) -> Result<&'r Series, String> {
     let all: Vec<_> =
         recording.series.iter().filter(|series| matches!(series.role, Role::Memory(_))).collect();
+    let all: Vec<_> = all.into_iter().filter(|series| !series.overlaps).collect();
     let prefix = format!("{}[", program.get(..NAME_BYTES).unwrap_or(program));
     let namesakes: Vec<_> = all.iter().copied().filter(|series| series.name.starts_with(&prefix)).collect();
     match (&namesakes[..], &all[..]) {

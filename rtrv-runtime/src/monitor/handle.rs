@@ -23,6 +23,7 @@ use crate::sync::Lock;
 /// All monitors of one spec, behind one call. It can move to another thread, and one thread drives it.
 ///
 /// Dropping it stops it. Its reports stay in the runtime's queues. In a forked child it watches nothing.
+#[repr(C, align(64))]
 pub struct Monitor<E = EventId> {
     origin: Origin,
     input: Input,
@@ -36,6 +37,7 @@ pub struct Monitor<E = EventId> {
 
 /// Where its calls go.
 #[expect(clippy::large_enum_variant, reason = "the common one must be reached without a pointer")]
+#[repr(u8)]
 enum Input {
     Direct(Dispatcher<LiveLink>),
     /// With a grace period. The alarm side takes the lock to judge held events in silence.
@@ -75,7 +77,7 @@ impl<E: SpecEvent> Monitor<E> {
 
     #[inline(always)]
     fn dispatch(&mut self, event: E, key: Option<u64>) -> Outcome {
-        let numbered = Event { number: event.number(), key };
+        let numbered = Event::new(event.number(), key);
         match &mut self.input {
             Input::Direct(dispatcher) if event.has_steps() && !self.origin.is_inherited() => {
                 dispatcher.generated_event(numbered, |steps| event.take_steps(steps))
@@ -92,7 +94,7 @@ impl<E: SpecEvent> Monitor<E> {
     /// instance has already passed gives [`Outcome::Stale`]. Neither counts, and the verdict is then
     /// [`Verdict::Incomplete`].
     pub fn event_at(&mut self, event: E, key: Option<u64>, stamp: Instant) -> Outcome {
-        let event = Event { number: event.number(), key };
+        let event = Event::new(event.number(), key);
         let outcome =
             self.with(|direct| direct.event_at(event, stamp), |ordered| ordered.event(event, Some(stamp)));
         outcome.unwrap_or(Outcome::Ignored)
@@ -102,7 +104,7 @@ impl<E: SpecEvent> Monitor<E> {
     ///
     /// Time passes before the event comes, so leave a margin at the end of the window.
     pub fn acceptance(&mut self, event: E, key: Option<u64>) -> Acceptance {
-        let event = Event { number: event.number(), key };
+        let event = Event::new(event.number(), key);
         self.with_dispatcher(|dispatcher| dispatcher.acceptance(event)).unwrap_or(Acceptance::Unwatched)
     }
 }

@@ -7,13 +7,14 @@ use crate::os::{self, Timer, Waiter};
 use crate::protocol::{Link, Reporter, Side};
 use crate::supervision::Client;
 
+#[repr(C)]
 pub(super) struct LiveLink {
     /// Whether the clock is. The runtime's state knows too, but on a cache line that the alarm thread keeps taking.
     pub is_real: bool,
-    pub reports: Reports,
-    pub timer: Option<Timer>,
-    /// Whether it may yet get one, for a loop's sleep.
+    /// Whether it may yet get a timer, for a loop's sleep.
     pub may_make_timer: bool,
+    pub timer: Option<Timer>,
+    pub reports: Reports,
     pub client: Option<&'static Client>,
 }
 

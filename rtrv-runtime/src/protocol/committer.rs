@@ -8,19 +8,21 @@ use super::link::Link;
 use super::region::{Region, Word};
 use crate::sync::{Acquire, Relaxed, Release, SeqCst, fence};
 
+/// Its fields, and those of what holds it, are in the order that keeps an event to the first two cache lines.
+#[repr(C)]
 pub(super) struct Committer<L> {
-    pub region: Region,
-    pub link: L,
     /// The last generation that has been committed.
     generation: u64,
-    /// The region's floor, as of the last interruption.
-    pub floor: u64,
     /// When the owner's timer rings, or zero.
     timer: u64,
     /// The earliest alarm that has been staged since the sides were last woken.
     earliest: u64,
     /// Whether a keyed instance has been staged that needs a mark.
     has_pending: bool,
+    pub link: L,
+    pub region: Region,
+    /// The region's floor, as of the last interruption.
+    pub floor: u64,
     /// For each side, the round of its last kick.
     kicked_in: [Option<u64>; 2],
 }
@@ -86,11 +88,14 @@ impl<L: Link> Committer<L> {
         true
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn mark(&mut self, monitors: impl Iterator<Item = usize>) {
         self.has_pending = false;
-        let places = monitors.filter_map(|monitor| self.region.places.get(monitor));
-        places.for_each(|place| self.region.mark_pending(place));
+        for monitor in monitors {
+            if let Some(place) = self.region.places.get(monitor) {
+                self.region.mark_pending(place);
+            }
+        }
     }
 
     /// Withdraws an instance if it is staged, and puts back the words in force.

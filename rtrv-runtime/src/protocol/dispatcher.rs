@@ -16,13 +16,14 @@ use super::region::Status;
 use super::tally::Count;
 
 /// The monitors of one spec, driven by one thread at a time.
+#[repr(C)]
 pub(crate) struct Dispatcher<L> {
-    pub(super) engine: Engine<'static>,
-    pub(super) owner: Owner<L>,
     /// Whether it has no margins, no recorder and no eager timer.
     is_plain: bool,
     /// Whether generated code may have stepped instances that the engine has not seen since.
     is_behind: bool,
+    pub(super) owner: Owner<L>,
+    pub(super) engine: Engine<'static>,
     /// The least time from an event to a deadline that it sets.
     shortest_deadline: u64,
     /// When the run began or was last resumed, and when the last pause began.
@@ -76,14 +77,14 @@ fn accept<L: Link>(
     let result = engine.accept(event, now, &mut Quick { committer, instrument, guard, now });
     if let Ok(outcome) = result {
         instrument.propose(committer.next_generation());
-        if committer.commit(engine.listeners(event.number)) {
+        if committer.commit(engine.listeners(event.number())) {
             instrument.committed(&committer.region.tally);
             return Ok(outcome);
         }
     }
     off_the_fast_path();
     instrument.withdraw();
-    rewind(engine, committer, event.number, result)
+    rewind(engine, committer, event.number(), result)
 }
 
 #[inline(never)]
@@ -157,7 +158,7 @@ impl<L: Link> Dispatcher<L> {
 
     #[cold]
     fn after_generated(&mut self, event: Event, now: Instant, is_interrupted: bool) -> Outcome {
-        self.catch_up(Some(event.number));
+        self.catch_up(Some(event.number()));
         if is_interrupted {
             self.judge_by_clock(event, now, Refusal::Interrupted)
         } else {
@@ -177,7 +178,7 @@ impl<L: Link> Dispatcher<L> {
     #[inline(always)]
     pub(crate) fn event(&mut self, event: Event) -> Outcome {
         if self.is_behind {
-            self.catch_up(Some(event.number));
+            self.catch_up(Some(event.number()));
         }
         if !self.is_plain {
             off_the_fast_path();
@@ -223,11 +224,11 @@ impl<L: Link> Dispatcher<L> {
 
     /// Checks an event at a supplied stamp, at once.
     pub(crate) fn event_at(&mut self, event: Event, stamp: Instant) -> Outcome {
-        if let Some(refused) = self.refuse(event.number, stamp) {
+        if let Some(refused) = self.refuse(event.number(), stamp) {
             return refused;
         }
         if self.is_behind {
-            self.catch_up(Some(event.number));
+            self.catch_up(Some(event.number()));
         }
         let accepted = self.accept_at(event, stamp, |_, _| {});
         let outcome = accepted.unwrap_or_else(|_| self.judge(event, stamp, true));
@@ -362,7 +363,7 @@ impl<L: Link> Dispatcher<L> {
 
     pub(crate) fn acceptance(&mut self, event: Event) -> Acceptance {
         if self.is_behind {
-            self.catch_up(Some(event.number));
+            self.catch_up(Some(event.number()));
         }
         self.engine.acceptance(event, self.link().now(), &mut self.owner.scratch)
     }

@@ -96,7 +96,7 @@ impl App {
 fn beat(resumes: u64) -> (Outcome, Vec<(&'static str, u64)>, Vec<u64>) {
     let mut app = App::new("500ns");
     app.hold_up(resumes);
-    let outcome = app.dispatcher.event(Event { number: 0, key: None });
+    let outcome = app.dispatcher.event(Event::new(0, None));
     app.dispatcher.link().pass(240);
     (outcome, app.dispatcher.link().reports.take(), app.steps())
 }

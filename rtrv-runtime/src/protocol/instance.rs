@@ -96,10 +96,11 @@ impl<'r> SharedInstance<'r> {
         !Self::pick(self.copies, version.is_second).first().map_or(0, |alarm| alarm.load(Acquire))
     }
 
-    /// The earlier alarm of the two copies.
+    /// The earlier alarm of the two copies. One is read again, since it may be in force by the time the other is read.
     pub(super) fn earlier_alarm(&self) -> u64 {
-        let [first, second] = [false, true].map(|is_second| self.alarm(Version { is_second, tag: 0 }));
-        first.min(second)
+        let [first, second, again] =
+            [false, true, false].map(|is_second| self.alarm(Version { is_second, tag: 0 }));
+        first.min(second).min(again)
     }
 
     /// The copy in force, as the owner knows it between two commits.

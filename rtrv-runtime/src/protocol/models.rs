@@ -27,7 +27,7 @@ const SPEC: &str = "
 /// Sees every event too, so that each commit has two instances.
 const BYSTANDER: &str = "monitor Other { initial state S { on open; on beat; on hurry; } }";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Mode {
     Lazy,
     Eager,
@@ -100,7 +100,7 @@ struct App {
 
 impl App {
     fn event(&mut self, name: &str) -> Outcome {
-        self.dispatcher.event(Event { number: self.table.event(name).unwrap(), key: Some(7) })
+        self.dispatcher.event(Event::new(self.table.event(name).unwrap(), Some(7)))
     }
 
     fn event_at(&mut self, now: u64, name: &str) {
@@ -149,6 +149,7 @@ impl Alarm {
 /// Explores `scenario` from a started monitor at time zero.
 fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
     for &mode in modes {
+        println!("{mode:?}");
         let text = SPEC.replace("KEYS", if mode == Mode::Keyed { "[1]" } else { "" });
         let text = match mode {
             Mode::Pair => text + BYSTANDER,
@@ -259,8 +260,8 @@ fn a_restart_after_a_claim_is_watched_and_leaves_the_report_whole() {
         app.event_at(0, "open");
         alarm.wake();
         alarm.world.clock.store(100, Release);
-        let (alarm, _) = race(alarm, Alarm::wake, || ["open", "hurry"].map(|name| app.event(name)));
-        assert_eq!(alarm.play_out(), [(100, "Slow"), (110, "Fast")]);
+        let (alarm, outcomes) = race(alarm, Alarm::wake, || ["open", "hurry"].map(|name| app.event(name)));
+        assert_eq!(alarm.play_out(), [(100, "Slow"), (110, "Fast")], "{outcomes:?}");
     });
 }
 

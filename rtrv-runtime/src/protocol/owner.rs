@@ -12,6 +12,7 @@ use super::memory::{Memory, touched_words};
 use super::region::Status;
 use super::tally::Count;
 
+#[repr(C)]
 pub(super) struct Owner<L> {
     pub committer: Committer<L>,
     pub instruments: Box<Instruments>,

@@ -111,6 +111,7 @@ impl Layout {
 
 /// One thread's view of the shared words.
 #[derive(Clone)]
+#[repr(C)]
 pub(crate) struct Region {
     words: Words,
     pub(super) places: Box<[Place]>,

@@ -81,7 +81,7 @@ impl<L: Link> Reorderer<L> {
     pub(crate) fn event(&mut self, event: Event, stamp: Option<Instant>) -> Outcome {
         let now = self.dispatcher.link().now();
         let stamp = stamp.unwrap_or(now);
-        let refused = self.dispatcher.refuse(event.number, stamp);
+        let refused = self.dispatcher.refuse(event.number(), stamp);
         refused.unwrap_or_else(|| self.insert(Action::Event(event), stamp, now))
     }
 
@@ -92,7 +92,7 @@ impl<L: Link> Reorderer<L> {
         match command {
             Command::Release(key) => {
                 let has_key =
-                    |entry: &&Entry| matches!(entry.action, Action::Event(event) if event.key == Some(key));
+                    |entry: &&Entry| matches!(entry.action, Action::Event(event) if event.key() == Some(key));
                 let last =
                     self.entries.iter().rfind(has_key).map_or(settled, |entry| entry.stamp.max(settled));
                 self.insert(Action::Release(key), last, now);
@@ -209,7 +209,7 @@ impl<L: Link> Reorderer<L> {
             committer.stage(slot, instance.as_ref(), true);
         });
         while stamp > committer.floor || committer.floor == 0 {
-            if committer.commit(engine.listeners(event.number)) {
+            if committer.commit(engine.listeners(event.number())) {
                 owner.instruments.writer.iter_mut().for_each(|writer| writer.erase(applied.records.clone()));
                 self.entries.get_mut(position)?.applied = None;
                 self.held += 1;

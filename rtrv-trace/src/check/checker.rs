@@ -252,7 +252,7 @@ impl<'t> Checker<'t> {
         // The event goes ahead of the tick, so that an instance that was waiting for it can say how late it is.
         if let Some(number) = number {
             self.seen += u64::from(self.engine.listeners(number).len() > 0);
-            let (now, event) = (event.time, internal::Event { number, key: event.key });
+            let (now, event) = (event.time, internal::Event::new(number, event.key));
             // A report needs every step, and only the general one can leave a key unstarted.
             let is_quick = may_start && self.collector.journal.is_none();
             let accepted = if is_quick {

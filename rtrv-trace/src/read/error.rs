@@ -13,7 +13,11 @@ pub struct ReadError {
 
 impl ReadError {
     pub(crate) fn new(line: u64, message: impl Into<String>) -> Self {
-        Cause::Content(message.into()).at(line)
+        let mut message: String = message.into();
+        if message.contains(char::REPLACEMENT_CHARACTER) {
+            message += "; `\u{fffd}` stands for a byte that is not UTF-8, as in Windows-1252: save the file as UTF-8";
+        }
+        Cause::Content(message).at(line)
     }
 
     /// The line's number, from 1.
@@ -28,7 +32,10 @@ pub(crate) enum Cause {
     Io(std::io::Error),
     #[error("the line is longer than the limit of {MAX_LINE_BYTES} bytes")]
     LongLine,
-    #[error("the line holds a zero byte, so it is not text: export the trace as CSV or as its tool's text")]
+    #[error(
+        "the line holds a zero byte, so it is not text, or is UTF-16 without a byte order mark: export the trace \
+         as CSV or as its tool's text, in UTF-8"
+    )]
     Binary,
     #[error("{0}")]
     Content(String),

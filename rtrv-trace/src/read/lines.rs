@@ -3,8 +3,10 @@
 use std::io::{BufRead, ErrorKind};
 use std::ops::Range;
 
+use encoding_rs::{Decoder, UTF_8};
+
 use crate::read::error::{Cause, MAX_LINE_BYTES, ReadError};
-use crate::read::text::{Decoder, trim};
+use crate::read::text::trim;
 
 /// How far a reader may look ahead of a [`Lines::mark`].
 const MAX_LOOKAHEAD_BYTES: usize = 1024 * 1024;
@@ -30,8 +32,8 @@ pub(crate) struct Lines<R> {
 
 impl<R: BufRead> Lines<R> {
     pub(crate) fn new(input: R) -> Self {
-        let (decoder, text, place) = Default::default();
-        Self { input, decoder, text, line: 0..0, place, mark: None, has_ended: false }
+        let (text, place) = Default::default();
+        Self { input, decoder: UTF_8.new_decoder(), text, line: 0..0, place, mark: None, has_ended: false }
     }
 
     /// The number of the last line that was read.
@@ -135,7 +137,8 @@ impl<R: BufRead> Lines<R> {
         match self.input.fill_buf() {
             Ok(bytes) => {
                 let length = bytes.len().min(PIECE_BYTES);
-                self.decoder.decode(&bytes[..length], &mut self.text);
+                self.text.reserve(self.decoder.max_utf8_buffer_length(length).unwrap_or_default());
+                _ = self.decoder.decode_to_string(&bytes[..length], &mut self.text, length == 0);
                 self.input.consume(length);
                 self.has_ended = length == 0;
                 Ok(())

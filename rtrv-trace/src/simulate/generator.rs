@@ -72,7 +72,7 @@ impl<'t> Generator<'t> {
             let key = self.is_keyed(event).then_some(key);
             let in_time = |time: &Instant| deadline.is_none_or(|deadline| *time <= deadline);
             let fault = |time| Event::new(time, self.names[usize::from(event)], key);
-            match self.engine.acceptance(internal::Event { number: event, key }, now, &mut self.scratch) {
+            match self.engine.acceptance(internal::Event::new(event, key), now, &mut self.scratch) {
                 Acceptance::Now(window) => near.extend(window.until.filter(in_time).map(fault)),
                 Acceptance::Later(window) => {
                     let early = window.from - Duration::from_nanos(1);
@@ -106,7 +106,7 @@ impl<'t> Generator<'t> {
     fn instant_for(&mut self, event: u16, key: Option<u64>, end: Option<Instant>) -> Option<Instant> {
         let now = Instant::from_nanos(self.now);
         let (Acceptance::Now(window) | Acceptance::Later(window)) =
-            self.engine.acceptance(internal::Event { number: event, key }, now, &mut self.scratch)
+            self.engine.acceptance(internal::Event::new(event, key), now, &mut self.scratch)
         else {
             return None;
         };
@@ -124,7 +124,7 @@ impl<'t> Generator<'t> {
         });
         // A timeout may release a key on the way, and its next instance has other windows.
         matches!(
-            self.engine.acceptance(internal::Event { number: event, key }, time, &mut self.scratch),
+            self.engine.acceptance(internal::Event::new(event, key), time, &mut self.scratch),
             Acceptance::Now(_)
         )
         .then_some(time)
@@ -164,7 +164,7 @@ impl<'t> Iterator for Generator<'t> {
             return None;
         }
         let taken = self.draw().filter(|&(event, key, time)| {
-            self.engine.event(internal::Event { number: event, key }, time, &mut Silent) == Outcome::Accepted
+            self.engine.event(internal::Event::new(event, key), time, &mut Silent) == Outcome::Accepted
         });
         let Some((event, key, time)) = taken else {
             self.at_once = MAX_AT_ONCE;

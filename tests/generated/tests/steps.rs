@@ -21,7 +21,7 @@ fn words(engine: &Engine<'_>) -> Vec<Vec<u64>> {
 
 fn events(table: Table<'_>, trace: &Trace) -> impl Iterator<Item = (Event, Instant)> {
     let event = move |row: &rtrv_tests::trace::Event| {
-        Some((Event { number: table.event(&row.name)?, key: row.key }, Instant::from_nanos(row.time_ns)))
+        Some((Event::new(table.event(&row.name)?, row.key), Instant::from_nanos(row.time_ns)))
     };
     trace.events.iter().filter_map(event)
 }
@@ -62,7 +62,8 @@ fn compare<E: SpecEvent>(spec: &Spec<E>, typed: &[E], sample: &Sample) -> usize 
         );
         generated.start();
         plain.start();
-        for (index, (Event { number, key }, now)) in events(table, trace).enumerate() {
+        for (index, (event, now)) in events(table, trace).enumerate() {
+let (number, key) = (event.number(), event.key());
             if index % 2 == 0 {
                 clock.advance_to(now)
             } else {
@@ -118,19 +119,19 @@ fn generated_c_leaves_the_words_that_the_table_leaves() {
         let program = table.monitors().next().unwrap().program();
         for trace in &sample.traces {
             let mut engine = started(table, Vec::new());
-            for (event, now) in events(table, trace).filter(|(event, _)| program.table.sees(event.number)) {
-                let (key, monitor) = (event.key.unwrap_or(0), &engine.monitors()[0]);
+            for (event, now) in events(table, trace).filter(|(event, _)| program.table.sees(event.number())) {
+                let (key, monitor) = (event.key().unwrap_or(0), &engine.monitors()[0]);
                 let fresh = [0, key].into_iter().chain(std::iter::repeat(0)).take(program.words());
                 let before =
                     monitor.get(key).map_or_else(|| fresh.collect(), |instance| instance.words().to_vec());
                 let mut after = program.instance(before.clone());
                 let outcome =
-                    after.apply(internal::Input::Keyed(event.number, key), now, Recovery::Latch, &mut ());
+                    after.apply(internal::Input::Keyed(event.number(), key), now, Recovery::Latch, &mut ());
                 let join = |words: &[u64]| words.iter().map(|word| format!(" {word}")).collect::<String>();
                 writeln!(
                     input,
                     "{index} {} {} {}{}",
-                    event.number,
+                    event.number(),
                     now.as_nanos(),
                     before.len(),
                     join(&before)

@@ -33,7 +33,7 @@ impl Monitor for Rtrv {
     #[inline(always)]
     fn event(&mut self, (event, now): Self::Input) -> bool {
         // An ignored event would be cheap, so it counts as an alarm too.
-        self.engine.event(internal::Event { number: event, key: None }, now, &mut Silent) != Outcome::Accepted
+        self.engine.event(internal::Event::new(event, None), now, &mut Silent) != Outcome::Accepted
     }
 
     fn silence(&mut self, time: u64) -> bool {

@@ -30,7 +30,8 @@ pub(super) fn number(text: &str) -> Result<ExprKind, Diagnostic> {
     if unit.is_empty() && !text.contains('.') {
         return integer(text, text, 10);
     }
-    match text.parse::<Duration>() {
+    // In a file that is not UTF-8, this is what has become of `µ`.
+    match text.replace(char::REPLACEMENT_CHARACTER, "u").parse::<Duration>() {
         Ok(duration) => Ok(ExprKind::Duration(duration.as_nanos() as i64)),
         Err(ParseDurationError::Unit) if unit.is_empty() => Err(Diagnostic::error(format!(
             "`{text}` is not an integer, and has no unit"

@@ -1,10 +1,12 @@
 //! Where recordings come from.
 
 mod log;
+mod names;
 mod process;
 mod table;
 
 pub use process::{Schedule, Watch, WatchError};
+pub use table::TableError;
 
 use super::{Role, Series, Unit};
 

@@ -73,4 +73,9 @@ impl MannKendall {
     pub fn is_significant(&self) -> bool {
         self.z().abs() > Z_95
     }
+
+    /// Whether it is significant as one of `tests` tests that together may err in 5% of cases, after Bonferroni.
+    pub fn is_significant_among(&self, tests: usize) -> bool {
+        self.is_significant() && (tests < 2 || self.p() * (tests as f64) < 0.05)
+    }
 }

@@ -101,6 +101,9 @@ impl Rule {
 impl Condition {
     fn passes<'a>(&'a self, scope: &mut Scope<'a>) -> Result<bool, String> {
         let value = &self.value;
+        if let Test::Matches(regex) = &self.test {
+            value.check_encoding(value.field.text(scope)?, [regex.as_str()].into_iter())?;
+        }
         Ok(match &self.test {
             Test::Present => value.field.find(scope).is_some_and(|text| !text.is_empty()),
             Test::Is(order, bound) => value.number(scope)?.cmp(bound) == *order,
@@ -108,6 +111,7 @@ impl Condition {
             Test::OneOf { texts, numbers } if texts.is_empty() => numbers.contains(&value.number(scope)?),
             Test::OneOf { texts, numbers } => {
                 let text = value.field.text(scope)?;
+                value.check_encoding(text, texts.iter().map(String::as_str))?;
                 texts.iter().any(|each| each == text)
                     || Number::parse(text).is_some_and(|n| numbers.contains(&n))
             }
@@ -161,6 +165,20 @@ impl Value {
         let first = first.ok_or_else(|| self.misfit("a whole number", text))?;
         let result = self.steps.iter().try_fold(first, |value, (step, operand)| step(value, *operand));
         result.ok_or_else(|| format!("overflows on `{}`", self.field))
+    }
+
+    /// Text that has lost a character cannot be compared with any that is not ASCII.
+    fn check_encoding<'a>(
+        &self,
+        text: &str,
+        mut wanted: impl Iterator<Item = &'a str>,
+    ) -> Result<(), String> {
+        let is_doubtful = text.contains(char::REPLACEMENT_CHARACTER) && wanted.any(|each| !each.is_ascii());
+        if is_doubtful {
+            Err(format!("cannot compare `{}`, which is `{}`", self.field, excerpt(text)))
+        } else {
+            Ok(())
+        }
     }
 
     fn misfit(&self, wanted: &str, text: &str) -> String {

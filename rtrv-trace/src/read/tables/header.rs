@@ -104,7 +104,10 @@ impl Columns {
 /// The words of `Time (ms)`, `time_ms` or `timeMs`, in lower case.
 pub(super) fn words(name: &str) -> Vec<String> {
     let mut words = Vec::new();
-    for part in name.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()) {
+    for part in name
+        .split(|c: char| !c.is_alphanumeric() && c != char::REPLACEMENT_CHARACTER)
+        .filter(|part| !part.is_empty())
+    {
         let (mut start, mut after_lower) = (0, false);
         for (index, c) in part.char_indices() {
             // The capital in `mS` or `uSec` begins no word.
@@ -134,4 +137,10 @@ fn time_name(words: &[String]) -> Option<(String, Option<Duration>)> {
         [unit] if !is_count => Some((name, times::unit(unit))),
         _ => None,
     }
+}
+
+/// Where `wanted` is among `names`: to the letter, or else but for case, spaces and punctuation.
+pub fn position(names: &[&str], wanted: &str) -> Option<usize> {
+    let exact = names.iter().position(|&name| name == wanted);
+    exact.or_else(|| names.iter().position(|name| words(name).concat() == words(wanted).concat()))
 }

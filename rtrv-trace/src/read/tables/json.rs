@@ -56,13 +56,14 @@ impl Json {
         Ok(None)
     }
 
-    fn read(&mut self, line: &str, rows: &mut Rows) -> Result<(), String> {
+    /// Puts an object's values into `cells`, and returns their names.
+    pub(super) fn flatten(&mut self, line: &str, cells: &mut Cells) -> Result<&Cells, String> {
         if is_array(line) {
             return Err(ARRAY.to_owned());
         }
         self.names.clear();
-        rows.cells.clear();
-        let object = Flatten { prefix: "", depth: 0, names: &mut self.names, cells: &mut rows.cells };
+        cells.clear();
+        let object = Flatten { prefix: "", depth: 0, names: &mut self.names, cells };
         object.read(line.strip_suffix(',').unwrap_or(line)).map_err(|error| {
             let (cause, column) = (error.to_string(), error.column());
             let cause = excerpt(cause.split(" at line ").next().unwrap_or_default());
@@ -70,7 +71,11 @@ impl Json {
                 "the line is not one whole JSON object, as `jq -c .` writes them: {cause} at column {column}"
             )
         })?;
-        if self.names != rows.names {
+        Ok(&self.names)
+    }
+
+    fn read(&mut self, line: &str, rows: &mut Rows) -> Result<(), String> {
+        if *self.flatten(line, &mut rows.cells)? != rows.names {
             rows.set_names(&self.names)?;
         }
         for (column, role) in [(rows.columns.time, "time"), (rows.columns.event, "event")] {

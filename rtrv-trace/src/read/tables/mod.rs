@@ -1,5 +1,6 @@
 //! Traces whose rows have named cells: CSV and JSON Lines.
 
+mod aligned;
 mod cells;
 pub(crate) mod csv;
 mod header;
@@ -7,4 +8,6 @@ pub(crate) mod json;
 mod numbers;
 pub(crate) mod plain;
 pub(crate) mod rows;
+mod samples;
 pub mod series;
+mod split;

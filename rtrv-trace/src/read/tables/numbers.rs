@@ -11,12 +11,25 @@ const LARGEST: f64 = 1e150;
 /// A cell, and its line.
 type Place = (String, u64);
 
+/// A unit that follows numbers, and where it first does.
+#[derive(Clone, Debug)]
+pub struct Spelling {
+    /// It is empty for a bare number.
+    pub unit: String,
+    /// The first such cell.
+    pub cell: String,
+    /// Its line.
+    pub line: u64,
+}
+
+/// A number, and the place of its unit.
+type Value = (f64, u8);
+
 #[derive(Default)]
 pub(super) struct Numbers {
     /// NaN where a cell is not a number.
-    values: Vec<f64>,
-    /// What follows every number, as in `12 kB`.
-    pub unit: Option<String>,
+    values: Vec<Value>,
+    units: Vec<Spelling>,
     /// The decimal mark that some cell has shown.
     pub mark: Option<Mark>,
     /// Cells such as `1,234`, kept as thousands until the mark is known.
@@ -24,8 +37,8 @@ pub(super) struct Numbers {
     first_ambiguous: Option<Place>,
     /// A column that writes 1234 does not separate thousands.
     has_plain_thousands: bool,
-    pub missing: usize,
-    pub first_missing: Option<Place>,
+    missing: usize,
+    first_missing: Option<Place>,
     texts: usize,
     fault: Option<ReadError>,
 }
@@ -36,29 +49,32 @@ fn is_missing(cell: &str) -> bool {
     cell.starts_with('#')
         || NO_KEY
             .iter()
-            .chain(&["inf", "infinity", "∞", "–", "—"])
+            .chain(&["inf", "infinity", "∞", "–", "—", "--"])
             .any(|none| none.eq_ignore_ascii_case(bare))
 }
 
 impl Numbers {
-    /// A fault is kept for later, since a column of text has none.
-    pub(super) fn push(&mut self, cell: &str, line: u64) {
+    /// Returns whether the cell is text. A fault is kept for later, since a column of text has none.
+    pub(super) fn push(&mut self, cell: &str, line: u64) -> bool {
+        // `docker stats` writes a use and its limit as `12MiB / 1GiB`.
+        let (cell, texts) = (cell.split(" / ").next().unwrap_or(cell), self.texts);
         let value = if is_missing(cell) {
             self.missing += 1;
             self.first_missing.get_or_insert_with(|| (excerpt(cell).into(), line));
-            Ok(f64::NAN)
+            Ok((f64::NAN, 0))
         } else {
             self.read(cell, line)
         };
         self.values.push(value.unwrap_or_else(|fault| {
             self.fault.get_or_insert_with(|| ReadError::new(line, format!("`{}` {fault}", excerpt(cell))));
-            f64::NAN
+            (f64::NAN, 0)
         }));
+        self.texts > texts
     }
 
-    fn read(&mut self, cell: &str, line: u64) -> Result<f64, &'static str> {
+    fn read(&mut self, cell: &str, line: u64) -> Result<Value, &'static str> {
         let unsigned = cell.strip_prefix(['-', '−']);
-        let is_unit = |suffix: &str| suffix.chars().all(|c| c.is_alphabetic() || "%/°".contains(c));
+        let is_unit = |suffix: &str| suffix.chars().all(|c| c.is_alphabetic() || "%/°\u{fffd}".contains(c));
         let number = Decimal::split(unsigned.unwrap_or(cell)).filter(|number| is_unit(number.suffix));
         let evidence = number.map_or(Evidence::None, |number| number.evidence());
         let mark = match evidence {
@@ -73,8 +89,12 @@ impl Numbers {
         if value > LARGEST {
             return Err("is over the limit of 1e150");
         }
-        if value != 0.0 && self.unit.get_or_insert_with(|| number.suffix.to_owned()) != number.suffix {
-            return Err("has another unit than the values before it: write them all alike");
+        // Zero is the same in every unit.
+        let known = self.units.iter().position(|spelling| spelling.unit == number.suffix);
+        let unit = known.or((value == 0.0).then_some(0)).unwrap_or(self.units.len());
+        let unit = u8::try_from(unit).map_err(|_| "has yet another unit: write them all alike")?;
+        if known.is_none() && value != 0.0 {
+            self.units.push(Spelling { unit: number.suffix.to_owned(), cell: excerpt(cell).into(), line });
         }
         match evidence {
             Evidence::Shows(_) if *self.mark.get_or_insert(mark) != mark => {
@@ -89,7 +109,7 @@ impl Numbers {
                 self.has_plain_thousands |= digits.count() > 3;
             }
         }
-        Ok(if unsigned.is_some() { -value } else { value })
+        Ok((if unsigned.is_some() { -value } else { value }, unit))
     }
 
     /// Whether most of the cells that hold anything are not numbers.
@@ -97,17 +117,21 @@ impl Numbers {
         2 * self.texts > self.values.len() - self.missing
     }
 
-    /// The values, and a note if their mark was assumed. `shown` is the mark of the table's other columns.
+    /// The values, their units, and what was skipped or assumed. `shown` is the mark of the table's other columns.
     pub(super) fn finish(
         mut self,
         shown: Option<Mark>,
         delimiter: char,
-    ) -> Result<(Vec<f64>, Option<String>), ReadError> {
+    ) -> Result<(Vec<Value>, Vec<Spelling>, Vec<String>), ReadError> {
         if let Some(fault) = self.fault {
             return Err(fault);
         }
+        let mut notes = Vec::from_iter(self.first_missing.map(|(text, line)| {
+            let first = if text.is_empty() { "empty".into() } else { format!("`{text}`") };
+            format!("missing values skipped: {}, the first being {first} on line {line}", self.missing)
+        }));
         let Some((&(_, written), (text, line))) = self.ambiguous.first().zip(self.first_ambiguous) else {
-            return Ok((self.values, None));
+            return Ok((self.values, self.units, notes));
         };
         let known = self.mark.or(self.has_plain_thousands.then_some(written)).or(shown);
         let usual = if delimiter == ';' { Mark::Comma } else { Mark::Point };
@@ -115,12 +139,13 @@ impl Numbers {
             return Err(ReadError::new(line, times::ambiguous(&text, written)));
         }
         for &(index, _) in self.ambiguous.iter().filter(|&&(_, own)| own == known.unwrap_or(usual)) {
-            self.values[index] /= 1000.0;
+            self.values[index].0 /= 1000.0;
         }
         let note = format!(
             "`{text}` on line {line} was read as a decimal fraction: if `{}` separates thousands, save the values without it",
             written.symbol()
         );
-        Ok((self.values, (known.is_none() && delimiter != ',').then_some(note)))
+        notes.extend((known.is_none() && delimiter != ',').then_some(note));
+        Ok((self.values, self.units, notes))
     }
 }

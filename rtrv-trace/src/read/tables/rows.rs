@@ -41,7 +41,7 @@ pub(crate) struct Rows {
     /// How the first time was written.
     pub kind: Option<Kind>,
     given_unit: Option<Duration>,
-    default_unit: Option<Duration>,
+    pub default_unit: Option<Duration>,
     possible_key: Option<String>,
     rounded: Tally,
     coarse: Tally,
@@ -122,6 +122,9 @@ impl Rows {
             "" => Err("the row has no event: name one, or delete the row".to_owned()),
             name if name.contains(['"', '\n']) => {
                 Err(format!("the event `{}` holds a quotation mark or a line break", excerpt(name)))
+            }
+            name if name.contains(char::REPLACEMENT_CHARACTER) => {
+                Err(format!("the event `{}` cannot be read", excerpt(name)))
             }
             _ => Ok((time, self.key()?)),
         }

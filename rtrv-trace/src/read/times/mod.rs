@@ -1,6 +1,6 @@
 //! Exact times from text: numbers with a unit, and ISO 8601.
 
-mod calendar;
+pub(crate) mod calendar;
 pub(crate) mod clock;
 pub(crate) mod decimal;
 
@@ -51,6 +51,10 @@ pub(crate) struct Reading {
 }
 
 pub(crate) fn unit(name: &str) -> Option<Duration> {
+    // In a file that is not UTF-8, this is what becomes of `µ`, the only letter of a unit that is not ASCII.
+    if let Some(rest) = name.strip_prefix(char::REPLACEMENT_CHARACTER) {
+        return unit(&format!("u{rest}"));
+    }
     let found = UNITS.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)));
     found.map(|&(nanos, _)| Duration::from_nanos(nanos))
 }
