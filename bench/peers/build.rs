@@ -20,7 +20,9 @@ fn main() {
 fn compile_rtrv(folder: &Path) {
     let compiled = rtrv_compiler::Compiler::new().compile_file("specs/response.rtrv");
     let compiled = compiled.unwrap_or_else(|errors| panic!("{errors}"));
-    fs::write(folder.join("rtrv.bin"), compiled.bytes()).unwrap();
+    // The step is called on its own here, without the clock and the commit that surround it in an application.
+    let code = compiled.rust_source(&[]).replace("mod rtrv_steps", "pub mod rtrv_steps").replace("fn step_0", "pub fn step_0");
+    fs::write(folder.join("rtrv.rs"), code).unwrap();
 }
 
 /// What `rtlola2rust --optimize --no-std` does, with the smallest buffers that the job allows.

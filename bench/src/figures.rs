@@ -12,7 +12,7 @@ use crate::session::Session;
 
 /// The paper's formula for one path.
 #[derive(Serialize)]
-pub(crate) struct Formula {
+pub(crate) struct CostModel {
     #[serde(flatten)]
     pub fit: Fit,
     /// The constants that made-up time leaves out, from the phases.
@@ -26,8 +26,8 @@ pub(crate) struct Figures {
     pub steps: Vec<StepPoint>,
     pub live: Vec<LivePoint>,
     pub phases: Phases,
-    pub walk_formula: Formula,
-    pub rtrv_formula: Formula,
+    pub walk_formula: CostModel,
+    pub rtrv_formula: CostModel,
     pub hot: Vec<events::Row>,
     pub periodic: Vec<events::Row>,
     pub delay_idle: Vec<delay::Row>,
@@ -39,7 +39,7 @@ impl Figures {
         let contracts = contracts::measure(session)?;
         let (steps, live, phases) =
             (sweep::steps(session)?, sweep::live(session)?, phases::measure(session)?);
-        let formula = |cost: fn(&StepPoint) -> f64, split: Split| Formula {
+        let formula = |cost: fn(&StepPoint) -> f64, split: Split| CostModel {
             fit: Fit::of(&steps.iter().map(|point| (point.model, cost(point))).collect::<Vec<_>>()),
             clock_ns: split.clock_ns,
             system_calls_ns: split.shield_ns + split.timer_ns,

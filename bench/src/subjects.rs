@@ -2,15 +2,18 @@
 
 use std::hint::black_box;
 
-use rtrv_core::internal::{Command, Engine, Event, Silent, zeroed_words};
-use rtrv_runtime::{Error, EventId, Instant, Monitor, Options, Outcome, Runtime, Shared, SpecEvent};
+use rtrv_core::internal::{Input, Program};
+use rtrv_runtime::{
+    Error, EventId, Instant, Monitor, Options, Outcome, Recovery, Runtime, Shared, SpecEvent,
+};
 
 use crate::timing::{BATCH, Path, Subject};
 use crate::workload::Workload;
 
-/// The step alone, on a running instance with made-up time.
+/// The table's step alone, on a running instance with made-up time.
 pub struct Step {
-    engine: Engine<'static>,
+    program: Program<'static>,
+    words: Vec<u64>,
     trace: Vec<(EventId, u32)>,
     now: u64,
 }
@@ -18,23 +21,22 @@ pub struct Step {
 impl Step {
     /// A started instance of the workload's monitor.
     pub fn new(workload: &Workload) -> Self {
-        let mut engine = Engine::new(workload.table(), zeroed_words);
-        engine.command(Command::Start, Instant::ZERO, &mut Silent);
-        Self { engine, trace: workload.trace.clone(), now: 0 }
+        let program = workload.monitor().program();
+        let mut words = vec![0; program.words()];
+        program.instance(&mut words[..]).apply(Input::Start, Instant::ZERO, Recovery::Latch, &mut ());
+        Self { program, words, trace: workload.trace.clone(), now: 0 }
     }
 }
 
 impl Subject for Step {
     fn batch(&mut self) {
-        let (engine, mut now) = (black_box(&mut self.engine), self.now);
+        let (program, mut now) = (self.program, self.now);
+        let mut instance = program.instance(black_box(&mut *self.words));
         for &(event, gap) in &self.trace {
             now += u64::from(gap);
-            let outcome = engine.event(
-                Event::new(event.number(), None),
-                Instant::from_nanos(now),
-                &mut Silent,
+            assert!(
+                instance.accept_event(event.number(), Instant::from_nanos(now)) == Some(Outcome::Accepted)
             );
-            assert!(outcome == Outcome::Accepted);
         }
         self.now = now;
     }

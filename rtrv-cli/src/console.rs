@@ -149,7 +149,10 @@ pub(crate) fn note(text: impl Display) {
 
 pub(crate) fn diagnostics(diagnostics: &Diagnostics) {
     if !diagnostics.is_empty() {
-        write_stderr(&format!("{}\n", diagnostics.render(wants_color(&io::stderr())).trim_end()));
+        write_stderr(&format!(
+            "{}\n",
+            crate::flags::in_message(diagnostics.render(wants_color(&io::stderr())).trim_end())
+        ));
     }
 }
 

@@ -10,6 +10,7 @@ mod demo;
 mod depfile;
 mod doctor;
 mod failure;
+mod flags;
 mod graph;
 mod info;
 mod leaks;
@@ -64,6 +65,9 @@ enum Command {
     #[command(name = supervise::lines::COMMAND, hide = true)]
     WholeLines,
 }
+
+#[global_allocator]
+static ALLOCATOR: rtrv_host::ExitWhenFull = rtrv_host::ExitWhenFull;
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {

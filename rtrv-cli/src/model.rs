@@ -23,6 +23,9 @@ pub(crate) struct ModelOptions {
     /// Keep one instance for each key, such as a task or a CPU, N at most at a time
     #[arg(long, value_name = "N", help_heading = HEADING)]
     keys: Option<u32>,
+    /// Start a kernel model at this event without taking it, as the kernel does; may be repeated
+    #[arg(long, value_name = "EVENT,..", help_heading = HEADING)]
+    start_after: Vec<String>,
 }
 
 pub(crate) fn unit(text: &str) -> Result<Duration, String> {
@@ -43,7 +46,12 @@ impl ModelOptions {
         let processes = self.process.iter().map(|name| ("--process", name.clone()));
         let finals = self.finals.iter().map(|name| ("--final", name.clone()));
         let template = self.template.clone().map(|name| ("--template", name));
-        processes.chain(finals).chain(template).chain(self.keys.map(|keys| ("--keys", keys.to_string())))
+        let starts = self.start_after.iter().map(|event| ("--start-after", event.clone()));
+        processes
+            .chain(finals)
+            .chain(starts)
+            .chain(template)
+            .chain(self.keys.map(|keys| ("--keys", keys.to_string())))
     }
 
     pub(crate) fn apply(&self, compiler: Compiler) -> Compiler {
@@ -51,6 +59,7 @@ impl ModelOptions {
         let compiler = self.process.iter().fold(compiler, Compiler::process);
         let compiler = self.finals.iter().fold(compiler, Compiler::final_location);
         let compiler = self.template.iter().fold(compiler, Compiler::template);
+        let compiler = self.start_after.iter().fold(compiler, Compiler::start_after);
         self.keys.into_iter().fold(compiler, Compiler::keys)
     }
 }

@@ -13,6 +13,7 @@ use rtrv_core::Table;
 
 use crate::console;
 use crate::failure::{Failure, Result};
+use crate::flags::of_limit;
 use crate::model::ModelOptions;
 
 const HEADING: &str = "Compile options";
@@ -48,9 +49,9 @@ struct Limits(Vec<(Limit, u64)>);
 
 impl Args for Limits {
     fn augment_args(command: Command) -> Command {
-        command.args(Limit::ALL.iter().map(|limit| {
-            Arg::new(limit.flag())
-                .long(limit.flag().trim_start_matches('-'))
+        command.args(Limit::ALL.iter().map(|&limit| {
+            Arg::new(of_limit(limit))
+                .long(of_limit(limit).trim_start_matches('-'))
                 .value_name("N")
                 .value_parser(value_parser!(u64))
                 .help(format!("Allow up to N {} [default: {}]", limit.description(), limit.default_value()))
@@ -65,7 +66,7 @@ impl Args for Limits {
 
 impl FromArgMatches for Limits {
     fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
-        let given = |&limit: &Limit| Some((limit, *matches.get_one(limit.flag())?));
+        let given = |&limit: &Limit| Some((limit, *matches.get_one(of_limit(limit))?));
         Ok(Self(Limit::ALL.iter().filter_map(given).collect()))
     }
 
@@ -86,10 +87,20 @@ impl Spec {
         Self::of(path, read(path)?, options)
     }
 
+    /// The same for a run that begins at one of `starts`. A kernel model does not take one that its initial state has no edge for.
+    pub(crate) fn load_for_check(path: &Path, options: &CompileOptions, starts: &[String]) -> Result<Self> {
+        let bytes = read(path)?;
+        if starts.is_empty() || is_table(&bytes) {
+            return Self::of(path, bytes, options);
+        }
+        let compiler = starts.iter().fold(options.compiler(), Compiler::start_on);
+        compile(&compiler, path, &bytes).map(Self::Compiled)
+    }
+
     /// The same for the contents of `path`.
     pub(crate) fn of(path: &Path, bytes: Vec<u8>, options: &CompileOptions) -> Result<Self> {
         if !is_table(&bytes) {
-            return options.compile(path, &bytes).map(Self::Compiled);
+            return compile(&options.compiler(), path, &bytes).map(Self::Compiled);
         }
         if !options.set.is_empty() {
             return Err(Failure::at(path.display(), "--set needs the spec: a table's constants are fixed"));
@@ -115,6 +126,13 @@ impl Spec {
             }
         }
     }
+}
+
+/// Compiles the contents of `path`, and prints the warnings.
+fn compile(compiler: &Compiler, path: &Path, bytes: &[u8]) -> Result<Compiled> {
+    let result = compiler.compile_bytes(&path.to_string_lossy(), bytes);
+    console::end_progress();
+    result.inspect(|compiled| console::diagnostics(compiled.warnings())).map_err(Failure::Spec)
 }
 
 /// No text has the zeros of a table's version, so they also give away a table whose label is damaged.
@@ -157,16 +175,10 @@ impl CompileOptions {
     /// The arguments that it takes to compile the same table again.
     pub(crate) fn arguments(&self) -> impl Iterator<Item = String> {
         let constants = self.set.iter().map(|(name, value)| ["--set".to_owned(), format!("{name}={value}")]);
-        let limits = self.limits.0.iter().map(|(limit, value)| [limit.flag().to_owned(), value.to_string()]);
+        let limits =
+            self.limits.0.iter().map(|&(limit, value)| [of_limit(limit).to_owned(), value.to_string()]);
         let model = self.model.arguments().map(|(flag, value)| [flag.to_owned(), value]);
         constants.chain(model).chain(limits).flatten()
-    }
-
-    /// Compiles the contents of `path`, and prints the warnings.
-    fn compile(&self, path: &Path, bytes: &[u8]) -> Result<Compiled> {
-        let result = self.compiler().compile_bytes(&path.to_string_lossy(), bytes);
-        console::end_progress();
-        result.inspect(|compiled| console::diagnostics(compiled.warnings())).map_err(Failure::Spec)
     }
 
     /// Compiles `path` as far as it can for a picture, and prints the errors and warnings.

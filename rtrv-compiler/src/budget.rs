@@ -2,7 +2,7 @@
 //!
 //! Work is counted in steps and not in seconds, so a spec compiles or is refused alike on every machine.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::fmt;
 
 /// Something that a compile may use only so much of.
@@ -13,7 +13,7 @@ pub enum Limit {
     States,
     /// Clock zones held at a time. A zone of many clocks counts as several.
     Zones,
-    /// Millions of steps of analysis.
+    /// Millions of steps of analysis, for each monitor.
     Work,
     /// Bytes in the table.
     TableBytes,
@@ -25,15 +25,9 @@ impl Limit {
     /// Every limit.
     pub const ALL: &[Self] = &[Self::States, Self::Zones, Self::Work, Self::TableBytes, Self::Timeouts];
 
-    /// The option of the `rtrv` command that sets it.
-    pub fn flag(self) -> &'static str {
-        match self {
-            Self::States => "--max-states",
-            Self::Zones => "--max-zones",
-            Self::Work => "--max-work",
-            Self::TableBytes => "--max-table-bytes",
-            Self::Timeouts => "--max-timeouts",
-        }
+    /// The call that sets it, for a message.
+    pub(crate) fn setting(self) -> String {
+        format!("Compiler::limit(Limit::{self:?}, ..)")
     }
 
     /// What it counts.
@@ -109,13 +103,14 @@ const STEPS_PER_REPORT: u64 = 40_000_000;
 /// A zone counts once for each this many bounds.
 const BOUNDS_PER_ZONE: usize = 64;
 
+/// What the work on one monitor may use.
 pub(crate) struct Budget<'a> {
     pub limits: Limits,
     report: &'a dyn Fn(&Progress<'_>),
     spent: Cell<u64>,
     allowed: Cell<u64>,
     next_report: Cell<u64>,
-    pub monitor: RefCell<String>,
+    monitor: String,
     /// What the compiler is doing, for progress and for the message when a limit stops it.
     pub phase: Cell<&'static str>,
     /// The location that it is working on.
@@ -123,14 +118,14 @@ pub(crate) struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
-    pub(crate) fn new(limits: Limits, report: &'a dyn Fn(&Progress<'_>)) -> Self {
+    pub(crate) fn new(limits: Limits, monitor: &str, report: &'a dyn Fn(&Progress<'_>)) -> Self {
         Self {
             limits,
             report,
             spent: Cell::new(0),
             allowed: Cell::new(limits.get(Limit::Work).saturating_mul(STEPS_PER_UNIT)),
             next_report: Cell::new(STEPS_PER_REPORT),
-            monitor: RefCell::default(),
+            monitor: monitor.to_owned(),
             phase: Cell::new(""),
             location: Cell::new(0),
         }
@@ -140,6 +135,11 @@ impl<'a> Budget<'a> {
         self.spent.get()
     }
 
+    /// Whether a tenth of the work or more is done, so that a thousand such monitors would take minutes.
+    pub(crate) fn has_spent_much(&self) -> bool {
+        self.spent() >= self.allowed.get() / 10
+    }
+
     #[inline]
     pub(crate) fn charge(&self, steps: usize) -> Limited<()> {
         let spent = self.spent.get() + steps as u64;
@@ -147,7 +147,7 @@ impl<'a> Budget<'a> {
         if spent >= self.next_report.get() {
             self.next_report.set(spent + STEPS_PER_REPORT);
             let percent = (spent / (STEPS_PER_UNIT / 100) / self.limits.get(Limit::Work).max(1)).min(100);
-            (self.report)(&Progress { monitor: &self.monitor.borrow(), phase: self.phase.get(), percent });
+            (self.report)(&Progress { monitor: &self.monitor, phase: self.phase.get(), percent });
         }
         if spent > self.allowed.get() { Err(Limit::Work) } else { Ok(()) }
     }
@@ -181,6 +181,6 @@ impl<'a> Budget<'a> {
 #[cfg(test)]
 impl Budget<'static> {
     pub(crate) fn ample() -> Self {
-        Self::new(Limits::default(), &|_| {})
+        Self::new(Limits::default(), "", &|_| {})
     }
 }

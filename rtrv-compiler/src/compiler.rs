@@ -6,20 +6,19 @@ use std::sync::Arc;
 
 use rtrv_core::Table;
 
-use crate::analysis::words::Words;
-use crate::analysis::{self, Part};
+use crate::analysis::Part;
+use crate::analysis::wording::Wording;
 use crate::budget::{Budget, Limit, Limits, Progress};
-use crate::diagnostic::{Diagnostic, Severity};
 use crate::diagnostics::Diagnostics;
+use crate::diagnostics::source::{Sources, Span};
+use crate::diagnostics::{Diagnostic, Severity};
 use crate::import::{self, Format, Purpose, Settings};
 use crate::input::{Input, read};
-use crate::model::Spec;
-use crate::source::{Sources, Span};
+use crate::model::{Model, Spec};
+use crate::passes::build_table;
 use crate::system::System;
 use crate::{emit, front};
 
-/// More than this many warnings from the analysis are only counted.
-const MAX_WARNINGS: usize = 50;
 const NOT_UTF8: &str =
     "`\u{fffd}` stands for a byte that is not UTF-8, as in Windows-1252: save the file as UTF-8";
 
@@ -82,6 +81,23 @@ impl Compiler {
     #[must_use]
     pub fn keys(mut self, capacity: u32) -> Self {
         self.settings.keys = Some(capacity);
+        self
+    }
+
+    /// Has a kernel model ignore all events until this one, which starts it and is not taken, as
+    /// `da_handle_start_event` does. It can be given several.
+    #[must_use]
+    pub fn start_after(mut self, event: impl Into<String>) -> Self {
+        self.settings.starts.push(event.into());
+        self
+    }
+
+    /// Says that the caller starts each run at this event. It is [`start_after`](Self::start_after) for a kernel
+    /// model whose initial state has no edge for the event, and otherwise changes nothing.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn start_on(mut self, event: impl Into<String>) -> Self {
+        self.settings.first_events.push(event.into());
         self
     }
 
@@ -150,7 +166,9 @@ impl Compiler {
     fn run(&self, name: &str, text: &str) -> Passes {
         let Input { sources, spec, mut items, files, fingerprint, .. } =
             self.input(name, text, Purpose::Monitor);
-        let budget = Budget::new(self.limits, self.reporter.as_deref().unwrap_or(&|_| {}));
+        let budget = |model: &Model| {
+            Budget::new(self.limits, &model.name, self.reporter.as_deref().unwrap_or(&|_| {}))
+        };
         let flat = spec.as_ref().and_then(|spec| flatten(&sources, spec, &budget));
         let (flat, errors) = flat.transpose().map_or_else(|errors| (None, errors), |flat| (flat, vec![]));
         let analysed = flat.as_ref().or(spec.as_ref()).filter(|_| errors.is_empty());
@@ -179,47 +197,14 @@ impl Compiler {
 }
 
 /// None for a spec, which the analysis takes as it is.
-fn flatten(
+fn flatten<'a>(
     sources: &Arc<Sources>,
     spec: &Spec,
-    budget: &Budget<'_>,
+    budget: &dyn Fn(&Model) -> Budget<'a>,
 ) -> Option<Result<Spec, Vec<Diagnostic>>> {
     let model = spec.monitors.first().filter(|model| model.network.is_some())?;
-    budget.monitor.replace(model.name.clone());
     let system = System::new(sources.clone(), &spec.events, model.clone());
-    Some(import::flatten(&system, Words { sources, events: &spec.events, model }, budget))
-}
-
-fn build_table(
-    sources: &Sources,
-    spec: &Spec,
-    fingerprint: u32,
-    budget: &Budget<'_>,
-    items: &mut Vec<Diagnostic>,
-) -> Option<(Vec<u8>, Vec<Vec<Part>>)> {
-    let (mut analyses, mut warnings) = (Vec::new(), Vec::from_iter(analysis::lint::unseen_events(spec)));
-    for model in &spec.monitors {
-        budget.monitor.replace(model.name.clone());
-        match analysis::analyse(Words { sources, events: &spec.events, model }, budget) {
-            Ok((parts, more)) => {
-                analyses.push(parts);
-                warnings.extend(more);
-            }
-            Err(errors) => items.extend(errors),
-        }
-        if budget.charge(0).is_err() {
-            break;
-        }
-    }
-    items.extend(distinct(warnings));
-    if analyses.len() < spec.monitors.len() {
-        return None;
-    }
-    let written = emit::table::write(sources, spec, &analyses, fingerprint, budget).and_then(|bytes| {
-        let checked = Table::from_bytes(&bytes).map(drop);
-        checked.map(|()| bytes).map_err(|error| Diagnostic::error(format!("the compiler has a bug: {error}")))
-    });
-    written.map_err(|error| items.push(error)).ok().map(|bytes| (bytes, analyses))
+    Some(import::flatten(&system, Wording { sources, events: &spec.events, model }, &budget(model)))
 }
 
 /// What the passes made of a spec.
@@ -234,19 +219,6 @@ struct Passes {
     built: Option<(Vec<u8>, Vec<Vec<Part>>)>,
     diagnostics: Diagnostics,
     files: Vec<PathBuf>,
-}
-
-/// In source order, and once for each place however many instances it has.
-fn distinct(mut warnings: Vec<Diagnostic>) -> Vec<Diagnostic> {
-    let place =
-        |warning: &Diagnostic| (warning.labels.first().map(|&(span, _)| span), warning.message.clone());
-    warnings.sort_by_cached_key(place);
-    warnings.dedup_by_key(|warning| place(warning));
-    if warnings.len() > MAX_WARNINGS {
-        let more = warnings.drain(MAX_WARNINGS..).count();
-        warnings.push(Diagnostic::warning(format!("{more} more warnings are not shown")));
-    }
-    warnings
 }
 
 /// A table, and what the compiler had to say about its spec.

@@ -1,6 +1,6 @@
 //! A checksum that tells one spec from another, whatever its comments, its spacing and the compiler's release.
 
-use crate::source::Sources;
+use crate::diagnostics::source::Sources;
 
 /// Covers the user's files and overrides. Recordings store it, so its definition must never change.
 pub(crate) fn of(sources: &Sources, overrides: &[(String, String)]) -> u32 {

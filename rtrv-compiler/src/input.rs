@@ -5,11 +5,11 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 use crate::diagnostics::Diagnostics;
+use crate::diagnostics::source::Sources;
 use crate::import::{self, Format, Import, Outline, Purpose};
 use crate::model::Spec;
-use crate::source::Sources;
 use crate::system::System;
 use crate::{Compiler, fingerprint, front};
 

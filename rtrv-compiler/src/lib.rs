@@ -13,25 +13,21 @@
 mod analysis;
 mod budget;
 mod build;
-mod code;
 mod compiler;
-mod diagnostic;
 mod diagnostics;
 mod emit;
-mod expr;
 mod fingerprint;
 mod front;
 mod import;
 mod input;
 mod model;
+mod passes;
 #[cfg(feature = "picture")]
 #[doc(hidden)]
 pub mod picture;
-mod render;
-mod source;
+mod semantics;
 #[doc(hidden)]
 pub mod system;
-mod walk;
 mod zone;
 
 pub use budget::{Limit, Progress};

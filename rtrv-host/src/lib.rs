@@ -3,6 +3,7 @@
 //! No monitored application links this crate. The commands are its interface: its items may change in any release.
 #![doc(hidden)]
 
+mod allocator;
 mod cgroup;
 pub mod doctor;
 mod files;
@@ -12,4 +13,5 @@ pub mod processes;
 pub mod save;
 pub mod size;
 
+pub use allocator::ExitWhenFull;
 pub use memory::Memory;

@@ -3,7 +3,7 @@
 use rtrv_compiler::system::Fault;
 
 use crate::Limit;
-use crate::pacer::Lane;
+use crate::pacer::Pace;
 use crate::space::Move;
 
 /// A growing list or table has up to twice the room that it needs, and its old room too while it grows.
@@ -46,11 +46,11 @@ pub(crate) struct Meter<'a> {
     pub max_expansions: Option<u64>,
     pub bytes: usize,
     max_bytes: usize,
-    lane: Option<Lane<'a>>,
+    lane: Option<Pace<'a>>,
 }
 
 impl<'a> Meter<'a> {
-    pub(crate) fn new(max_expansions: Option<u64>, max_bytes: usize, lane: Option<Lane<'a>>) -> Self {
+    pub(crate) fn new(max_expansions: Option<u64>, max_bytes: usize, lane: Option<Pace<'a>>) -> Self {
         Self { expansions: 0, max_expansions, bytes: 0, max_bytes, lane }
     }
 

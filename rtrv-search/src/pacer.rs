@@ -33,7 +33,7 @@ pub(crate) struct Pacer {
 }
 
 /// One thread's place in the race. Dropping it, even in a panic, lets the others go on.
-pub(crate) struct Lane<'a> {
+pub(crate) struct Pace<'a> {
     pacer: &'a Pacer,
     index: usize,
     lap: u64,
@@ -54,8 +54,8 @@ impl Pacer {
         }
     }
 
-    pub(crate) fn lane(&self, index: usize, lap_length: u64) -> Lane<'_> {
-        Lane { pacer: self, index, lap: 0, lap_length, done: 0, expansions: 0 }
+    pub(crate) fn lane(&self, index: usize, lap_length: u64) -> Pace<'_> {
+        Pace { pacer: self, index, lap: 0, lap_length, done: 0, expansions: 0 }
     }
 
     fn positions(&self) -> MutexGuard<'_, Vec<Position>> {
@@ -81,7 +81,7 @@ impl Pacer {
     }
 }
 
-impl Lane<'_> {
+impl Pace<'_> {
     fn rank(&self) -> u64 {
         self.lap * self.pacer.lanes + self.index as u64
     }
@@ -117,7 +117,7 @@ impl Lane<'_> {
     }
 }
 
-impl Drop for Lane<'_> {
+impl Drop for Pace<'_> {
     fn drop(&mut self) {
         drop(self.publish(FINISHED));
         self.pacer.finished.notify_all();

@@ -6,6 +6,31 @@ fn main() {
     rtrv_compiler::Compiler::new().set("LIMIT", "7ms").build_as("specs/no-events.rtrv", "patient");
     rtrv_compiler::Compiler::new().time_unit("10us").build("../../examples/models/lift.xml");
     corpus();
+    docs();
+}
+
+/// A module for each Rust block of the docs. One without a `main` is the body of a function.
+fn docs() {
+    let pages = std::fs::read_dir("../../docs").unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
+    let mut code = String::new();
+    for (page, path) in pages.chain(["../../README.md".into()]).enumerate() {
+        println!("cargo::rerun-if-changed={}", path.display());
+        let text = std::fs::read_to_string(&path).unwrap();
+        for (index, rest) in text.split("```rust\n").skip(1).enumerate() {
+            let block = rest.split("```").next().unwrap();
+            let items = match block.contains("fn main()") {
+                true => block.to_owned(),
+                false => format!(
+                    "use crate::*; fn block(runtime: Runtime, mut monitor: Monitor<Event>) -> Fallible {{\n{block}Ok(()) }}"
+                ),
+            };
+            code += &format!("// {}\nmod block_{page}_{index} {{\n{items}}}\n", path.display());
+        }
+    }
+    rtrv_compiler::build("specs/control.rtrv");
+    std::fs::write(std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("docs.rs"), code)
+        .unwrap();
 }
 
 /// A module for each sample of the corpus, and a function that gives each to `compare`.

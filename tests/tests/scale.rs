@@ -192,12 +192,87 @@ fn what_does_explode_names_its_limit_and_what_grew() {
     for (spec, words) in [
         (
             rates(6, &format!("initial {stop} final state Off {{ }}"), ", stop").replace('~', "1us"),
-            ["--max-work", "clocks"],
+            ["Limit::Work", "clocks"],
         ),
-        (counter.to_owned(), ["--max-", "variable `n`"]),
-        (chain.to_owned(), ["--max-timeouts", "10000"]),
+        (counter.to_owned(), ["Compiler::limit", "variable `n`"]),
+        (chain.to_owned(), ["Limit::Timeouts", "10000"]),
     ] {
         let message = refusal(&spec);
         assert!(message.contains("limit") && words.iter().all(|word| message.contains(word)), "{message}");
     }
+}
+
+#[test]
+fn a_count_beside_a_period_compiles_and_is_exact() {
+    let spec = |least| {
+        format!(
+            "use std; event e; monitor M = count_per_window(e, {least}, 255, 1s) || periodic(e, 4ms, 100us);"
+        )
+    };
+    let run = |spec: &str, ticks: u64| {
+        let table = Compiler::new().limit(Limit::Work, 300).compile_str("scale.rtrv", spec).unwrap();
+        let events = (0..ticks).map(|tick| Event { time_ns: 4 * MS * tick, name: "e".to_owned(), key: None });
+        let outcome = check(table.table(), &Trace { events: events.collect(), until_ns: 10_000 * MS });
+        outcome.violations.first().map(|violation| violation.time_ns)
+    };
+    assert_eq!(run(&spec(245), 600), Some(2400 * MS + 100_001));
+    // Without a first tick, 245 still fit until 24.1 ms into the window.
+    assert_eq!(run(&spec(245), 0), Some(24 * MS + 100_000));
+}
+
+#[test]
+fn each_of_a_thousand_monitors_has_its_own_budget_and_the_table_is_always_the_same() {
+    let monitor = |n| format!("monitor M{n} = periodic(a, {n}ms, 50us) || responds_within(a, b, 800us);\n");
+    let spec = format!("use std; event a, b;\n{}", (1..=1000).map(monitor).collect::<String>());
+    let compile = |spec: &str| Compiler::new().limit(Limit::Work, 5).compile_str("scale.rtrv", spec);
+    let table = compile(&spec).unwrap();
+    assert_eq!(table.table().monitors().len(), 1000);
+    assert!(table.bytes() == compile(&spec).unwrap().bytes());
+    let greedy = "monitor Greedy = m_of_k(a, b, 1ms, 8, 16);\n";
+    let errors = compile(&spec.replace("monitor M7 ", &format!("{greedy}monitor M7 "))).unwrap_err();
+    assert_eq!(Vec::from_iter(errors.iter().map(|error| error.line)), [Some(8)], "{errors}");
+}
+
+#[test]
+fn states_that_the_clocks_rule_out_do_not_count() {
+    let each = |text: &dyn Fn(u64) -> String| (1..=14).map(text).collect::<Vec<_>>();
+    let lamp = |n| {
+        format!(
+            "event:on{n}\nclock:1:x{n}\nprocess:L{n}\nlocation:L{n}:off{{initial: : invariant: x{n} <= {n}}}\n\
+             location:L{n}:on{{}}\nedge:L{n}:off:on:on{n}{{provided: x{n} >= {n}}}\n"
+        )
+    };
+    let spec = format!(
+        "event all, {}; automaton lamp(event e, time t) {{ clock x; initial state Off invariant x <= t {{ \
+         on e when x >= t -> On; on all; }} state On {{ on all; }} }} monitor M = {};",
+        each(&|n| format!("on{n}")).join(", "),
+        each(&|n| format!("lamp(on{n}, {n}ms)")).join(" || ")
+    );
+    for text in [format!("system:lamps\n{}", each(&lamp).concat()), spec] {
+        let table =
+            Compiler::new().time_unit("1ms").limit(Limit::States, 100).compile_str("lamps", &text).unwrap();
+        let first = |order: &[(u64, u64)]| {
+            let events = order.iter().map(|&(time, n)| Event {
+                time_ns: time * MS,
+                name: format!("on{n}"),
+                key: None,
+            });
+            let outcome = check(table.table(), &Trace { events: events.collect(), until_ns: 100 * MS });
+            outcome.violations.first().map(|violation| violation.time_ns)
+        };
+        assert_eq!(first(&Vec::from_iter((1..=14).zip(1..=14))), None);
+        assert_eq!([first(&[(1, 1), (2, 3)]), first(&[(1, 1), (2, 2)])], [Some(2 * MS), Some(3 * MS + 1)]);
+    }
+}
+
+#[test]
+fn a_late_case_with_its_own_fail_edge_needs_no_warning() {
+    let spec = |late| {
+        format!(
+            "event a, b; monitor M {{ clock x; initial state S {{ on a reset x; on b when x <= 3ms; {late} }} }}"
+        )
+    };
+    let warnings =
+        |late| Compiler::new().compile_str("m.rtrv", &spec(late)).unwrap().warnings().iter().count();
+    assert_eq!(["", r#"on b when x > 3ms fail "stale";"#].map(warnings), [1, 0]);
 }

@@ -108,7 +108,7 @@ fn contracts_keep_the_names_and_verdicts_of_their_conformance_cases() {
 
 #[test]
 fn documented_sizes_are_current() {
-    let page = fs::read_to_string(path("docs/specs.md")).unwrap();
+    let page = fs::read_to_string(path("docs/performance.md")).unwrap();
     let row = |(name, _): (&str, _)| {
         let sizes = compile(name).table().monitors().next().unwrap().statistics();
         let (clocks, nodes, br, tp_max, bytes) =
@@ -116,5 +116,5 @@ fn documented_sizes_are_current() {
         format!("| `{name}` | {clocks} | {nodes} | {br} | {tp_max} | {bytes} |")
     };
     let missing: Vec<_> = SPECS.into_iter().map(row).filter(|row| !page.contains(row)).collect();
-    assert!(missing.is_empty(), "docs/specs.md needs these rows:\n{}", missing.join("\n"));
+    assert!(missing.is_empty(), "docs/performance.md needs these rows:\n{}", missing.join("\n"));
 }

@@ -12,7 +12,7 @@ use monitors::{CompiledLola, HandWritten, InterpretedLola, R2u2, Rtrv};
 use timing::{Cost, Turn, BATCH, ROUNDS};
 
 /// The least that the fastest library should cost, in steps of rtrv.
-const TARGET: f64 = 15.0;
+const TARGET: f64 = 25.0;
 
 struct Entrant {
     name: &'static str,

@@ -2,7 +2,7 @@
 
 use super::plot::Plot;
 use super::sheet::{Cell, Sheet};
-use crate::figures::{Figures, Formula};
+use crate::figures::{CostModel, Figures};
 use crate::measure::contracts::Contracts;
 use crate::measure::phases::Phases;
 use crate::measure::sweep::{self, StepPoint};
@@ -107,7 +107,7 @@ fn phases(phases: &Phases) -> Sheet {
 }
 
 fn formulas(figures: &Figures) -> Sheet {
-    let cells = |&Formula { fit, clock_ns, system_calls_ns }| {
+    let cells = |&CostModel { fit, clock_ns, system_calls_ns }| {
         let coefficients = [fit.m0_ns_per_tp_max, fit.m1_ns_per_br, fit.m2_ns_per_clock, fit.m3_ns];
         let quality = [Cell::Number(fit.r_squared, 3), Cell::figure(100.0 * fit.worst_error)];
         let constants = [clock_ns, system_calls_ns].map(Cell::figure);

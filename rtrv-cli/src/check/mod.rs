@@ -73,7 +73,7 @@ fn instant(text: &str) -> std::result::Result<Instant, ParseDurationError> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let spec = Spec::load(&arguments.spec, &arguments.options)?;
+    let spec = Spec::load_for_check(&arguments.spec, &arguments.options, &arguments.start_on)?;
     let mut inputs = vec![("spec", arguments.spec.as_path()), ("trace", &arguments.trace)];
     if let Spec::Compiled(compiled) = &spec {
         inputs.extend(compiled.files().iter().map(|file| ("spec", file.as_path())));

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::integrated::Split;
 use super::{Arguments, Line, Report, amount, grouped};
 use crate::console::{self, Color, Output};
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 #[derive(Serialize)]
 struct ErrorLine<'a> {
@@ -23,7 +23,7 @@ struct ErrorLine<'a> {
     stack: Option<Vec<&'a Frame>>,
 }
 
-/// Returns whether anything is definitely lost.
+/// Returns whether anything is definitely lost. A file that cannot show that nothing is, is a failure.
 pub(super) fn run(
     inputs: Vec<Input>,
     samples: Option<Input>,
@@ -58,7 +58,11 @@ pub(super) fn run(
             split.print(run, arguments.json, output)?;
         }
     }
-    Ok(runs.iter().flat_map(|run| &run.findings).any(Finding::is_definite_leak))
+    let has_leak = runs.iter().any(Run::has_leak);
+    match runs.iter().find_map(|run| Some((run, run.doubt()?))) {
+        Some((run, doubt)) if !has_leak => Err(Failure::at(&run.file, format_args!("cannot tell: {doubt}"))),
+        _ => Ok(has_leak),
+    }
 }
 
 fn cut(run: &Run) -> Option<String> {
@@ -72,7 +76,8 @@ fn cut(run: &Run) -> Option<String> {
 }
 
 fn process_line(run: &Run) -> impl Serialize {
-    let totals = run.checks.last().map(|check| check.totals);
+    let is_hidden = run.hidden_by.is_some() && run.doubt().is_some();
+    let totals = run.checks.last().map(|check| check.totals).filter(|_| !is_hidden);
     json!({
         "kind": "process",
         "file": run.file,
@@ -80,6 +85,7 @@ fn process_line(run: &Run) -> impl Serialize {
         "pid": run.pid,
         "signal": run.signal,
         "cut": run.cut_at.is_some(),
+        "doubt": run.doubt(),
         "errors": run.findings.len(),
         "lost_bytes": totals.map(|totals| totals.lost_bytes),
         "indirect_bytes": totals.map(|totals| totals.indirect_bytes),
@@ -110,6 +116,9 @@ fn print_verdict(run: &Run, output: &mut Output) -> Result<()> {
             Color::Red,
             format!("{} definitely lost", with_indirect(totals.lost_bytes, totals.indirect_bytes)),
         ),
+        Some(_) if run.hidden_by.is_some() && run.doubt().is_some() => {
+            (Color::Yellow, "cannot tell".to_owned())
+        }
         Some(_) => (run.cut_at.map_or(Color::Green, |_| Color::Yellow), "nothing definitely lost".to_owned()),
     };
     let doubt = run.cut_at.map_or("", |_| " before the file is cut short");

@@ -6,6 +6,7 @@ use rtrv_core::Duration;
 use rtrv_host::size;
 use rtrv_search::Search;
 
+use crate::flags::of_limit;
 const HEADING: &str = "Budget";
 
 #[derive(Args)]
@@ -29,7 +30,7 @@ impl Budget {
 
 pub(super) fn flag(limit: rtrv_search::Limit) -> &'static str {
     match limit {
-        rtrv_search::Limit::States => Limit::States.flag(),
+        rtrv_search::Limit::States => of_limit(Limit::States),
         rtrv_search::Limit::Time => "--max-time",
         rtrv_search::Limit::Memory => "--max-memory",
     }
@@ -41,7 +42,7 @@ struct States(Option<u64>);
 impl Args for States {
     fn augment_args(command: Command) -> Command {
         Limit::ALL.iter().fold(command, |command, &limit| {
-            command.mut_arg(limit.flag(), |option| match limit {
+            command.mut_arg(of_limit(limit), |option| match limit {
                 Limit::States => {
                     option.help("Expand up to N states [default: no limit]").help_heading(HEADING)
                 }
@@ -57,7 +58,7 @@ impl Args for States {
 
 impl FromArgMatches for States {
     fn from_arg_matches(matches: &ArgMatches) -> clap::error::Result<Self> {
-        Ok(Self(matches.get_one(Limit::States.flag()).copied()))
+        Ok(Self(matches.get_one(of_limit(Limit::States)).copied()))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> clap::error::Result<()> {

@@ -1,7 +1,7 @@
 //! `rtrv supervise`.
 
-mod journal;
 pub(crate) mod lines;
+mod printer;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, IsTerminal};
@@ -16,8 +16,8 @@ use clap::{Args, value_parser};
 use rtrv_runtime::Duration;
 use rtrv_supervisor::{Ending, Error, Handle, Settings, Signal, Supervisor};
 
-use self::journal::Journal;
 use self::lines::Lines;
+use self::printer::Printer;
 use crate::console;
 use crate::failure::{Failure, Result};
 
@@ -132,7 +132,7 @@ impl Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     arguments.check_files_differ()?;
-    let journal = Journal::open(arguments.log.as_deref(), arguments.json)?;
+    let printer = Printer::open(arguments.log.as_deref(), arguments.json)?;
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]);
     let shares_json = arguments.json && arguments.log.is_none() && !io::stdout().is_terminal();
@@ -151,22 +151,22 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
         console::note(format_args!("serving metrics at http://{address}/metrics"));
     }
     let handle = supervisor.handle().clone();
-    let (ending, is_whole) = report(supervisor, journal)?;
+    let (ending, is_whole) = report(supervisor, printer)?;
     lines.into_iter().for_each(Lines::finish);
     Ok(status(ending, &handle, is_whole).into())
 }
 
 /// Prints on a thread that can be left behind. Returns how the program ended, and whether all was written.
-fn report(supervisor: Supervisor, mut journal: Journal) -> Result<(Ending, bool)> {
+fn report(supervisor: Supervisor, mut printer: Printer) -> Result<(Ending, bool)> {
     let (handle, printed) = (supervisor.handle().clone(), Arc::new(AtomicU64::new(0)));
     let ((sender, done), counter) = (mpsc::channel(), Arc::clone(&printed));
     let print = move || {
-        journal.started(&supervisor);
+        printer.started(&supervisor);
         let ending = supervisor.run(|report| {
-            journal.report(&report);
+            printer.report(&report);
             counter.fetch_add(1, Relaxed);
         });
-        _ = sender.send((ending, journal.finish()));
+        _ = sender.send((ending, printer.finish()));
     };
     std::thread::Builder::new().name("rtrv-print".into()).spawn(print).map_err(Failure::new)?;
     loop {

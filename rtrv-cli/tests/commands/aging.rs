@@ -78,7 +78,7 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         ("time,v\n0,1\n1,2\n", ["s.csv:3", "no unit"]),
         ("time_s,v\n0,1\n1,2\n2,oops\n", ["s.csv:4", "`oops` is not a number"]),
         ("time_s,v\n0,1\n1,2\n0,3\n", ["s.csv:4", "out of order"]),
-        ("time_s,v\n0,900 us\n1,1 ms\n", ["s.csv:3", "another unit"]),
+        ("time_s,v\n0,900 us\n1,1 kB\n", ["s.csv:3", "another unit"]),
         ("time_s,v\n0,\"1,234\"\n", ["s.csv:2", "thousands separator"]),
         ("time_s,v\n0,1e999\n", ["s.csv:2", "limit"]),
         ("time_s,event\n0,open\n", ["s.csv:1", "no column"]),

@@ -102,3 +102,17 @@ fn a_trace_cannot_steer_the_terminal() {
         folder.check(rows, "").notes(&[r"a\u{1b}[2J\u{9b}\u{202e}\nb"]);
     }
 }
+
+#[test]
+fn running_out_of_memory_is_a_refusal_that_names_the_limit() {
+    let monitors: String =
+        (0..20).map(|n| format!("monitor M{n}[1000000] = responds_within(a, b, 1ms);")).collect();
+    let folder = Folder::new()
+        .with("spec.rtrv", format!("use std; event a, b; {monitors}"))
+        .with("t.csv", "time_ms,event,key\n0,a,1\n");
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", "ulimit -v 1048576; exec \"$0\" check spec.rtrv t.csv", env!("CARGO_BIN_EXE_rtrv")]);
+    let output = shell.current_dir(folder.path(".")).output().unwrap();
+    let message = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.code() == Some(2) && message.contains("limit of 1073741824 bytes"), "{output:?}");
+}

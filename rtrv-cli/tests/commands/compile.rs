@@ -5,7 +5,6 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
 use std::thread;
 
 use nix::sys::stat::Mode;
-use rtrv_compiler::Limit;
 use rtrv_core::Table;
 
 use crate::support::{Folder, MANAGER};
@@ -87,7 +86,7 @@ fn the_options_reach_the_compiler() {
     folder.check(rows, "--set LIMIT=25ms").exits(0);
     folder.run("info spec.rtrv --set LIMITS=25ms").refuses(&["LIMITS"]);
     folder.run("compile spec.rtrv --set LIMIT").refuses(&["NAME=VALUE"]);
-    let flag = Limit::States.flag();
+    let flag = "--max-states";
     folder.run(&format!("compile spec.rtrv {flag} 1")).refuses(&["limit", flag]);
 
     folder.write("spec.rtrv", format!("{MANAGER}event unseen;"));

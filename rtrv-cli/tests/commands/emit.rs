@@ -145,3 +145,21 @@ fn flags_that_disagree_are_refused_and_write_nothing() {
     }
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
 }
+
+#[test]
+fn the_docs_c_and_cpp_blocks_compile() {
+    let folder = Folder::new().with("control.rtrv", AWKWARD);
+    compile(&folder, "control.rtrv", &["--emit", "c", "-o", "control.h"]);
+    folder.write("rtrv.h", include_str!("../../../rtrv-c/include/rtrv.h"));
+    folder.write("rtrv.hpp", include_str!("../../../rtrv-c/include/rtrv.hpp"));
+    for (language, compiler) in [("c", "cc -std=c99"), ("cpp", "c++ -std=c++17")] {
+        let blocks: Vec<_> =
+            include_str!("../../../docs/c.md").split(&format!("```{language}\n")).skip(1).collect();
+        assert!(!blocks.is_empty());
+        for block in blocks {
+            folder.write(&format!("block.{language}"), block.split("```").next().unwrap());
+            let output = tool(&folder, &format!("{compiler} -Wall -Wextra -Werror -I. -c block.{language}"));
+            assert!(output.as_ref().is_none_or(|output| output.status.success()), "{output:?}");
+        }
+    }
+}

@@ -85,7 +85,7 @@ fn a_cut_file_gives_what_it_holds_and_says_so() {
     let cut_at = |words| Folder::new().with("run", &XML[..XML.find(words).unwrap()]).run("leaks run");
     let answer = cut_at("cycles 30").exits(1).notes(&["run:", "cut short", "not of the exit"]);
     assert!(answer.stdout.starts_with("run: 5,000 bytes"));
-    let answer = cut_at("cycles 10").exits(0).notes(&["holds no leak check"]);
+    let answer = cut_at("cycles 10").exits(2).notes(&["holds no leak check", "cannot tell"]);
     assert!(answer.stdout.starts_with("run: no leak check before the file is cut short"));
 }
 
@@ -130,4 +130,48 @@ fn samples_that_cannot_tell_say_why() {
     folder.run("leaks run --report integrated").refuses(&["needs a soak log"]);
     folder.run("leaks run run small").refuses(&["one XML file"]);
     folder.run("leaks 1 2 --report base").refuses(&["for Valgrind's XML"]);
+}
+
+/// A whole run with this option, and these elements after its end.
+fn run_with(option: &str, elements: &str) -> crate::support::Answer {
+    let xml = format!(
+        "<valgrindoutput><protocolversion>6</protocolversion><tool>memcheck</tool><args><vargv><arg>{option}</arg></vargv>\
+         <argv><exe>./q</exe></argv></args><status><state>FINISHED</state></status>{elements}</valgrindoutput>"
+    );
+    Folder::new().with("run", xml).run("leaks run --json")
+}
+
+#[test]
+fn suppressions_summaries_and_hidden_records_give_no_false_pass() {
+    let record = |kind: &str, number: u32| {
+        format!(
+            "<error><kind>Leak_{kind}</kind><xwhat><text>in loss record {number} of 2</text><leakedbytes>100</leakedbytes>\
+             <leakedblocks>1</leakedblocks></xwhat><stack><frame><ip>0x{number}</ip></frame></stack></error><suppression/>"
+        )
+    };
+    let records = record("DefinitelyLost", 1) + &record("PossiblyLost", 2);
+    let descriptor = "<error><kind>FdNotClosed</kind><fd>3</fd><what>Open file descriptor 3</what></error>";
+    let summary = |bytes: u64| {
+        format!("<leak_summary><definitely_lost><bytes>{bytes}</bytes></definitely_lost></leak_summary>")
+    };
+    for (option, elements, lost) in [
+        ("--gen-suppressions=all", records.clone(), 100),
+        ("--track-fds=yes", format!("{descriptor}{records}{}", summary(100)), 100),
+        ("--xtree-leak=yes", summary(200), 200),
+        ("--xtree-leak=yes", summary(0), 0),
+        ("--show-leak-kinds=none", "<all_heap_blocks_freed>true</all_heap_blocks_freed>".to_owned(), 0),
+        ("--show-leak-kinds=none</arg><arg>--show-leak-kinds=possible,definite", String::new(), 0),
+    ] {
+        let lines = run_with(option, &elements).exits(i32::from(lost > 0)).json();
+        assert_eq!(
+            (&lines[0]["lost_bytes"], lines[0]["checks"].as_array().unwrap().len()),
+            (&json!(lost), 1),
+            "{option}"
+        );
+    }
+    for option in ["--xtree-leak=yes", "--show-leak-kinds=none", "--show-leak-kinds=possible"] {
+        assert!(
+            run_with(option, "").exits(2).notes(&["cannot tell", option]).json()[0]["lost_bytes"].is_null()
+        );
+    }
 }

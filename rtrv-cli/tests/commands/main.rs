@@ -14,6 +14,7 @@ mod manual;
 mod models;
 mod recordings;
 mod reports;
+mod samplers;
 mod search;
 mod silence;
 mod simulate;

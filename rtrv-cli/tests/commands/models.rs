@@ -84,3 +84,22 @@ fn a_network_is_drawn_as_it_is_written() {
             .contains("tries = 3")
     );
 }
+
+#[test]
+fn a_kernel_model_can_start_at_an_event_without_taking_it() {
+    let dot = r#"digraph state_automaton { "__init_on" -> "on"; "on" -> "off" [label="disable"];
+        "off" -> "off" [label="wake"]; "off" -> "on" [label="enable"]; }"#;
+    let check = |rows: &str, flags: &str| {
+        let folder = Folder::new().with("m.dot", dot).with("t.csv", format!("time_us,event\n{rows}"));
+        folder.run(&format!("check m.dot t.csv {flags}"))
+    };
+    let rows = "1,wake\n2,enable\n3,disable\n4,wake\n5,enable\n";
+    check(rows, "").exits(1);
+    assert!(check(rows, "--start-after enable").exits(0).stdout.contains("ok"));
+    assert!(check(&format!("{rows}6,wake\n"), "--start-after enable").exits(1).stdout.contains("6us"));
+    assert!(check(rows, "--start-on enable").exits(0).stdout.contains("ok"));
+    check("1,wake\n2,disable\n3,wake\n4,enable\n5,wake\n", "--start-on enable,disable").exits(1);
+    check("1,wake\n2,disable\n3,wake\n4,enable\n", "--start-on enable,disable").exits(0);
+    assert!(check("1,wake\n", "--start-after enable").stdout.contains("pending"));
+    check(rows, "--start-after enabled").refuses(&["unknown event", "`enable`"]);
+}

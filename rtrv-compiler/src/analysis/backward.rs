@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::context::Context;
+use super::forward::Reachable;
 use super::graph::{Graph, Transition};
 use super::progress::Known;
 use crate::budget::{Budget, Limited};
@@ -18,7 +18,7 @@ const PATIENCE: usize = 3;
 #[derive(Clone)]
 pub(super) struct Search<'a, 'b> {
     pub graph: &'a Graph,
-    pub context: &'a Context,
+    pub forward: &'a Reachable,
     pub budget: &'a Budget<'b>,
     /// The graph's clocks, and one more for each progress measurement that this search is part of.
     pub dim: usize,
@@ -39,9 +39,9 @@ struct Frontier {
 }
 
 impl<'a, 'b> Search<'a, 'b> {
-    pub(super) fn new(graph: &'a Graph, context: &'a Context, budget: &'a Budget<'b>) -> Self {
+    pub(super) fn new(graph: &'a Graph, forward: &'a Reachable, budget: &'a Budget<'b>) -> Self {
         let allowed = vec![true; graph.transitions.len()];
-        Self { graph, context, budget, dim: graph.dim(), allowed, band: None, may_leap: true }
+        Self { graph, forward, budget, dim: graph.dim(), allowed, band: None, may_leap: true }
     }
 
     /// The same search over fewer transitions.
@@ -65,7 +65,7 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// The part of `zone` that the search may visit in `location`.
     pub(super) fn confine(&self, location: usize, zone: Zone) -> Option<Zone> {
-        zone.within(self.context.regions[location].as_ref()?)?.within(self.band.as_slice())
+        zone.within(self.forward.regions[location].as_ref()?)?.within(self.band.as_slice())
     }
 
     /// For each location that `pick` gives constraints for, all that the search may visit within them.

@@ -19,7 +19,7 @@ pub(super) enum Chain {
 
 pub(super) fn longest(search: &Search<'_, '_>) -> Limited<Chain> {
     search.budget.phase.set("following timeouts");
-    let reachable = |location: usize| search.context.regions[location].is_some();
+    let reachable = |location: usize| search.forward.regions[location].is_some();
     let silent = search.only(|step| step.is_timeout() && reachable(step.source) && reachable(step.target));
     let limit = search.budget.limits.get(Limit::Timeouts) as u32;
     let heights = heights(&silent);
@@ -49,7 +49,7 @@ pub(super) fn longest(search: &Search<'_, '_>) -> Limited<Chain> {
         stale.dedup();
         shrunk.into_iter().for_each(|(location, zones)| sets[location] = zones);
     }
-    // The context is only an upper bound, so ask whether a run really gets there.
+    // The forward is only an upper bound, so ask whether a run really gets there.
     let Some(first) = sets.iter().position(|zones| !zones.is_empty()) else {
         return Ok(Chain::Bounded(length - 1));
     };

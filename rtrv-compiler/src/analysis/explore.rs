@@ -1,22 +1,28 @@
-//! Builds the [`Graph`] of a group of processes: whatever is reachable when clocks are ignored.
+//! Builds the [`Graph`] of a group of processes: at least what a run can reach.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rtrv_core::internal::format::MAX_CLOCKS;
 
 use super::Failure;
+use super::frontier::{Frontier, Values};
 use super::graph::{Conjunction, Effect, Graph, Label, Location, Transition};
 use super::local::{Expander, false_part};
-use super::words::Words;
+use super::wording::Wording;
 use crate::budget::{Budget, Limit, Limited};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 use crate::model::{Model, Trigger};
+use crate::semantics::edge::Timer;
 use crate::zone::Clocks;
 
 /// What one more transition costs in steps. The work limit then bounds their memory too.
 const TRANSITION_COST: usize = 1_000;
 
-pub(super) fn explore(words: Words<'_>, processes: &[usize], budget: &Budget<'_>) -> Result<Graph, Failure> {
+pub(super) fn explore(
+    words: Wording<'_>,
+    processes: &[usize],
+    budget: &Budget<'_>,
+) -> Result<Graph, Failure> {
     budget.phase.set("exploring states");
     let model = words.model;
     let (clock_numbers, clocks) = number_clocks(model, processes)?;
@@ -28,7 +34,9 @@ pub(super) fn explore(words: Words<'_>, processes: &[usize], budget: &Budget<'_>
     let sees = |class: &Vec<usize>, process: usize| {
         model.processes[process].alphabet.binary_search(&class[0]).is_ok()
     };
-    let mut explorer = Explorer {
+    let explorer = |frontier| Explorer {
+        frontier,
+        outgoing: vec![],
         members: classes
             .iter()
             .map(|class| (0..processes.len()).filter(|&at| sees(class, processes[at])).collect())
@@ -36,9 +44,9 @@ pub(super) fn explore(words: Words<'_>, processes: &[usize], budget: &Budget<'_>
         expander: Expander {
             words,
             budget,
-            clock_numbers,
+            clock_numbers: clock_numbers.clone(),
             clock_names: &clocks,
-            class_of: class_of.collect(),
+            class_of: class_of.clone().collect(),
             classes: &classes,
             overlaps: BTreeMap::new(),
         },
@@ -53,7 +61,11 @@ pub(super) fn explore(words: Words<'_>, processes: &[usize], budget: &Budget<'_>
         local_numbers: HashMap::new(),
         location_numbers: HashMap::new(),
     };
-    let result = explorer.run();
+    let (mut explorer, result) = Frontier::explore(clocks.len() + 1, |frontier| {
+        let mut explorer = explorer(frontier);
+        let result = explorer.run();
+        (!explorer.frontier.is_crowded(budget)).then_some((explorer, result))
+    });
     let mut errors: Vec<_> = std::mem::take(&mut explorer.expander.overlaps).into_values().collect();
     match result {
         Ok(()) => {}
@@ -110,6 +122,9 @@ struct Explorer<'a, 'b> {
     /// For each class of events, the positions of the processes that name it.
     members: Vec<Vec<usize>>,
     graph: Graph,
+    frontier: Frontier,
+    /// For each location. They go into the graph at the end.
+    outgoing: Vec<Vec<Transition>>,
     local_numbers: HashMap<(usize, usize, Vec<i64>), usize>,
     location_numbers: HashMap<Vec<usize>, usize>,
 }
@@ -144,15 +159,30 @@ impl Explorer<'_, '_> {
             locals.push(self.local(index, process.initial, values)?);
         }
         self.location(locals)?;
-        let mut source = 0;
-        while source < self.graph.locations.len() {
-            let first = self.graph.transitions.len();
-            self.add_timeouts(source)?;
-            (0..self.members.len()).try_for_each(|class| self.add_events(source, class))?;
-            self.graph.locations[source].transitions = first..self.graph.transitions.len();
-            source += 1;
+        self.enter(0, self.frontier.start());
+        while let Some(source) =
+            self.frontier.pop().filter(|_| !self.frontier.is_crowded(self.expander.budget))
+        {
+            let Location { invariant, waiting, .. } = &self.graph.locations[source];
+            let Some(values) = self.frontier.values(source, invariant, waiting) else { continue };
+            self.outgoing[source].clear();
+            self.add_timeouts(source, &values)?;
+            (0..self.members.len()).try_for_each(|class| self.add_events(source, &values, class))?;
+        }
+        let Graph { locations, transitions, .. } = &mut self.graph;
+        for (source, outgoing) in std::mem::take(&mut self.outgoing).into_iter().enumerate() {
+            locations[source].transitions = transitions.len()..transitions.len() + outgoing.len();
+            for transition in outgoing {
+                locations[transition.target].incoming.push(transitions.len());
+                transitions.push(transition);
+            }
         }
         Ok(())
+    }
+
+    fn enter(&mut self, location: usize, values: Values) {
+        let Location { invariant, waiting, .. } = &self.graph.locations[location];
+        self.frontier.enter(location, values, invariant, waiting);
     }
 
     fn local(&mut self, process: usize, state: usize, values: Vec<i64>) -> Result<usize, Failure> {
@@ -185,8 +215,8 @@ impl Explorer<'_, '_> {
                 .flat_map(|local| &local.invariant)
                 .map(|&(constraint, _)| constraint)
                 .collect(),
-            stable: timeouts.clone().map(|timeout| timeout.due().negated()).collect(),
-            waiting: timeouts.map(|timeout| timeout.horizon()).collect(),
+            stable: Timer::in_turn(timeouts.clone().map(|timeout| timeout.timer)).1,
+            waiting: timeouts.map(|timeout| timeout.timer.horizon()).collect(),
             is_final: parts
                 .clone()
                 .all(|local| local.state(model).is_final || !local.process(model).has_final_state),
@@ -195,31 +225,33 @@ impl Explorer<'_, '_> {
             incoming: vec![],
         };
         self.graph.locations.push(location);
+        self.outgoing.push(vec![]);
         self.location_numbers.insert(locals, number);
         Ok(number)
     }
 
-    /// Timeouts that are due together are taken in the order of their processes.
-    fn add_timeouts(&mut self, source: usize) -> Result<(), Failure> {
-        let mut none_earlier = Conjunction::new();
-        for (position, local) in self.graph.locations[source].locals.clone().into_iter().enumerate() {
-            let Some(timeout) = &self.graph.locals[local].timeout else { continue };
-            let guard = vec![[&none_earlier[..], &[timeout.due()]].concat()];
-            none_earlier.push(timeout.due().negated());
-            if timeout.effect.obstacle.is_none() {
-                let label = Label::Timeout { clock: timeout.clock, after: timeout.after };
+    fn add_timeouts(&mut self, source: usize, values: &Values) -> Result<(), Failure> {
+        let timeout = |(position, &local): (usize, &usize)| {
+            let timeout = self.graph.locals[local].timeout.as_ref()?;
+            Some((position, local, timeout.timer, timeout.effect.clone()))
+        };
+        let timeouts: Vec<_> =
+            self.graph.locations[source].locals.iter().enumerate().filter_map(timeout).collect();
+        let (guards, _) = Timer::in_turn(timeouts.iter().map(|&(_, _, timer, _)| timer));
+        for ((position, local, Timer { clock, after }, effect), guard) in timeouts.into_iter().zip(guards) {
+            if effect.obstacle.is_none() {
                 let draft = Draft {
-                    guard,
+                    guard: vec![guard],
                     movers: vec![(local, None)],
-                    effects: vec![(position, timeout.effect.clone())],
+                    effects: vec![(position, effect)],
                 };
-                self.add(source, label, draft)?;
+                self.add((source, values), Label::Timeout { clock, after }, draft)?;
             }
         }
         Ok(())
     }
 
-    fn add_events(&mut self, source: usize, class: usize) -> Result<(), Failure> {
+    fn add_events(&mut self, source: usize, values: &Values, class: usize) -> Result<(), Failure> {
         let (location, budget) = (&self.graph.locations[source], self.expander.budget);
         let options = |position: usize| {
             let local = &self.graph.locals[location.locals[position]];
@@ -260,18 +292,19 @@ impl Explorer<'_, '_> {
             }
             drafts = longer;
         }
-        drafts.into_iter().try_for_each(|draft| self.add(source, Label::Event(class), draft))
+        drafts.into_iter().try_for_each(|draft| self.add((source, values), Label::Event(class), draft))
     }
 
-    fn add(&mut self, source: usize, label: Label, draft: Draft) -> Result<(), Failure> {
+    fn add(&mut self, (source, values): (usize, &Values), label: Label, draft: Draft) -> Result<(), Failure> {
+        let Some(values) = values.within(&draft.guard, self.expander.budget)? else { return Ok(()) };
         let (mut locals, mut resets): (_, Clocks) = (self.graph.locations[source].locals.clone(), 0);
         for (position, effect) in draft.effects {
             resets |= effect.resets;
             locals[position] = self.local(self.graph.processes[position], effect.state, effect.values)?;
         }
         let target = self.location(locals)?;
-        self.graph.locations[target].incoming.push(self.graph.transitions.len());
-        self.graph.transitions.push(Transition {
+        self.enter(target, values.reset(|| resets));
+        self.outgoing[source].push(Transition {
             source,
             target,
             label,

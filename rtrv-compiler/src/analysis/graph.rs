@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::diagnostics::source::Span;
 use crate::model::{Model, Process, State};
-use crate::source::Span;
-use crate::zone::{Bound, Clocks, Constraint, Zone};
+use crate::zone::{Clocks, Constraint, Zone};
 
 /// Constraints that all hold.
 pub(crate) type Conjunction = Vec<Constraint>;
@@ -43,20 +43,8 @@ pub(crate) struct Choice {
 
 pub(crate) struct Timeout {
     pub edge: usize,
-    pub clock: usize,
-    pub after: i64,
+    pub timer: crate::semantics::edge::Timer,
     pub effect: Effect,
-}
-
-impl Timeout {
-    pub(crate) fn due(&self) -> Constraint {
-        Constraint::at_least(self.clock, self.after)
-    }
-
-    /// Time cannot pass beyond this.
-    pub(crate) fn horizon(&self) -> Constraint {
-        Constraint::upper(self.clock, Bound::at_most(self.after))
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

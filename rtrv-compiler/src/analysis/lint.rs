@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::Part;
 use super::abstraction::Row;
-use super::graph::{Conjunction, Local, Obstacle};
-use super::words::{self, Words};
-use crate::diagnostic::Diagnostic;
+use super::graph::{Conjunction, Local, Move, Obstacle};
+use super::wording::{self, Wording};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::model::{Spec, Trigger};
-use crate::source::Span;
 use crate::zone::Constraint;
 
 pub(crate) fn unseen_events(spec: &Spec) -> impl Iterator<Item = Diagnostic> {
@@ -20,7 +20,7 @@ pub(crate) fn unseen_events(spec: &Spec) -> impl Iterator<Item = Diagnostic> {
     })
 }
 
-pub(super) fn part(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
+pub(super) fn part(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
     let mut warnings = blind_guards(words, part);
     // One edge or location of a network is in many states of its product, so these would mislead.
     if !words.model.is_flattened {
@@ -31,13 +31,13 @@ pub(super) fn part(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
 }
 
 /// The locals of a row whose text the user can change.
-fn own_locals<'p>(words: Words<'_>, part: &'p Part, row: &Row) -> impl Iterator<Item = (usize, &'p Local)> {
+fn own_locals<'p>(words: Wording<'_>, part: &'p Part, row: &Row) -> impl Iterator<Item = (usize, &'p Local)> {
     let locals =
         part.graph.locations[row.location].locals.iter().map(|&index| (index, &part.graph.locals[index]));
     locals.filter(move |(_, local)| !local.process(words.model).built_in)
 }
 
-fn in_instance(words: Words<'_>, warning: Diagnostic, process: usize) -> Diagnostic {
+fn in_instance(words: Wording<'_>, warning: Diagnostic, process: usize) -> Diagnostic {
     words.model.processes[process]
         .instance
         .into_iter()
@@ -45,20 +45,20 @@ fn in_instance(words: Words<'_>, warning: Diagnostic, process: usize) -> Diagnos
 }
 
 /// Bounds in an initial state that a key's first event always leaves. `part` is a keyed monitor's only one.
-pub(super) fn start_up_bounds(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
+pub(super) fn start_up_bounds(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
     let graph = &part.graph;
     let taken = part.rows.iter().flat_map(|row| &row.enabled).map(|&(index, _)| &graph.transitions[index]);
     let entered = taken.flat_map(|step| graph.locals_of(step.target));
     let entered: HashSet<_> = entered.map(|local| (local.process, local.state)).collect();
     let warn = |local: &Local| {
         let state = local.state(words.model);
-        let timeout = local.timeout.as_ref().filter(|timeout| timeout.after > 0);
-        let timeout = timeout.map(|timeout| (timeout.after, state.edges[timeout.edge].span));
+        let timeout = local.timeout.as_ref().filter(|timeout| timeout.timer.after > 0);
+        let timeout = timeout.map(|timeout| (timeout.timer.after, state.edges[timeout.edge].span));
         let invariant = local.invariant.first().map(|&(bound, span)| (bound.bound.value(), span));
         let (nanos, span) = invariant.or(timeout)?;
         let warning = Diagnostic::warning(format!(
             "the start-up bound of {} in keyed monitor `{}` can never fire",
-            words::duration(nanos),
+            wording::duration(nanos),
             words.model.name
         ))
         .label(
@@ -76,7 +76,7 @@ pub(super) fn start_up_bounds(words: Words<'_>, part: &Part) -> Vec<Diagnostic> 
 }
 
 /// Guards that run out in a state where nothing makes silence a violation.
-fn blind_guards(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
+fn blind_guards(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
     let mut watched = BTreeMap::new();
     for row in &part.rows {
         let has_deadline = row.lines.iter().any(|line| !line.terms.is_empty());
@@ -90,6 +90,14 @@ fn blind_guards(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
         watched.into_iter().filter(|&(_, watched)| !watched).map(|(index, _)| &part.graph.locals[index])
     {
         for class in local.choices.chunk_by(|a, b| a.class == b.class).map(|choices| choices[0].class) {
+            let is_late_case = |own: &Move| {
+                matches!(own.effect.obstacle, Some(Obstacle::Fail(_)))
+                    && own.guard.iter().any(|guard| upper_bound(guard).is_none())
+            };
+            // Its own `fail` edge shows that the author wants only a late event reported.
+            if local.moves_on(class).any(is_late_case) {
+                continue;
+            }
             let usable = local.moves_on(class).filter(|own| own.effect.obstacle.is_none());
             let bounds =
                 usable.flat_map(|own| own.guard.iter().map(|guard| Some((upper_bound(guard)?, own.edge))));
@@ -104,7 +112,7 @@ fn blind_guards(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
     let warn = |(span, (local, class, bound)): (Span, (&Local, usize, Constraint))| {
         let (state, event) = (&local.state(words.model).name, words.event(part.graph.classes[class][0]));
         let own_name = |name: &String| name.rsplit('.').next().unwrap_or_default().to_owned();
-        let bound = words::constraint(&part.graph.clocks.iter().map(own_name).collect::<Vec<_>>(), bound);
+        let bound = wording::constraint(&part.graph.clocks.iter().map(own_name).collect::<Vec<_>>(), bound);
         let warning = Diagnostic::warning(format!(
             "this guard is not a deadline: silence in `{state}` is never a violation"
         ))
@@ -121,7 +129,7 @@ fn blind_guards(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
 }
 
 /// Edges that apply somewhere and never lead to a live configuration.
-fn useless_edges(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
+fn useless_edges(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
     let graph = &part.graph;
     let mut edges = BTreeMap::<(Span, usize), Option<&str>>::new();
     for row in &part.rows {
@@ -180,10 +188,10 @@ fn useless_edges(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
 }
 
 /// States that no run reaches, and states that end all monitoring without saying so.
-fn odd_states(words: Words<'_>, part: &Part) -> Vec<Diagnostic> {
+fn odd_states(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
     let states_of = |location| part.graph.locals_of(location).map(|local| (local.process, local.state));
     let reachable =
-        (0..part.graph.locations.len()).filter(|&location| part.context.regions[location].is_some());
+        (0..part.graph.locations.len()).filter(|&location| part.forward.regions[location].is_some());
     let reachable: HashSet<_> = reachable.flat_map(states_of).collect();
     let live: HashSet<_> = part.rows.iter().flat_map(|row| states_of(row.location)).collect();
     let mut warnings = Vec::new();

@@ -4,17 +4,19 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Failure;
 use super::graph::{Choice, Effect, Local, Move, Obstacle, Timeout};
-use super::guard::Scope;
-use super::words::{self, Words};
+use super::wording::{self, Wording};
 use crate::budget::{Budget, Limited};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::model::{Condition, Edge, Model, Remark, Trigger};
-use crate::source::Span;
+use crate::semantics::edge::{self, Timer};
+use crate::semantics::evaluate::{Evaluator, Stop};
+use crate::semantics::guard::Scope;
 use crate::zone::{Federation, Zone, bit};
 
 /// Evaluates the processes of one group.
 pub(super) struct Expander<'a, 'b> {
-    pub words: Words<'a>,
+    pub words: Wording<'a>,
     pub budget: &'a Budget<'b>,
     /// For each of the model's clocks its number in the group.
     pub clock_numbers: Vec<usize>,
@@ -68,27 +70,22 @@ impl<'a> Expander<'a, '_> {
         let variables = self.variables(local.process, &local.values);
         let scope = Scope { variables: &variables, clocks: &self.clock_numbers };
         let state = local.state(self.model());
-        let invariant = scope.formula(state.invariant.as_ref())?;
+        let invariant = scope.condition(state.invariant.as_ref())?;
         (local.invariant, local.reads) = (invariant.atoms(), invariant.clocks());
-        let mut clashes = Vec::new();
+        let mut conflicts = Vec::new();
         for (index, edge) in state.edges.iter().enumerate() {
             // The length of its text bounds the cost of evaluating an edge.
             self.budget.charge(100 + 4 * (edge.span.end - edge.span.start) as usize + variables.len())?;
-            let guard = scope.formula(edge.guard.as_ref())?;
+            let guard = scope.condition(edge.guard.as_ref())?;
             if guard.value() == Some(false) {
                 continue;
             }
-            let effect = self.effect(local.process, edge, variables.clone())?;
-            if let Trigger::Timeout { clock, bound } = &edge.trigger {
-                let timeout = Timeout {
-                    edge: index,
-                    clock: scope.clocks[*clock],
-                    after: scope.duration(bound)?,
-                    effect,
-                };
-                local.reads |= bit(timeout.clock);
+            let effect = self.effect(local.process, edge, &variables)?;
+            if let Some(timer) = Timer::of(edge, &scope)? {
+                let timeout = Timeout { edge: index, timer, effect };
+                local.reads |= bit(timeout.timer.clock);
                 match &local.timeout {
-                    Some(first) => clashes.push((first.edge, index)),
+                    Some(first) => conflicts.push((first.edge, index)),
                     None => local.timeout = Some(timeout),
                 }
             } else {
@@ -103,7 +100,7 @@ impl<'a> Expander<'a, '_> {
                 });
             }
         }
-        for edges in clashes {
+        for edges in conflicts {
             let message = format!("two timeouts overlap in state `{}`", state.name);
             self.overlap(
                 local,
@@ -116,27 +113,28 @@ impl<'a> Expander<'a, '_> {
         Ok(())
     }
 
-    fn effect(&self, process: usize, edge: &Edge, mut variables: Vec<i64>) -> Result<Effect, Diagnostic> {
+    fn effect(&self, process: usize, edge: &Edge, variables: &[i64]) -> Result<Effect, Diagnostic> {
         let (model, mut warning, mut obstacle) = (self.model(), None, None);
         match &edge.remark {
             Some(Remark::Warn(text)) => warning = Some(text.clone()),
             Some(Remark::Fail(text)) => obstacle = Some(Obstacle::Fail(text.clone())),
             None => {}
         }
-        for (index, expr) in &edge.updates {
-            let (value, variable) = (expr.evaluate(&variables)?, &model.variables[*index]);
-            variables[*index] = value;
-            if !(variable.min..=variable.max).contains(&value) {
-                obstacle.get_or_insert(Obstacle::Range(*index, value));
-                break;
+        let mut evaluator = Evaluator::new(variables);
+        match edge::take(model, edge, &mut evaluator) {
+            Err(Stop::Range { variable: Some(index), value, .. }) => {
+                _ = obstacle.get_or_insert(Obstacle::Range(index, value))
             }
+            other => other.map_err(Stop::into_diagnostic)?,
         }
+        let variables = evaluator.variables;
         let process = &model.processes[process];
         if let (None, Some(invariant)) = (&obstacle, &process.states[edge.target].invariant) {
             obstacle = false_part(invariant, &variables)?.map(Obstacle::Invariant);
         }
         let values = process.variables.iter().map(|&index| variables[index]).collect();
-        let resets = edge.resets.iter().fold(0, |mask, &clock| mask | bit(self.clock_numbers[clock]));
+        let resets =
+            evaluator.clocks.iter().fold(0, |mask, reset| mask | bit(self.clock_numbers[reset.clock - 1]));
         Ok(Effect { state: edge.target, values, resets, warning, obstacle })
     }
 
@@ -165,9 +163,11 @@ impl<'a> Expander<'a, '_> {
         let dim = self.clock_names.len() + 1;
         let bounds: Vec<_> = local.invariant.iter().map(|&(constraint, _)| constraint).collect();
         let Some(invariant) = Zone::of(dim, &bounds) else { return Ok(()) };
-        for rivals in local.choices.chunk_by(|a, b| a.class == b.class).filter(|rivals| rivals.len() > 1) {
+        for alternatives in
+            local.choices.chunk_by(|a, b| a.class == b.class).filter(|alternatives| alternatives.len() > 1)
+        {
             let mut earlier: Vec<(usize, Federation)> = Vec::new();
-            for choice in rivals {
+            for choice in alternatives {
                 let others = earlier.len();
                 for own in choice.moves.iter().map(|&index| &local.moves[index]) {
                     let zones: Federation =
@@ -190,8 +190,8 @@ impl<'a> Expander<'a, '_> {
         let message = format!("two edges overlap on `{event}` in state `{state}`");
         // An overlap may lie wholly between two nanoseconds.
         let values = match both.iter().find_map(Zone::corner) {
-            Some(point) => words::values(self.clock_names, &point, local.reads),
-            None => words::conjunction(self.clock_names, &both[0].facets()),
+            Some(point) => wording::values(self.clock_names, &point, local.reads),
+            None => wording::conjunction(self.clock_names, &both[0].facets()),
         };
         let witness = if values.is_empty() {
             "both are enabled".to_owned()

@@ -6,39 +6,39 @@ mod abstraction;
 pub(crate) mod anchors;
 mod backward;
 mod chain;
-mod clash;
-mod context;
+mod conflict;
 mod explore;
+mod forward;
+pub(crate) mod frontier;
 pub(crate) mod graph;
-pub(crate) mod guard;
 pub(crate) mod idle;
 pub(crate) mod lines;
 pub(crate) mod lint;
 mod local;
+mod local_progress;
 mod progress;
 pub(crate) mod reasons;
-mod solo;
 mod split;
 pub(crate) mod tree;
-pub(crate) mod words;
+pub(crate) mod wording;
 
 pub(crate) use abstraction::Row;
 use backward::{Search, Sets};
 use chain::Chain;
-use clash::Detective;
-use context::Context;
+use conflict::ConflictFinder;
+use forward::Reachable;
 use graph::Graph;
-use words::Words;
+use wording::Wording;
 
 use crate::budget::{Budget, Limit, Limited};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 
 const LIVE_PHASE: &str = "finding where the contract can still be met";
 
 /// Processes of one monitor that depend on each other and on no others.
 pub(crate) struct Part {
     pub graph: Graph,
-    pub context: Context,
+    pub forward: Reachable,
     /// The values in each location from which the contract can still be met.
     pub live: Sets,
     pub rows: Vec<Row>,
@@ -49,7 +49,7 @@ pub(crate) struct Part {
 /// A part whose live zones are known, unless its timeouts have no bound.
 struct Solved {
     graph: Graph,
-    context: Context,
+    forward: Reachable,
     live: Sets,
     chain: Chain,
 }
@@ -73,7 +73,7 @@ impl From<Limit> for Failure {
 
 /// A monitor's parts and its warnings, or its errors.
 pub(crate) fn analyse(
-    words: Words<'_>,
+    words: Wording<'_>,
     budget: &Budget<'_>,
 ) -> Result<(Vec<Part>, Vec<Diagnostic>), Vec<Diagnostic>> {
     let analysis = Analysis { words, budget };
@@ -86,7 +86,7 @@ pub(crate) fn analyse(
 }
 
 struct Analysis<'a, 'b> {
-    words: Words<'a>,
+    words: Wording<'a>,
     budget: &'a Budget<'b>,
 }
 
@@ -155,12 +155,12 @@ impl Analysis<'_, '_> {
     fn solve(&self, processes: &[usize]) -> Result<Solved, Failure> {
         let graph = explore::explore(self.words, processes, self.budget)?;
         let solve = || -> Limited<_> {
-            let context = context::compute(&graph, self.budget)?;
-            let search = Search::new(&graph, &context, self.budget);
+            let forward = forward::compute(&graph, self.budget)?;
+            let search = Search::new(&graph, &forward, self.budget);
             let chain = chain::longest(&search)?;
             if !matches!(chain, Chain::Bounded(_)) {
                 let live = search.nothing();
-                return Ok((context, live, chain));
+                return Ok((forward, live, chain));
             }
             self.budget.phase.set(LIVE_PHASE);
             let reached = |at: usize| graph.locations[at].is_final.then_some(&graph.locations[at].stable[..]);
@@ -168,26 +168,26 @@ impl Analysis<'_, '_> {
                 true if self.words.model.recurs => search.reach(search.recurring(search.sets(reached)?)?)?,
                 true => search.reach(search.sets(reached)?)?,
                 false => {
-                    let known = solo::diverging(self.words, &graph, self.budget)?;
+                    let known = local_progress::diverging(self.words, &graph, self.budget)?;
                     self.budget.phase.set(LIVE_PHASE);
                     search.diverging(search.sets(|_| Some(&[]))?, known)?
                 }
             };
-            Ok((context, live, chain))
+            Ok((forward, live, chain))
         };
-        let (context, live, chain) = solve().map_err(|limit| self.limit_in(&graph, limit))?;
-        Ok(Solved { graph, context, live, chain })
+        let (forward, live, chain) = solve().map_err(|limit| self.limit_in(&graph, limit))?;
+        Ok(Solved { graph, forward, live, chain })
     }
 
     fn finish(&self, group: Solved) -> Result<Part, Failure> {
         if let Some(error) = self.chain_error(&group).or_else(|| self.start_error(&group)) {
             return Err(error.into());
         }
-        let Solved { graph, context, live, chain } = group;
+        let Solved { graph, forward, live, chain } = group;
         let chain = if let Chain::Bounded(length) = chain { length } else { 0 };
-        let rows = abstraction::build(&Search::new(&graph, &context, self.budget), &live);
+        let rows = abstraction::build(&Search::new(&graph, &forward, self.budget), &live);
         let rows = rows.map_err(|limit| self.limit_in(&graph, limit))?;
-        Ok(Part { graph, context, live, rows, chain })
+        Ok(Part { graph, forward, live, rows, chain })
     }
 
     fn limit_in(&self, graph: &Graph, limit: Limit) -> Diagnostic {
@@ -220,7 +220,10 @@ impl Analysis<'_, '_> {
                     "monitor `{name}` passes the limit of {most} {}",
                     limit.description()
                 ))
-                .help(format!("raise it with `{}`; one event may then have to take as many", limit.flag()));
+                .help(format!(
+                    "raise it with `{}`; one event may then have to take as many",
+                    limit.setting()
+                ));
                 (error, chain)
             }
         };
@@ -246,15 +249,15 @@ impl Analysis<'_, '_> {
             false => "it has no final state, so time must be able to go on for ever, and no run lets it",
         };
         let mut error = words.unsatisfiable().label(words.model.span, goal);
-        let detective = Detective::new(words, &group.graph, &group.context, None);
-        let clash = detective.explain(0, &start, self.budget).ok().flatten();
+        let finder = ConflictFinder::new(words, &group.graph, &group.forward, None);
+        let conflict = finder.explain(0, &start, self.budget).ok().flatten();
         let bounds = group
             .graph
             .locals_of(0)
             .flat_map(|local| local.invariant.iter().map(move |bound| (local, bound)));
-        match clash {
-            Some(clash) => {
-                error.labels.extend(clash.demands);
+        match conflict {
+            Some(conflict) => {
+                error.labels.extend(conflict.demands);
                 error = error.note("these constraints cannot all hold");
             }
             None => error.labels.extend(

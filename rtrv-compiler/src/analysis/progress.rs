@@ -4,6 +4,8 @@
 //! Checking for Real-Time Systems". The shortcuts rest on one fact: a run that lets time pass without
 //! resetting some clock must take that clock beyond any bound.
 
+use std::collections::BTreeSet;
+
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
@@ -14,6 +16,9 @@ use crate::zone::{Bound, Clocks, Constraint, Federation, Zone, bit};
 
 /// A shortcut may always take this many steps, however cheap the plain search has been so far.
 const LEAST_ALLOWANCE: u64 = 4_000_000;
+/// The steps that the search for divergence gets before dead ends are shed, and those that the shedding gets.
+const PLAIN_ALLOWANCE: u64 = 30_000_000;
+const DEAD_END_ALLOWANCE: u64 = 100_000_000;
 
 /// What a search was asked to reach, and what it has found to do so.
 #[derive(Clone, Copy)]
@@ -28,7 +33,37 @@ impl Search<'_, '_> {
         let goal = self.resting(&everywhere)?.into_iter().zip(known);
         let resting = self
             .reach(goal.map(|(unbounded, known)| unbounded.into_iter().chain(known).collect()).collect())?;
-        self.persist(everywhere, &resting, None, true)
+        let plain = || self.persist(everywhere.clone(), &resting, None, true);
+        if let Some(live) = self.budget.attempt(PLAIN_ALLOWANCE, plain)? {
+            return Ok(live);
+        }
+        // What it has shed when it is stopped is still rightly shed.
+        let mut candidates = everywhere;
+        self.budget.attempt(DEAD_END_ALLOWANCE, || self.shed_dead_ends(&mut candidates, &resting))?;
+        self.persist(candidates, &resting, None, true)
+    }
+
+    /// Keeps only what can reach `goal` or take transitions for ever. That needs no extra clock, and so follows a long
+    /// count in one sweep, where [`persist`](Self::persist) would hold a zone for each value in each location.
+    fn shed_dead_ends(&self, candidates: &mut Sets, goal: &Sets) -> Limited<()> {
+        let moves = |step: &Transition| step.source != step.target || step.resets != 0;
+        let mut stale = BTreeSet::from_iter(0..candidates.len());
+        while let Some(location) = stale.pop_last() {
+            let mut zones = goal[location].clone();
+            for (_, step) in
+                self.graph.outgoing(location).filter(|&(index, step)| self.allowed[index] && moves(step))
+            {
+                for zone in candidates[step.target].iter() {
+                    self.before(step, zone)?.try_for_each(|zone| zones.add(zone, self.budget).map(drop))?;
+                }
+            }
+            if !zones.covers_all(&candidates[location], self.budget)? {
+                candidates[location] = zones.intersection(&candidates[location], self.budget)?;
+                let incoming = self.graph.locations[location].incoming.iter();
+                stale.extend(incoming.map(|&index| self.graph.transitions[index].source));
+            }
+        }
+        Ok(())
     }
 
     /// The part of `accepting` to which a run can keep coming back as time passes without bound.

@@ -6,18 +6,18 @@ use std::rc::Rc;
 use rtrv_core::internal::format::{CLOCKS_MARK, EVENT_MARK};
 
 use super::Part;
-use super::clash::{Clash, Detective};
+use super::conflict::{Conflict, ConflictFinder};
 use super::graph::{Conjunction, Effect, Label, Local, Obstacle, Transition};
-use super::words::{self, Words};
+use super::wording::{self, Wording};
 use crate::budget::{Budget, Limited, Limits};
-use crate::source::Span;
+use crate::diagnostics::source::Span;
 use crate::zone::{Bound, Clocks, Constraint, Federation, Zone, bit};
 
-/// The most clashes that are told apart in one location.
+/// The most conflicts that are told apart in one location.
 const CLASHES: usize = 8;
 /// The most alternatives of a guard that are spelt out, or that get a reason of their own.
 const SPELT_OUT: usize = 4;
-/// Steps for the clashes of one part. Beyond them look-ahead gets a general explanation.
+/// Steps for the conflicts of one part. Beyond them look-ahead gets a general explanation.
 const EFFORT: u64 = 100_000_000;
 
 /// The first reason whose condition holds explains a violation.
@@ -31,12 +31,12 @@ pub(crate) struct Reason {
 }
 
 pub(crate) struct Explainer<'a> {
-    words: Words<'a>,
+    words: Wording<'a>,
     part: &'a Part,
-    detective: Detective<'a>,
+    finder: ConflictFinder<'a>,
     /// Explanations have a budget of their own: they must never be why a spec is refused.
     budget: Budget<'static>,
-    clashes: HashMap<usize, Rc<[Clash]>>,
+    conflicts: HashMap<usize, Rc<[Conflict]>>,
 }
 
 fn clocks_of(constraints: &[Constraint]) -> Clocks {
@@ -56,19 +56,19 @@ fn at_values(shown: Clocks) -> String {
     if shown == 0 { String::new() } else { format!(" at {CLOCKS_MARK}") }
 }
 
-fn verdict(clash: &Clash) -> &'static str {
-    if clash.is_single { "it cannot happen" } else { "that cannot all hold" }
+fn verdict(conflict: &Conflict) -> &'static str {
+    if conflict.is_single { "it cannot happen" } else { "that cannot all hold" }
 }
 
 impl<'a> Explainer<'a> {
-    pub(crate) fn new(words: Words<'a>, part: &'a Part) -> Self {
-        let detective = Detective::new(words, &part.graph, &part.context, Some(&part.live));
+    pub(crate) fn new(words: Wording<'a>, part: &'a Part) -> Self {
+        let finder = ConflictFinder::new(words, &part.graph, &part.forward, Some(&part.live));
         Self {
             words,
             part,
-            detective,
-            budget: Budget::new(Limits::default(), &|_| {}),
-            clashes: HashMap::new(),
+            finder,
+            budget: Budget::new(Limits::default(), "", &|_| {}),
+            conflicts: HashMap::new(),
         }
     }
 
@@ -78,8 +78,10 @@ impl<'a> Explainer<'a> {
         let mut reasons = Vec::new();
         for local in graph.locals_of(location) {
             for &(bound, span) in &local.invariant {
-                let (state, limit) =
-                    (words.quoted_state(local.process, local.state), words::constraint(&graph.clocks, bound));
+                let (state, limit) = (
+                    words.quoted_state(local.process, local.state),
+                    wording::constraint(&graph.clocks, bound),
+                );
                 let text = match bound.bound == Bound::ZERO && words.model.is_flattened {
                     true => format!("no time may pass in {state}, but {CLOCKS_MARK}"),
                     false => format!("{state} needs {limit}, but {CLOCKS_MARK}"),
@@ -91,29 +93,29 @@ impl<'a> Explainer<'a> {
         for (local, timeout) in
             graph.locals_of(location).filter_map(|local| Some((local, local.timeout.as_ref()?)))
         {
-            let subject = Words::timeout(graph, timeout.clock, timeout.after);
+            let subject = Wording::timeout(graph, timeout.timer.clock, timeout.timer.after);
             reasons.extend(self.obstacle(
                 local,
                 timeout.edge,
                 &timeout.effect,
                 &subject,
-                vec![timeout.due()],
+                vec![timeout.timer.due()],
             ));
         }
         for (_, step) in graph.outgoing(location).filter(|(_, step)| step.is_timeout()) {
             self.doomed_step(step, &words.trigger(graph, step), &mut reasons);
         }
-        for clash in self.clashes(location).iter() {
-            let shown = clocks_of(&clash.condition);
-            let text = format!("{};{} {}", clash.text, at_values(shown), verdict(clash));
+        for conflict in self.conflicts(location).iter() {
+            let shown = clocks_of(&conflict.condition);
+            let text = format!("{};{} {}", conflict.text, at_values(shown), verdict(conflict));
             reasons.push(Reason {
-                condition: clash.condition.clone(),
+                condition: conflict.condition.clone(),
                 text,
                 shown,
-                span: clash.demands[0].0,
+                span: conflict.demands[0].0,
             });
         }
-        let (text, shown) = (self.hopeless(), self.part.context.active[location]);
+        let (text, shown) = (self.hopeless(), self.part.forward.active[location]);
         let span = graph
             .locals_of(location)
             .map(|local| words.own_span(local, local.state(words.model).span))
@@ -186,7 +188,7 @@ impl<'a> Explainer<'a> {
             Some(first) => {
                 let needs = usable.flat_map(|own| &own.guard);
                 let spelt =
-                    needs.clone().take(SPELT_OUT).map(|guard| words::conjunction(&graph.clocks, guard));
+                    needs.clone().take(SPELT_OUT).map(|guard| wording::conjunction(&graph.clocks, guard));
                 let more = needs.clone().nth(SPELT_OUT).map(|_| "the like".to_owned());
                 let text = spelt.chain(more).collect::<Vec<_>>().join(", or ");
                 let shown = needs.fold(0, |clocks, guard| clocks | clocks_of(guard));
@@ -245,8 +247,8 @@ impl<'a> Explainer<'a> {
         let (graph, words) = (&self.part.graph, self.words);
         let Some((local, edge, _)) = graph.edges_of(step).next() else { return };
         let written = words.own_span(local, local.state(words.model).edges[edge].span);
-        let Some(region) = self.part.context.zone(step.source, graph.dim()) else { return };
-        let clashes = self.clashes(step.target);
+        let Some(region) = self.part.forward.zone(step.source, graph.dim()) else { return };
+        let conflicts = self.conflicts(step.target);
         let mut add = |after: &[Constraint], text: &dyn Fn(Clocks) -> String, span: Span| {
             let Some(before) = before_reset(after, step.resets) else { return };
             let shown = clocks_of(&before);
@@ -260,19 +262,20 @@ impl<'a> Explainer<'a> {
         for entered in graph.locals_of(step.target) {
             for &(bound, span) in &entered.invariant {
                 let (state, limit) =
-                    (words.state(entered.process, entered.state), words::constraint(&graph.clocks, bound));
+                    (words.state(entered.process, entered.state), wording::constraint(&graph.clocks, bound));
                 let text = |shown| {
                     format!("{subject}{} would enter `{state}`, which needs {limit}", at_values(shown))
                 };
                 add(&[bound.negated()], &text, words.own_span(entered, span));
             }
         }
-        for clash in clashes.iter() {
-            let text =
-                |shown| format!("{}; after {subject}{} {}", clash.text, at_values(shown), verdict(clash));
-            add(&clash.condition, &text, clash.demands[0].0);
+        for conflict in conflicts.iter() {
+            let text = |shown| {
+                format!("{}; after {subject}{} {}", conflict.text, at_values(shown), verdict(conflict))
+            };
+            add(&conflict.condition, &text, conflict.demands[0].0);
         }
-        let target = self.part.context.zone(step.target, graph.dim());
+        let target = self.part.forward.zone(step.target, graph.dim());
         if target.is_some_and(|zone| !self.part.live[step.target].iter().any(|live| live.includes(&zone))) {
             let (state, hopeless) = (words.location(graph, step.target), self.hopeless());
             add(&[], &|_| format!("{subject} leads to `{state}`, where {hopeless}"), written);
@@ -280,29 +283,29 @@ impl<'a> Explainer<'a> {
     }
 
     /// Clashes that between them cover the doomed values of `location`, as far as effort allows.
-    fn clashes(&mut self, location: usize) -> Rc<[Clash]> {
-        if !self.clashes.contains_key(&location) {
-            let mut clashes = Vec::new();
+    fn conflicts(&mut self, location: usize) -> Rc<[Conflict]> {
+        if !self.conflicts.contains_key(&location) {
+            let mut conflicts = Vec::new();
             let left = EFFORT.saturating_sub(self.budget.spent());
-            _ = self.budget.attempt(left.min(EFFORT / 10), || self.find_clashes(location, &mut clashes));
-            self.clashes.insert(location, clashes.into());
+            _ = self.budget.attempt(left.min(EFFORT / 10), || self.find_clashes(location, &mut conflicts));
+            self.conflicts.insert(location, conflicts.into());
         }
-        self.clashes[&location].clone()
+        self.conflicts[&location].clone()
     }
 
-    fn find_clashes(&self, location: usize, clashes: &mut Vec<Clash>) -> Limited<()> {
+    fn find_clashes(&self, location: usize, conflicts: &mut Vec<Conflict>) -> Limited<()> {
         let (part, budget) = (self.part, &self.budget);
-        let region: Federation = part.context.zone(location, part.graph.dim()).into_iter().collect();
+        let region: Federation = part.forward.zone(location, part.graph.dim()).into_iter().collect();
         let mut doomed = region.minus(part.live[location].iter(), budget)?;
         for _ in 0..CLASHES {
             let Some((zone, point)) = doomed.iter().find_map(|zone| Some((zone.clone(), zone.corner()?)))
             else {
                 break;
             };
-            let clash = self.detective.explain(location, &point, budget)?;
-            let covered = clash.as_ref().and_then(|clash| Zone::of(zone.dim(), &clash.condition));
+            let conflict = self.finder.explain(location, &point, budget)?;
+            let covered = conflict.as_ref().and_then(|conflict| Zone::of(zone.dim(), &conflict.condition));
             doomed = doomed.minus([&covered.unwrap_or(zone)], budget)?;
-            clashes.extend(clash);
+            conflicts.extend(conflict);
         }
         Ok(())
     }

@@ -46,7 +46,7 @@ pub(super) fn entangled(groups: &[Solved], budget: &Budget<'_>) -> Limited<Vec<b
 }
 
 fn settles(group: &Solved, budget: &Budget<'_>) -> Limited<bool> {
-    let search = Search::new(&group.graph, &group.context, budget);
+    let search = Search::new(&group.graph, &group.forward, budget);
     let is_final = |location: usize| group.graph.locations[location].is_final;
     let staying = search.only(|step| is_final(step.source) && is_final(step.target));
     let settled =

@@ -33,7 +33,7 @@ pub(crate) fn header(table: Table<'_>, name: &str, command: &[String]) -> String
     // An event's own spelling may be any keyword or macro, which the underscore steers clear of.
     let variants = distinct(&events, camel_case, |event| format!("{event}_"), &reserved);
     let bytes: String = table.as_bytes().chunks(BYTES_PER_LINE).map(byte_line).collect();
-    // With the fingerprint in the guard, two specs of one name clash instead of one hiding the other.
+    // With the fingerprint in the guard, two specs of one name conflict instead of one hiding the other.
     let guard = format!("RTRV_GENERATED_{prefix}_{:08X}", table.fingerprint());
     format!(
         "{banner}

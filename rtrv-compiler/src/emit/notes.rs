@@ -9,15 +9,15 @@ use super::heap::Heap;
 use crate::analysis::graph::{Graph, Transition};
 use crate::analysis::lines::Terms;
 use crate::analysis::reasons::{Explainer, Reason, plain};
-use crate::analysis::words::Words;
-use crate::source::{FileId, Span};
+use crate::analysis::wording::Wording;
+use crate::diagnostics::source::{FileId, Span};
 
 /// Generated specs can have very long lines.
 const LONGEST_LINE: usize = 200;
 
 pub(super) struct Notes<'a> {
     pub heap: &'a mut Heap,
-    pub words: Words<'a>,
+    pub words: Wording<'a>,
     pub lines: HashMap<(FileId, usize), u32>,
 }
 

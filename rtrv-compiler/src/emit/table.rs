@@ -10,28 +10,28 @@ use super::notes::Notes;
 use crate::analysis::graph::Label;
 use crate::analysis::idle::Idle;
 use crate::analysis::reasons::Explainer;
-use crate::analysis::words::Words;
+use crate::analysis::wording::Wording;
 use crate::analysis::{Part, Row, anchors};
 use crate::budget::{Budget, Limit, Limited};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Sources;
 use crate::model::{Model, Spec};
-use crate::source::Sources;
 
 /// A cache line.
 const HOT_ALIGNMENT: usize = 64;
 
-pub(crate) fn write(
+pub(crate) fn write<'a>(
     sources: &Sources,
     spec: &Spec,
     analyses: &[Vec<Part>],
     fingerprint: u32,
-    budget: &Budget<'_>,
+    budget: &dyn Fn(&Model) -> Budget<'a>,
 ) -> Result<Vec<u8>, Diagnostic> {
-    budget.phase.set("writing the table");
     let mut heap = Heap::new();
     let mut monitors = Vec::new();
     for (model, parts) in spec.monitors.iter().zip(analyses) {
-        let words = Words { sources, events: &spec.events, model };
+        let (words, budget) = (Wording { sources, events: &spec.events, model }, &budget(model));
+        budget.phase.set("writing the table");
         let notes = Notes { heap: &mut heap, words, lines: HashMap::new() };
         monitors.push(Writer::new(notes, parts, budget).write().map_err(|limit| {
             let rows: usize = parts.iter().map(|part| part.rows.len()).sum();
@@ -142,7 +142,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let stride = self.stride;
         let first_cell = |location: usize| (base + index_of[&location] * stride) as u32;
         let mut explainer = Explainer::new(self.notes.words, part);
-        let mut idle = Idle::new(graph, &part.context.active);
+        let mut idle = Idle::new(graph, &part.forward.active);
         for row in &part.rows {
             let start = self.cells.len();
             self.cells.push(Cell { target: flags(self.notes.words.model, part, row.location), op: 0 });
@@ -195,7 +195,7 @@ fn flags(model: &Model, part: &Part, location: usize) -> u32 {
     let is_done = is_final
         && model.has_final_state()
         && states.all(|state| state.edges.is_empty() && state.invariant.is_none());
-    let is_home = location == 0 && part.context.active[0] == 0;
+    let is_home = location == 0 && part.forward.active[0] == 0;
     (u32::from(is_final) * flag::FINAL)
         | (u32::from(is_home) * flag::HOME)
         | (u32::from(is_done) * flag::DONE)

@@ -1,8 +1,8 @@
 //! A spec as it is written: no name is resolved and no type is checked.
 
-use crate::expr::{BinaryOp, Comparison, UnaryOp};
+use crate::diagnostics::source::Span;
 use crate::model::Remark;
-use crate::source::Span;
+use crate::model::expr::{BinaryOp, Comparison, UnaryOp};
 
 /// The items of a spec and of the files that it uses, each `use` standing for its file's items.
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! From the bytes that an editor saved to text.
 
 use super::limits::{MAX_FILE_BYTES, exceeded};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 
 /// The text of the file `name`, with `\n` for every line end and no byte order mark.
 ///

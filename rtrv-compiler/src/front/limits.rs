@@ -2,7 +2,7 @@
 
 use rtrv_core::internal::format;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 
 /// The size of one file.
 pub(crate) const MAX_FILE_BYTES: usize = 4 << 20;

@@ -9,8 +9,8 @@ use super::decode::{decode, normalise, tidy};
 use super::limits::{MAX_FILES, MAX_TOTAL_BYTES, exceeded};
 use super::report::Report;
 use super::syntax;
-use crate::diagnostic::Diagnostic;
-use crate::source::{FileId, Sources, Span};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{FileId, Sources, Span};
 
 const STD: &str = include_str!("std.rtrv");
 /// What messages call the built-in patterns.

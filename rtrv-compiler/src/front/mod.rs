@@ -15,9 +15,9 @@ pub(crate) mod wording;
 use std::io;
 use std::path::Path;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Sources;
 use crate::model::Spec;
-use crate::source::Sources;
 use report::Report;
 
 pub(crate) use {decode::decode, decode::tidy, limits::MAX_FILE_BYTES, load::STD_NAME};

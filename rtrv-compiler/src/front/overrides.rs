@@ -6,8 +6,8 @@ use super::ast::{Definition, Expr, Program};
 use super::decode::{check_size, normalise};
 use super::report::Report;
 use super::{syntax, wording};
-use crate::diagnostic::Diagnostic;
-use crate::source::{Sources, Span};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{Sources, Span};
 
 /// New values, by the span of the constant's name.
 pub(super) type Overrides = HashMap<Span, Expr>;
@@ -31,7 +31,7 @@ pub(super) fn resolve(
     let resolved: Vec<_> = settings
         .iter()
         .map(|(name, value)| {
-            let origin = format!("--set {name}");
+            let origin = format!("Compiler::set(\"{name}\")");
             let target = check_size(&origin, value.len()).and_then(|()| find(&targets, name.trim()));
             let target = target.map_err(|error| report.push(error)).ok()?;
             let file = sources.add(origin, normalise(value));

@@ -1,7 +1,7 @@
 //! Collects the diagnostics of one run.
 
 use super::limits::MAX_DIAGNOSTICS;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 
 #[derive(Default)]
 pub(super) struct Report {

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 
 use rtrv_core::Duration;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::wording;
 use crate::model::Named;
-use crate::source::Span;
 
 /// Stands for a unit that was not given, where none is needed for the answer.
 pub(super) const NOMINAL_UNIT: i64 = 1_000_000;
@@ -87,7 +87,11 @@ impl<'a> Bindings<'a> {
     /// Notes that something at `span` counts in the model's unit.
     pub(super) fn need_unit(&self, span: Span) {
         if self.time_unit.is_none() {
-            self.need(NeedKind::TimeUnit, span, "give it with `--time-unit`, such as `--time-unit 1ms`");
+            self.need(
+                NeedKind::TimeUnit,
+                span,
+                "give it with `Compiler::time_unit`, such as `Compiler::time_unit(\"1ms\")`",
+            );
         }
     }
 

@@ -1,9 +1,9 @@
 //! A model as a reader hands it over: every process, and links that have no names yet.
 
 use super::lower::{Lowered, error};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::model::{Link, Model, Named, Party, alphabet};
-use crate::source::Span;
 
 /// What edges carry, such as `go!`.
 pub(super) struct Label {

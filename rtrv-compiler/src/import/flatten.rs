@@ -1,27 +1,28 @@
 //! Writes out a network as one plain process, for the analysis.
 //!
-//! Its states are the network's locations and values that can be reached when clocks are ignored.
+//! Its states are the network's locations and values that a run may reach.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use rtrv_core::internal::format::MAX_EVENTS;
 
-use super::dials::Dials;
+use super::clock_offsets::ClockOffsets;
 use super::events;
 use super::limits::MAX_EVENT_BYTES;
 use super::lower::build::number;
-use super::rivals::{is_satisfiable, zone_cost};
+use super::overlaps::{is_satisfiable, zone_cost};
 use crate::analysis::Failure;
-use crate::analysis::words::Words;
+use crate::analysis::frontier::{Frontier, Values};
+use crate::analysis::wording::Wording;
 use crate::budget::{Budget, Limit, Limited};
-use crate::code::{Stop, metered};
-use crate::diagnostic::Diagnostic;
-use crate::expr::Comparison;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
+use crate::model::expr::Comparison;
 use crate::model::{Condition, Edge, Model, Named, Process, Remark, Spec, State};
-use crate::source::Span;
+use crate::semantics::evaluate::{Stop, metered};
 use crate::system::{self, Refusal, Step, System};
-use crate::zone::{Bound, Constraint};
+use crate::zone::{Bound, Constraint, bit};
 
 /// What one more edge costs in steps. The work limit then bounds their memory too.
 const EDGE_COST: usize = 1_000;
@@ -32,11 +33,11 @@ const OPERATION_COST: usize = 8;
 /// The clock that holds a state in which time does not pass to zero.
 const DWELL: &str = "dwell";
 
-type Key = Rc<(system::State, Dials)>;
+type Key = Rc<(system::State, ClockOffsets)>;
 
 pub(crate) fn flatten(
     system: &System,
-    words: Words<'_>,
+    words: Wording<'_>,
     budget: &Budget<'_>,
 ) -> Result<Spec, Vec<Diagnostic>> {
     budget.phase.set("exploring states");
@@ -45,10 +46,23 @@ pub(crate) fn flatten(
         let limit = format!("over the limit of {MAX_EVENTS} events, with {MAX_EVENT_BYTES} bytes of names");
         return Err(vec![Diagnostic::error(limit).label(system.model.span, "").help(SEARCH)]);
     }
-    let numbers = events.iter().enumerate().map(|(index, event)| (event.name.as_str(), index)).collect();
-    let mut writer =
-        Writer { system, budget, events: numbers, keys: vec![], numbers: HashMap::new(), states: vec![] };
-    match writer.run(words) {
+    let numbers = || events.iter().enumerate().map(|(index, event)| (event.name.as_str(), index)).collect();
+    let (writer, result) = Frontier::explore(system.model.clocks.len() + 2, |frontier| {
+        let (keys, states, invariants) = Default::default();
+        let mut writer = Writer {
+            system,
+            budget,
+            events: numbers(),
+            frontier,
+            keys,
+            numbers: HashMap::new(),
+            states,
+            invariants,
+        };
+        let result = writer.run(words);
+        (!writer.frontier.is_crowded(budget)).then_some((writer, result))
+    });
+    match result {
         Ok(()) => {}
         Err(Failure::Spec(errors)) => return Err(errors),
         Err(Failure::Limit(limit)) => {
@@ -61,7 +75,8 @@ pub(crate) fn flatten(
     Ok(Spec { events, monitors: vec![model] })
 }
 
-const SEARCH: &str = "monitor fewer processes with `--process`, or look for errors with `rtrv search`";
+const SEARCH: &str =
+    "monitor fewer processes with `Compiler::process`, or look for errors with `rtrv search`";
 
 /// Whether it can only become false as time passes. Any other bound of an invariant is settled on entry.
 fn is_deadline(constraint: Constraint) -> bool {
@@ -84,10 +99,13 @@ struct Writer<'a, 'b> {
     keys: Vec<Key>,
     numbers: HashMap<Key, usize>,
     states: Vec<State>,
+    /// For each state, on the table's clocks.
+    invariants: Vec<Vec<Constraint>>,
+    frontier: Frontier,
 }
 
 impl Writer<'_, '_> {
-    fn run(&mut self, words: Words<'_>) -> Result<(), Failure> {
+    fn run(&mut self, words: Wording<'_>) -> Result<(), Failure> {
         let (start, clocks) = (self.system.initial(), self.system.model.clocks.len());
         let broken = match self.system.invariant(&start)? {
             Ok(bounds) => {
@@ -98,17 +116,19 @@ impl Writer<'_, '_> {
         if let Some(span) = broken {
             return Err(words.unsatisfiable().label(span, "this invariant is false at the start").into());
         }
-        self.number(start, Dials::new(clocks))?;
-        let mut source = 0;
-        while let Some(key) = self.keys.get(source).cloned() {
+        self.number(start, ClockOffsets::new(clocks))?;
+        self.frontier.enter(0, self.frontier.start(), &self.invariants[0], &[]);
+        while let Some(source) = self.frontier.pop().filter(|_| !self.frontier.is_crowded(self.budget)) {
+            let Some(values) = self.frontier.values(source, &self.invariants[source], &[]) else { continue };
+            let key = self.keys[source].clone();
+            self.states[source].edges.clear();
             let (steps, operations) = metered(|| self.system.steps(&key.0));
             self.budget.charge(OPERATION_COST * operations)?;
             for step in steps.map_err(|fault| *fault.0)? {
-                let (edge, operations) = metered(|| self.edge(source, &key, &step));
+                let (edge, operations) = metered(|| self.edge((source, &values), &key, &step));
                 self.states[source].edges.extend(edge?);
                 self.budget.charge(OPERATION_COST * operations)?;
             }
-            source += 1;
         }
         Ok(self.name_states()?)
     }
@@ -117,14 +137,14 @@ impl Writer<'_, '_> {
         self.system.model.clocks.len()
     }
 
-    fn number(&mut self, state: system::State, dials: Dials) -> Result<usize, Failure> {
-        let key = Rc::new((state, dials));
+    fn number(&mut self, state: system::State, offsets: ClockOffsets) -> Result<usize, Failure> {
+        let key = Rc::new((state, offsets));
         if let Some(&known) = self.numbers.get(&key) {
             return Ok(known);
         }
         self.budget.check(Limit::States, self.keys.len() + 1)?;
         self.budget.charge(EDGE_COST + 40 * (key.0.len() + self.dwell()))?;
-        let (state, dials) = &*key;
+        let (state, offsets) = &*key;
         let deadlines = self
             .system
             .invariant(state)?
@@ -133,7 +153,8 @@ impl Writer<'_, '_> {
             .filter(|&(own, _)| is_deadline(own));
         let urgency =
             self.system.urgency(state)?.map(|span| (Constraint::upper(self.dwell() + 1, Bound::ZERO), span));
-        let bounds = deadlines.map(|(own, span)| (dials.read(own), span)).chain(urgency);
+        let bounds = deadlines.map(|(own, span)| (offsets.read(own), span)).chain(urgency);
+        self.invariants.push(bounds.clone().map(|(own, _)| own).collect());
         let bounds: Vec<_> = bounds.map(|(own, span)| condition(own, span)).collect();
         self.budget.charge(BOUND_COST * bounds.len())?;
         self.states.push(State {
@@ -147,8 +168,13 @@ impl Writer<'_, '_> {
         Ok(self.keys.len() - 1)
     }
 
-    fn edge(&mut self, source: usize, key: &Key, step: &Step) -> Result<Option<Edge>, Failure> {
-        let (system, (state, dials)) = (self.system, &**key);
+    fn edge(
+        &mut self,
+        (source, values): (usize, &Values),
+        key: &Key,
+        step: &Step,
+    ) -> Result<Option<Edge>, Failure> {
+        let (system, (state, offsets)) = (self.system, &**key);
         self.budget.charge(EDGE_COST + 10 * state.len() + BOUND_COST * step.guard.len())?;
         let edges = || step.edges.iter().map(|&(process, edge)| system.edge(state, process, edge));
         let span = edges()
@@ -157,7 +183,8 @@ impl Writer<'_, '_> {
             .map_or(system.model.span, |edge| edge.span);
         let event = self.events[system.event(state, step).unwrap_or_default().as_str()];
         let (mut edge, mut guard) =
-            (Edge::new(span, event, source), Vec::from_iter(step.guard.iter().map(|&own| dials.read(own))));
+            (Edge::new(span, event, source), Vec::from_iter(step.guard.iter().map(|&own| offsets.read(own))));
+        let Some(values) = values.within(std::slice::from_ref(&guard), self.budget)? else { return Ok(None) };
         let arrival = match system.attempt(state, step) {
             Ok(arrival) => match system
                 .invariant(&arrival.state)
@@ -173,7 +200,7 @@ impl Writer<'_, '_> {
         };
         match arrival {
             Ok((arrival, invariant)) => {
-                let after = dials.after(&arrival.clocks).ok_or_else(|| {
+                let after = offsets.after(&arrival.clocks).ok_or_else(|| {
                     Diagnostic::error("a clock is advanced beyond the limit of 1,000 days").label(span, "")
                 })?;
                 self.budget
@@ -192,6 +219,9 @@ impl Writer<'_, '_> {
                 edge.resets.extend(
                     (self.states[edge.target].pace != crate::model::Pace::Free).then_some(self.dwell()),
                 );
+                let values =
+                    values.reset(|| edge.resets.iter().fold(0, |clocks, clock| clocks | bit(clock + 1)));
+                self.frontier.enter(edge.target, values, &self.invariants[edge.target], &[]);
             }
             Err(_) if !self.is_satisfiable(&guard)? => return Ok(None),
             Err(why) => edge.remark = Some(Remark::Fail(why)),
@@ -271,12 +301,12 @@ impl Writer<'_, '_> {
                 .map(|at| group.iter().any(|&own| self.keys[own].0[at] != first[at]))
                 .collect();
             for index in group {
-                let (state, dials) = &*self.keys[index];
+                let (state, offsets) = &*self.keys[index];
                 let shown = self.system.variables(state).zip(&differs).filter(|(_, differs)| **differs);
                 let values: String = shown.map(|((name, value), _)| format!(", {name} = {value}")).collect();
                 self.states[index].name = self.system.describe_locations(state)
                     + &values
-                    + &dials.describe(&self.system.model.clocks);
+                    + &offsets.describe(&self.system.model.clocks);
                 bytes += self.states[index].name.len();
                 self.budget.check(Limit::TableBytes, bytes)?;
             }

@@ -1,7 +1,7 @@
 //! The importers' stated limits. Together they bound their time, memory and stack.
 
-use crate::diagnostic::Diagnostic;
-use crate::source::Span;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 
 /// Expressions, statements, types and calls inside one another, and likewise XML elements and DOT subgraphs.
 pub(super) const MAX_DEPTH: usize = 128;

@@ -1,7 +1,7 @@
 //! Models from other tools: UPPAAL, TChecker and the Linux kernel. Each becomes one network in the compiler's model.
 
 mod bindings;
-mod dials;
+mod clock_offsets;
 mod draft;
 mod events;
 mod flatten;
@@ -9,8 +9,8 @@ mod kernel;
 mod limits;
 mod lower;
 mod outline;
+mod overlaps;
 mod pick;
-mod rivals;
 mod syntax;
 mod tags;
 mod tchecker;
@@ -21,14 +21,13 @@ use std::path::Path;
 use rtrv_core::Duration;
 use rtrv_core::internal::format::MAX_CAPACITY;
 
-use crate::diagnostic::Diagnostic;
-use crate::model::{Network, Spec};
-use crate::source::Sources;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Sources;
+use crate::model::{Network, Spec, names};
 use bindings::{Bindings, NOMINAL_UNIT, Need, NeedKind};
 
 pub(crate) use flatten::flatten;
 pub use outline::{Outline, ProcessOutline, Unbound};
-pub use pick::names;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
@@ -62,16 +61,19 @@ pub(crate) struct Settings {
     pub processes: Vec<String>,
     pub finals: Vec<String>,
     pub keys: Option<u32>,
+    pub starts: Vec<String>,
+    pub first_events: Vec<String>,
 }
 
 impl Settings {
     /// The error if there is any that a spec, which says all this itself, would have to ignore.
     pub(crate) fn check_for_spec(&self) -> Result<(), Diagnostic> {
         let given = [
-            ("--template", self.template.is_some()),
-            ("--process", !self.processes.is_empty()),
-            ("--final", !self.finals.is_empty()),
-            ("--keys", self.keys.is_some()),
+            ("Compiler::template", self.template.is_some()),
+            ("Compiler::process", !self.processes.is_empty()),
+            ("Compiler::final_location", !self.finals.is_empty()),
+            ("Compiler::keys", self.keys.is_some()),
+            ("Compiler::start_after", !self.starts.is_empty()),
         ];
         match given.into_iter().find(|&(_, is_given)| is_given) {
             Some((flag, _)) => {
@@ -97,7 +99,8 @@ impl Settings {
     pub(crate) fn essence(&self) -> String {
         let (unit, keys) = (self.unit().ok().flatten().map_or(0, Duration::as_nanos), self.keys.unwrap_or(0));
         let (processes, finals) = (names(&self.processes).join(","), names(&self.finals).join(","));
-        format!("{unit};{};{processes};{finals};{keys}", self.template.as_deref().unwrap_or_default())
+        let starts: String = names(&self.starts).iter().map(|event| format!(";{event}")).collect();
+        format!("{unit};{};{processes};{finals};{keys}{starts}", self.template.as_deref().unwrap_or_default())
     }
 }
 
@@ -149,15 +152,16 @@ pub(crate) fn read(
             "the number of keys is outside the limits of 1 to {MAX_CAPACITY}"
         )));
     } else if settings.template.is_some() && format != Format::Uppaal {
-        return Err(
-            Diagnostic::error("only an UPPAAL model has templates").help("pick processes with `--process`")
-        );
+        return Err(Diagnostic::error("only an UPPAAL model has templates")
+            .help("pick processes with `Compiler::process`"));
+    } else if !settings.starts.is_empty() && format != Format::Kernel {
+        return Err(Diagnostic::error("`Compiler::start_after` is for a kernel model"));
     }
     // Constants may be worked out by loops.
-    let (read, _) = crate::code::metered(|| match format {
+    let (read, _) = crate::semantics::evaluate::metered(|| match format {
         Format::Uppaal => uppaal::read(file, text, stem, (settings, purpose), &bindings),
         Format::Tchecker => Ok((vec![], Some(tchecker::read(file, text, &bindings)?))),
-        Format::Kernel => Ok((vec![], Some(kernel::read(file, text, stem, &bindings)?))),
+        Format::Kernel => Ok((vec![], Some(kernel::read(file, text, stem, settings, &bindings)?))),
     });
     let (templates, draft) = read?;
     let (mut spec, mut warnings) = (None, vec![]);

@@ -4,31 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::draft::Draft;
 use super::lower::Lowered;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 use crate::front::wording;
+use crate::model::accesses::Access;
 use crate::model::{Model, Process};
-use crate::walk::Access;
-
-/// The names in lists such as `P(1),Gate`, with UPPAAL's `P(1,2)` spelt as it is here: `P1_2`.
-pub fn names(lists: &[String]) -> Vec<String> {
-    let mut all = Vec::new();
-    for list in lists {
-        let (mut name, mut is_inside) = (String::new(), false);
-        for own in list.chars().filter(|own| !own.is_whitespace()) {
-            match own {
-                ',' if !is_inside => all.push(std::mem::take(&mut name)),
-                '(' | ',' => {
-                    name.extend(name.ends_with(|last: char| last.is_ascii_digit()).then_some('_'));
-                    is_inside = true;
-                }
-                ')' => is_inside = false,
-                _ => name.push(own),
-            }
-        }
-        all.push(name);
-    }
-    all
-}
 
 fn unknown<'n>(kind: &str, name: &str, known: impl IntoIterator<Item = &'n str>) -> Diagnostic {
     let help = wording::suggest(name, known).or(Some("`rtrv info` lists them".to_owned()));
@@ -93,11 +72,11 @@ fn check_independence(model: &Model, is_kept: &[bool]) -> Lowered<()> {
             }
         });
     }
-    let mut clash = None;
+    let mut conflict = None;
     for process in processes(true) {
         accesses(process, &mut |access| {
             if !access.is_write
-                && clash.is_none()
+                && conflict.is_none()
                 && is_new(&access)
                 && let Some((cell, (writer, span))) = access
                     .cells
@@ -110,11 +89,11 @@ fn check_independence(model: &Model, is_kept: &[bool]) -> Lowered<()> {
                     Diagnostic::error(format!("`{}` cannot be monitored without `{writer}`", process.name))
                         .label(access.span, format!("it reads `{name}`"))
                         .label(span, format!("which `{writer}` changes"));
-                clash = Some(error.help(format!("add `--process {writer}`")));
+                conflict = Some(error.help(format!("add `Compiler::process(\"{writer}\")`")));
             }
         });
     }
-    clash.map_or(Ok(()), Err)
+    conflict.map_or(Ok(()), Err)
 }
 
 /// Makes final what `names` has: `process.location`, or a location or a label of any process.
@@ -141,7 +120,7 @@ pub(super) fn finals(model: &mut Model, names: &[String]) -> Lowered<()> {
 }
 
 /// Where a clock is first read, if any is.
-pub(super) fn first_timing(model: &Model) -> Option<crate::source::Span> {
+pub(super) fn first_timing(model: &Model) -> Option<crate::diagnostics::source::Span> {
     let mut first = None;
     for process in &model.processes {
         accesses(process, &mut |access| {

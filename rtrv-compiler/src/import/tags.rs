@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::draft::Label;
-use super::rivals::Rivals;
-use crate::diagnostic::Diagnostic;
+use super::overlaps::Rivals;
+use crate::diagnostics::Diagnostic;
 use crate::model::{Edge, Model, Process};
 
 /// `name`, then `name_2` and so on, passing over any that is taken.
@@ -27,7 +27,7 @@ pub(super) fn tag_edges(
     labels: &[Label],
     internal: &HashSet<(usize, usize)>,
 ) -> Option<Diagnostic> {
-    let (mut rivals, mut warning) = (Rivals::new(&model.variables, model.clocks.len()), None);
+    let (mut alternatives, mut warning) = (Rivals::new(&model.variables, model.clocks.len()), None);
     for (index, process) in model.processes.iter_mut().enumerate() {
         let names: Vec<_> = process.states.iter().map(|state| state.name.clone()).collect();
         let can_accept = if model.recurs { can_accept(process) } else { vec![true; names.len()] };
@@ -45,7 +45,9 @@ pub(super) fn tag_edges(
                 let mut needs_tag = |edge: &Edge| {
                     let others = if can_accept[edge.target] { &hopeful } else { &edges };
                     is_internal
-                        || others.iter().any(|other| rivals.clash(edge, other, state.invariant.as_ref()))
+                        || others
+                            .iter()
+                            .any(|other| alternatives.conflict(edge, other, state.invariant.as_ref()))
                 };
                 let needs: Vec<_> = edges.iter().map(|edge| needs_tag(edge)).collect();
                 // All of a process's internal steps share its name.

@@ -7,10 +7,10 @@ use super::draft::Draft;
 use super::limits::{MAX_PARTIES, MAX_PROCESSES, MAX_WORD_BYTES, within};
 use super::lower::{Binding, Lowered, Lowering, Type, error, in_range, unknown};
 use super::syntax::{Dialect, Parser, Statement, Text};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{FileId, Span};
 use crate::front::wording;
 use crate::model::{Condition, Edge, Link, Model, Named, Pace, Party, Process, State};
-use crate::source::{FileId, Span};
 
 /// Each kind of declaration, as it is written.
 const SHAPES: &[&str] = &[
@@ -179,6 +179,10 @@ impl<'t> Reader<'t, '_> {
         let parts: Vec<_> = text.split(':').map(str::trim).collect();
         let mut pairs = Vec::new();
         for pair in parts.chunks(2).filter(|pair| pair.iter().any(|part| !part.is_empty())) {
+            if let Some(part) = pair.iter().find(|part| part.starts_with('=')) {
+                return Err(error("TChecker has no `:=`", self.span(&part[..1]))
+                    .help("write `=` to assign, as in `do: x=0`"));
+            }
             let key =
                 self.name(pair[0]).map_err(|_| error("expected an attribute's key", self.span(pair[0])))?;
             pairs.push((pair[0], pair.get(1).copied().unwrap_or(&pair[0][..0])));

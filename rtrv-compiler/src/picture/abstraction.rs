@@ -5,14 +5,14 @@ use super::diagram::{self, Arrow, Diagram, Group, Node, Shape};
 use super::states::Place;
 use super::text::{AMBER, GREY, INK, RED, Text, reaching};
 use crate::analysis::graph::{Label, Transition};
-use crate::analysis::words::Words;
+use crate::analysis::wording::Wording;
 use crate::analysis::{Part, Row};
 use crate::zone::{Bound, Constraint, Zone, each_clock};
 
 /// A box only counts any further lines.
 const MAX_LINES: usize = 8;
 
-pub(super) fn diagram(words: Words<'_>, parts: &[Part], state: Option<&str>) -> Result<Diagram, Refusal> {
+pub(super) fn diagram(words: Wording<'_>, parts: &[Part], state: Option<&str>) -> Result<Diagram, Refusal> {
     let place = |part, row: &Row| Place { words, part, location: row.location };
     let mut shown = Vec::new();
     for part in parts {
@@ -34,7 +34,7 @@ pub(super) fn diagram(words: Words<'_>, parts: &[Part], state: Option<&str>) -> 
     Ok(Diagram { title, groups: shown.iter().map(|(part, rows)| group(words, part, rows)).collect() })
 }
 
-fn group(words: Words<'_>, part: &Part, rows: &[&Row]) -> Group {
+fn group(words: Wording<'_>, part: &Part, rows: &[&Row]) -> Group {
     let place = |location| Place { words, part, location };
     let mut locations: Vec<_> = rows.iter().map(|row| row.location).collect();
     let nodes = rows.iter().map(|row| node(place(row.location), Some(row))).collect();

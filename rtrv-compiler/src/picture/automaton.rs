@@ -3,12 +3,12 @@
 use super::Refusal;
 use super::diagram::{self, Arrow, Diagram, Group, Node, Shape};
 use super::text::{AMBER, GREY, INK, PURPLE, RED, Text};
-use crate::analysis::words::{Words, duration};
-use crate::expr::{Expr, ExprKind};
+use crate::analysis::wording::{Wording, duration};
+use crate::diagnostics::source::Span;
+use crate::model::expr::{Expr, ExprKind};
 use crate::model::{Condition, Edge, Pace, Process, Remark, State, Trigger};
-use crate::source::Span;
 
-pub(super) fn diagram(words: Words<'_>) -> Result<Diagram, Refusal> {
+pub(super) fn diagram(words: Wording<'_>) -> Result<Diagram, Refusal> {
     let model = words.model;
     let states = model.processes.iter().flat_map(|process| &process.states);
     let edges = states.clone().map(|state| state.edges.len()).sum();
@@ -23,7 +23,7 @@ pub(super) fn diagram(words: Words<'_>) -> Result<Diagram, Refusal> {
 }
 
 struct Writer<'a> {
-    words: Words<'a>,
+    words: Wording<'a>,
     process: &'a Process,
 }
 

@@ -15,7 +15,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use crate::analysis::Part;
-use crate::analysis::words::Words;
+use crate::analysis::wording::Wording;
 use crate::diagnostics::Diagnostics;
 use crate::model::Spec;
 
@@ -105,8 +105,11 @@ impl Subject {
     pub fn draw(&self, request: &Request<'_>) -> Result<String, Refusal> {
         let index = self.monitor(request.monitor)?;
         let spec = self.flat.as_ref().filter(|_| request.view != View::Automaton).unwrap_or(&self.spec);
-        let words =
-            Words { sources: &self.diagnostics.sources, events: &spec.events, model: &spec.monitors[index] };
+        let words = Wording {
+            sources: &self.diagnostics.sources,
+            events: &spec.events,
+            model: &spec.monitors[index],
+        };
         let refuse = |why: &str| Err(Refusal(why.to_owned()));
         if request.view != View::Zones && !request.clocks.is_empty() {
             return refuse("--clocks needs --view zones");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::svg::{Canvas, MARGIN, Point};
 use super::text::{self, GREY, INK, ROW_HEIGHT, Text};
-use crate::analysis::words::duration;
+use crate::analysis::wording::duration;
 use crate::zone::{Bound, Constraint, Zone};
 
 const WIDTH: f64 = 420.0;

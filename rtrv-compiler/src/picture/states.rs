@@ -4,7 +4,7 @@ use super::Refusal;
 use super::text::reaching;
 use crate::analysis::Part;
 use crate::analysis::graph::{Label, Transition};
-use crate::analysis::words::{self, Words};
+use crate::analysis::wording::{self, Wording};
 use crate::zone::{Constraint, Federation, Zone};
 
 /// A condition with more alternatives than this only counts the rest.
@@ -13,13 +13,13 @@ const MAX_ALTERNATIVES: usize = 4;
 /// A location of a part: a state for each of its processes, and values for their variables.
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
-    pub words: Words<'a>,
+    pub words: Wording<'a>,
     pub part: &'a Part,
     pub location: usize,
 }
 
 impl<'a> Place<'a> {
-    pub(super) fn all(words: Words<'a>, parts: &'a [Part]) -> impl Iterator<Item = Self> + Clone {
+    pub(super) fn all(words: Wording<'a>, parts: &'a [Part]) -> impl Iterator<Item = Self> + Clone {
         let of = move |part: &'a Part| {
             (0..part.graph.locations.len()).map(move |location| Self { words, part, location })
         };
@@ -59,7 +59,7 @@ impl<'a> Place<'a> {
 
     /// The values from which `step` leads somewhere live.
     pub(super) fn real_guard(&self, step: &Transition) -> Federation {
-        let Some(region) = &self.part.context.regions[self.location] else { return Federation::default() };
+        let Some(region) = &self.part.forward.regions[self.location] else { return Federation::default() };
         let before = self.part.live[step.target].iter().flat_map(|zone| step.before(zone));
         before.filter_map(|zone| zone.within(region)).collect()
     }
@@ -88,7 +88,7 @@ impl<'a> Place<'a> {
                 return None;
             }
             if alternatives.len() < MAX_ALTERNATIVES {
-                alternatives.push(words::conjunction(&self.part.graph.clocks, &facets));
+                alternatives.push(wording::conjunction(&self.part.graph.clocks, &facets));
             }
         }
         if zones.len() > MAX_ALTERNATIVES {

@@ -1,6 +1,6 @@
 //! Rows of text in a picture. The font is monospaced, so that their size is known without it.
 
-use crate::analysis::words::duration;
+use crate::analysis::wording::duration;
 
 pub(super) const ROW_HEIGHT: f64 = 16.0;
 const COLUMN_WIDTH: f64 = 7.3;

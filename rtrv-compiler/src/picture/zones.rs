@@ -6,14 +6,14 @@ use super::states::{Place, is_called};
 use super::text::{AMBER, BLUE, GREY, INK, PURPLE};
 use super::{Refusal, Request};
 use crate::analysis::Part;
-use crate::analysis::words::Words;
+use crate::analysis::wording::Wording;
 use crate::budget::{Budget, Limits};
 use crate::zone::{Constraint, Federation, Zone, each_clock};
 
 const MAX_ZONES: usize = 200;
 const EVENT_COLORS: [&str; 5] = [BLUE, PURPLE, AMBER, "#00787a", INK];
 
-pub(super) fn plot(words: Words<'_>, parts: &[Part], request: &Request<'_>) -> Result<Plot, Refusal> {
+pub(super) fn plot(words: Wording<'_>, parts: &[Part], request: &Request<'_>) -> Result<Plot, Refusal> {
     let place = choose_place(words, parts, request.state)?;
     let axes = choose_axes(place, request.clocks)?;
     let names = &place.part.graph.clocks;
@@ -52,12 +52,16 @@ fn too_many_zones() -> Refusal {
 
 /// The clocks that may be read before their next reset.
 fn active(place: Place<'_>) -> impl Iterator<Item = usize> {
-    each_clock(place.part.context.active[place.location])
+    each_clock(place.part.forward.active[place.location])
 }
 
-fn choose_place<'a>(words: Words<'a>, parts: &'a [Part], state: Option<&str>) -> Result<Place<'a>, Refusal> {
+fn choose_place<'a>(
+    words: Wording<'a>,
+    parts: &'a [Part],
+    state: Option<&str>,
+) -> Result<Place<'a>, Refusal> {
     let timed = Place::all(words, parts).filter(|place| place.part.graph.dim() > 1);
-    let reached = timed.filter(|place| place.part.context.regions[place.location].is_some());
+    let reached = timed.filter(|place| place.part.forward.regions[place.location].is_some());
     let Some(most) = reached.clone().map(|place| active(place).count().min(2)).max() else {
         return Err(Refusal(format!("monitor `{}` reads no clock, so it has no zones", words.model.name)));
     };
@@ -93,14 +97,14 @@ fn choose_axes(place: Place<'_>, wanted: &[String]) -> Result<Vec<usize>, Refusa
 
 /// The values that are not live, of those that a run may bring here or that silence then leads to.
 fn doomed(place: Place<'_>) -> Result<Federation, Refusal> {
-    let Part { graph, context, .. } = place.part;
-    let region = context.zone(place.location, graph.dim());
+    let Part { graph, forward, .. } = place.part;
+    let region = forward.zone(place.location, graph.dim());
     let later =
         region.clone().and_then(|zone| zone.future().within(&graph.locations[place.location].waiting));
     if place.live().len() > MAX_ZONES {
         return Err(too_many_zones());
     }
-    let budget = Budget::new(Limits::default(), &|_| {});
+    let budget = Budget::new(Limits::default(), "", &|_| {});
     let doomed = Federation::merged(region.into_iter().chain(later), &budget)
         .and_then(|reached| reached.minus(place.live().iter(), &budget));
     doomed.ok().filter(|doomed| doomed.len() <= MAX_ZONES).ok_or_else(too_many_zones)

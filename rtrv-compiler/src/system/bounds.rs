@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::System;
 use super::range::largest;
-use crate::code::Code;
-use crate::expr::{Comparison, Expr, ExprKind};
+use crate::model::expr::Code;
+use crate::model::expr::{Comparison, Expr, ExprKind};
 use crate::model::{Condition, Edge, Process, Trigger};
 use crate::zone::{Bound, Ceiling, Zone};
 

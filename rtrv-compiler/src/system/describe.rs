@@ -1,7 +1,7 @@
 //! A system's parts, states, steps and faults by their names.
 
 use super::{Fault, Step, System};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 use crate::diagnostics::Diagnostics;
 
 impl System {

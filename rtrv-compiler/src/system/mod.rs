@@ -10,16 +10,16 @@ mod steps;
 
 use std::sync::Arc;
 
-use crate::analysis::guard::Scope;
-use crate::code::{Machine, Stop};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{Sources, Span};
 use crate::model::{Edge, Link, Model, Named, Pace, Party, Remark};
-use crate::source::{Sources, Span};
+use crate::semantics::evaluate::{Evaluator, Stop};
+use crate::semantics::guard::Scope;
 
 pub use self::bounds::{ClockBounds, Keep};
 pub use self::guidance::suggest;
-pub use crate::code::ClockUpdate;
-pub use crate::import::names;
+pub use crate::model::names;
+pub use crate::semantics::evaluate::ClockUpdate;
 pub use crate::zone::{Bound, Constraint, Zone};
 
 /// The location of each process, and then the value of each variable.
@@ -139,7 +139,7 @@ impl System {
     /// None if the variables make an invariant false, so that the state cannot be entered.
     pub fn stay(&self, state: &[i64]) -> Result<Option<Stay>, Fault> {
         let Ok(invariant) = self.invariant(state)? else { return Ok(None) };
-        let horizon = self.timeouts(state)?.into_iter().map(|timeout| timeout.horizon()).collect();
+        let horizon = self.timeouts(state)?.into_iter().map(|(.., timer)| timer.horizon()).collect();
         let invariant = invariant.into_iter().map(|(constraint, _)| constraint).collect();
         Ok(Some(Stay { invariant, horizon, is_urgent: self.urgency(state)?.is_some() }))
     }
@@ -153,7 +153,7 @@ impl System {
         for process in 0..self.model.processes.len() {
             let location = self.location(state, process);
             let Some(invariant) = &location.invariant else { continue };
-            let formula = self.scope(state).formula(Some(invariant))?;
+            let formula = self.scope(state).condition(Some(invariant))?;
             if formula.value() == Some(false) {
                 return Ok(Err(process));
             }
@@ -190,34 +190,17 @@ impl System {
     }
 
     pub(crate) fn attempt(&self, state: &[i64], step: &Step) -> Result<Arrival, Refusal> {
-        let (mut machine, mut target) = (Machine::new(self.values(state)), State::from(state));
+        let (mut evaluator, mut target) = (Evaluator::new(self.values(state)), State::from(state));
         for &(process, edge) in &step.edges {
             let edge = self.edge(state, process, edge);
             if matches!(edge.remark, Some(Remark::Fail(_))) {
                 return Err(Refusal::Fails);
             }
             target[process] = edge.target as i64;
-            self.update(edge, &mut machine).map_err(Refusal::Stopped)?;
+            crate::semantics::edge::take(&self.model, edge, &mut evaluator).map_err(Refusal::Stopped)?;
         }
-        target[self.model.processes.len()..].copy_from_slice(&machine.variables);
-        Ok(Arrival { state: target, clocks: machine.clocks })
-    }
-
-    fn update(&self, edge: &Edge, machine: &mut Machine<'_>) -> Result<(), Stop> {
-        machine.clocks.extend(edge.resets.iter().map(|clock| ClockUpdate {
-            clock: clock + 1,
-            from: 0,
-            nanos: 0,
-        }));
-        for (index, expr) in &edge.updates {
-            let (value, variable) = (machine.value(expr)?, &self.model.variables[*index]);
-            let (min, max) = (variable.min, variable.max);
-            if !(min..=max).contains(&value) {
-                return Err(Stop::Range { span: expr.span, variable: Some(*index), value, min, max });
-            }
-            machine.variables.to_mut()[*index] = value;
-        }
-        edge.program.iter().try_for_each(|program| machine.value(program).map(drop))
+        target[self.model.processes.len()..].copy_from_slice(&evaluator.variables);
+        Ok(Arrival { state: target, clocks: evaluator.clocks })
     }
 
     pub(crate) fn location(&self, state: &[i64], process: usize) -> &crate::model::State {

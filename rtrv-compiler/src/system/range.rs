@@ -1,8 +1,8 @@
 //! The values that an expression can have, judged by the declared ranges of its variables.
 
-use crate::code::{Code, Store};
-use crate::expr::{BinaryOp, Expr, ExprKind, UnaryOp};
 use crate::model::Variable;
+use crate::model::expr::{BinaryOp, Expr, ExprKind, UnaryOp};
+use crate::model::expr::{Code, Store};
 
 /// The least and the most.
 type Range = (i64, i64);

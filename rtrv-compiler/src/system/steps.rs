@@ -1,28 +1,16 @@
 //! The steps out of a state.
 
-use super::{Bound, Constraint, Fault, Step, System};
-use crate::analysis::guard::Formula;
-use crate::diagnostic::Diagnostic;
-use crate::model::{Pace, Party, Trigger};
-use crate::source::Span;
+use super::{Constraint, Fault, Step, System};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
+use crate::model::{Pace, Party};
+use crate::semantics::edge::Timer;
+use crate::semantics::guard::ClockCondition;
 
 /// The ways in which one link can be taken in one state.
 const MAX_WAYS: usize = 65_536;
 /// The edges and bounds in all the steps of one state.
 const MAX_SIZE: usize = 4_000_000;
-
-pub(super) struct Timeout {
-    process: usize,
-    edge: usize,
-    clock: usize,
-    after: i64,
-}
-
-impl Timeout {
-    pub(super) fn horizon(&self) -> Constraint {
-        Constraint::upper(self.clock, Bound::at_most(self.after))
-    }
-}
 
 impl System {
     /// The steps that the variables allow, in a fixed order.
@@ -31,17 +19,13 @@ impl System {
     }
 
     pub(super) fn all_steps(&self, state: &[i64], has_precedence: bool) -> Result<Vec<Step>, Diagnostic> {
-        // Of timeouts that are due the first goes ahead of the others, and of every event.
-        let (mut steps, mut stable) = (Vec::new(), Vec::new());
-        for Timeout { process, edge, clock, after } in self.timeouts(state)? {
-            let due = Constraint::at_least(clock, after);
-            steps.push(Step {
-                link: None,
-                edges: vec![(process, edge)],
-                guard: [&stable[..], &[due]].concat(),
-            });
-            stable.extend(has_precedence.then(|| due.negated()));
+        let timeouts = self.timeouts(state)?;
+        let (mut guards, mut stable) = Timer::in_turn(timeouts.iter().map(|&(.., timer)| timer));
+        if !has_precedence {
+            (guards, stable) = (timeouts.iter().map(|(.., timer)| vec![timer.due()]).collect(), vec![]);
         }
+        let step = |(&(process, edge, _), guard)| Step { link: None, edges: vec![(process, edge)], guard };
+        let mut steps: Vec<_> = timeouts.iter().zip(guards).map(step).collect();
         let mut links = self.leaderless.clone();
         links.reserve(self.leads.len());
         for (process, leads) in self.leads.iter().enumerate() {
@@ -67,14 +51,13 @@ impl System {
         Ok(steps)
     }
 
-    pub(super) fn timeouts(&self, state: &[i64]) -> Result<Vec<Timeout>, Diagnostic> {
+    /// Each with its process and its edge.
+    pub(super) fn timeouts(&self, state: &[i64]) -> Result<Vec<(usize, usize, Timer)>, Diagnostic> {
         let (mut timeouts, scope) = (Vec::new(), self.scope(state));
         for process in (0..self.leads.len()).take_while(|_| self.has_timeouts) {
             for (edge, own) in self.location(state, process).edges.iter().enumerate() {
-                if let Trigger::Timeout { clock, bound } = &own.trigger
-                    && scope.formula(own.guard.as_ref())?.value() != Some(false)
-                {
-                    timeouts.push(Timeout { process, edge, clock: clock + 1, after: scope.duration(bound)? });
+                if let Some(timer) = Timer::of(own, &scope)? {
+                    timeouts.push((process, edge, timer));
                     break;
                 }
             }
@@ -131,7 +114,8 @@ impl System {
             let (Some(edge), None, false) = (offers.next(), offers.next(), party.is_optional) else {
                 return Ok(None);
             };
-            let formula = self.scope(state).formula(self.edge(state, party.process, edge).guard.as_ref())?;
+            let formula =
+                self.scope(state).condition(self.edge(state, party.process, edge).guard.as_ref())?;
             match formula.value() {
                 Some(false) => return Ok(Some(None)),
                 Some(true) => {}
@@ -155,9 +139,9 @@ impl System {
     fn ways(&self, state: &[i64], party: &Party, span: Span) -> Result<Vec<Way>, Diagnostic> {
         let (mut ways, mut guards, mut size) = (Vec::new(), Vec::new(), 0);
         let alternatives =
-            |formula: &Formula| formula.alternatives(MAX_WAYS).ok_or_else(|| too_many_ways(span));
+            |formula: &ClockCondition| formula.alternatives(MAX_WAYS).ok_or_else(|| too_many_ways(span));
         for edge in self.offers(state, party) {
-            let guard = self.scope(state).formula(self.edge(state, party.process, edge).guard.as_ref())?;
+            let guard = self.scope(state).condition(self.edge(state, party.process, edge).guard.as_ref())?;
             let known = ways.len();
             match guard.value() {
                 Some(false) => continue,
@@ -172,7 +156,7 @@ impl System {
         }
         if party.is_optional {
             ways.extend(
-                alternatives(&Formula::Any(guards).negated())?.into_iter().map(|guard| (None, guard)),
+                alternatives(&ClockCondition::Any(guards).negated())?.into_iter().map(|guard| (None, guard)),
             );
         }
         Ok(ways)

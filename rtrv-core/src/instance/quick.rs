@@ -12,6 +12,12 @@ use crate::time::Instant;
 pub type NativeStep = Arc<dyn Fn(&mut [u64], u16, u64) -> bool + Send + Sync>;
 
 impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
+    /// The table's quick step alone, without an engine to find the instance.
+    #[inline(always)]
+    pub fn accept_event(&mut self, event: u16, now: Instant) -> Option<Outcome> {
+        self.accept(None, (event, self.program.route(event)?), None, now)
+    }
+
     /// Takes an event if there is nothing to report. With a `key`, it starts a stopped instance first.
     ///
     /// If it declines, it may have started the instance and taken silent timeouts, as the general step would.

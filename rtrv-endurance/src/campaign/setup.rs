@@ -14,7 +14,7 @@ use super::Error;
 use crate::aging::window::Transient;
 use crate::aging::{MEMORY_TOLERANCE, TIME_TOLERANCE, parse_percent};
 use crate::soak::Plan;
-use crate::soak::plan::{Size, Time, Words};
+use crate::soak::plan::{CommandLine, Size, Time};
 use crate::soak::scaling::{self, StressFactor};
 
 const VERSION: i64 = 1;
@@ -121,7 +121,7 @@ struct Written {
     #[serde(default)]
     transient: Transient,
     floor: Option<Size>,
-    reset: Option<Words>,
+    reset: Option<CommandLine>,
     seed: Option<u64>,
     combinations: Option<Spanned<Vec<Spanned<Vec<Level>>>>>,
     factor: Spanned<Vec<WrittenFactor>>,

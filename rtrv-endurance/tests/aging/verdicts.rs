@@ -2,7 +2,7 @@
 
 use rtrv_endurance::aging::stats::{Point, lag_one, lag_one_factor};
 use rtrv_endurance::aging::window::Transient;
-use rtrv_endurance::aging::{Finding, Options, Role, Trend, Verdict};
+use rtrv_endurance::aging::{Analysis, Finding, Options, Recording, Role, Trend, Verdict};
 
 use crate::reference::case;
 use crate::support::{assert_near, noise, points, series};
@@ -129,11 +129,55 @@ fn a_long_series_is_thinned_and_keeps_its_knee() {
 }
 
 #[test]
-fn a_late_onset_is_pointed_out() {
-    let series = series(Role::Memory(1.0), &points((0..200).map(|t| f64::from(t.max(170)))));
-    let finding = Finding::new(&series, &Options::default());
-    assert_eq!(finding.verdict, Verdict::Steps);
-    assert_eq!(finding.notes, ["the last fifth of the run has a trend of its own: see it with --from 160s"]);
+fn aging_that_begins_late_is_aging_with_its_own_slope() {
+    for (onset, earlier) in [(120, 0.0), (170, 0.0), (185, 0.0), (150, 0.2)] {
+        let value = |(noise, t): (f64, i32)| {
+            noise + earlier * f64::from(t) + (3.0 - earlier) * f64::from((t - onset).max(0))
+        };
+        let series = series(Role::Memory(1.0), &points(noise(3, 0.0).zip(0..200).map(value)));
+        let finding = Finding::new(&series, &Options::default());
+        assert!(finding.is_aging() && finding.onset().is_some(), "{onset}");
+        assert_near(finding.start as f64, onset.into(), 3.0);
+        assert_near(finding.real_trend().unwrap().line.slope, 3.0, 0.2);
+    }
+    let step = series(Role::Memory(1.0), &points((0..200).map(|t| f64::from(t.clamp(170, 178)))));
+    assert!(!Finding::new(&step, &Options::default()).is_aging());
+}
+
+/// In how many of 100 runs any of `count` series is aging, and in how many the first is. It rises by `leak` in all.
+fn runs_with_aging(count: u64, phi: f64, leak: f64) -> (usize, usize) {
+    let run = |run: u64| {
+        let one = |index: u64| {
+            let slope = if index == 0 { leak / 60.0 } else { 0.0 };
+            series(
+                Role::Other,
+                &points(noise(1000 * run + index, phi).zip(0..60).map(|(y, t)| y + slope * f64::from(t))),
+            )
+        };
+        let recording = Recording { series: (0..count).map(one).collect(), ..Recording::default() };
+        let analysis = Analysis::new(&recording, &Options::default(), |_| ());
+        (usize::from(analysis.is_aging()), usize::from(analysis.findings[0].is_aging()))
+    };
+    let found = (0..100).map(run).fold((0, 0), |sum, one| (sum.0 + one.0, sum.1 + one.1));
+    println!("{count} series, phi {phi}, leak {leak}: {found:?}");
+    found
+}
+
+#[test]
+fn false_alarms_stay_rare_however_many_series_there_are() {
+    for (count, phi) in [(1, 0.0), (1, 0.9), (10, 0.0), (10, 0.9), (50, 0.5), (200, 0.0)] {
+        assert!(runs_with_aging(count, phi, 0.0).0 <= 10);
+    }
+}
+
+#[test]
+fn many_series_of_wandering_noise_are_not_aging() {
+    assert!(runs_with_aging(200, 0.9, 0.0).0 <= 10);
+}
+
+#[test]
+fn one_leak_among_200_series_is_found() {
+    assert!(runs_with_aging(200, 0.0, 6.0).1 >= 95);
 }
 
 #[test]

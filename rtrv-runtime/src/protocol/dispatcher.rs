@@ -15,6 +15,9 @@ use super::owner::Owner;
 use super::region::Status;
 use super::tally::Count;
 
+/// The most nanoseconds by which a sleeping loop's timer rings before its deadline.
+const TIMER_LEAD: u64 = 100_000;
+
 /// The monitors of one spec, driven by one thread at a time.
 #[repr(C)]
 pub(crate) struct Dispatcher<L> {
@@ -331,8 +334,11 @@ impl<L: Link> Dispatcher<L> {
         }
         let grace = self.owner.committer.region.grace;
         let foreseen = wakes_at.as_nanos().saturating_add(self.shortest_deadline).saturating_add(grace);
-        let first = self.first_alarm();
-        self.owner.committer.set_timer(first.min(foreseen));
+        let first = self.first_alarm().min(foreseen);
+        // The timer rings on this CPU, which must then wake the alarm side's. That is done ahead of the deadline.
+        let lead =
+            if first == NEVER { 0 } else { (first.saturating_sub(wakes_at.as_nanos()) / 8).min(TIMER_LEAD) };
+        self.owner.committer.set_timer(first - lead);
     }
 
     /// Whether an alarm has passed that the owner has not acted on. It would ring again at each sleep.

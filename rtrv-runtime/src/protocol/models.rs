@@ -27,7 +27,7 @@ const SPEC: &str = "
 /// Sees every event too, so that each commit has two instances.
 const BYSTANDER: &str = "monitor Other { initial state S { on open; on beat; on hurry; } }";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Mode {
     Lazy,
     Eager,
@@ -149,7 +149,6 @@ impl Alarm {
 /// Explores `scenario` from a started monitor at time zero.
 fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
     for &mode in modes {
-        println!("{mode:?}");
         let text = SPEC.replace("KEYS", if mode == Mode::Keyed { "[1]" } else { "" });
         let text = match mode {
             Mode::Pair => text + BYSTANDER,
@@ -227,6 +226,18 @@ fn an_earlier_deadline_is_not_slept_through_after_a_kick() {
         alarm.wake();
         let (alarm, _) = race(alarm, Alarm::wake, || ["open", "hurry"].map(|name| app.event(name)));
         assert_eq!(alarm.play_out(), [(10, "Fast")]);
+    });
+}
+
+#[test]
+fn a_deadline_is_not_slept_through_when_the_loop_sets_the_timer() {
+    explore(&[Mode::Lazy, Mode::Keyed], Recovery::Latch, |mut app, alarm| {
+        let cycle = || {
+            app.dispatcher.before_sleep(Instant::from_nanos(50));
+            app.event_at(50, "open");
+        };
+        let (alarm, ()) = race(alarm, Alarm::wake, cycle);
+        assert_eq!(alarm.play_out(), [(150, "Slow")]);
     });
 }
 

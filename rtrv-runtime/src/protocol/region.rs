@@ -244,19 +244,25 @@ impl Region {
         self.instance(place, slot, self.programs().get(monitor)?.words())
     }
 
+    /// The copy in force, whose words are then whole. It is `None` if the owner has moved on while we looked:
+    /// a copy that is still being staged would pass [`is_current`](Self::is_current) later, with its old words.
+    pub(super) fn version_in_force(&self, shared: &SharedInstance<'_>) -> Option<Version> {
+        let generation = self.generation();
+        Some(shared.version(generation)).filter(|version| version.tag <= generation)
+    }
+
     /// Whether what has just been read of `version` is whole, and in force.
     pub(super) fn is_current(&self, shared: &SharedInstance<'_>, version: Version) -> bool {
         // SNAPSHOT, acquire: if we read a word of a later generation, the commit before that is seen.
         fence(Acquire);
-        let generation = self.generation();
-        version.tag <= generation && shared.version(generation) == version
+        self.version_in_force(shared) == Some(version)
     }
 
     /// Copies every instance that has ever been stepped, but for those that are stepped meanwhile.
     pub(super) fn snapshots(&self) -> impl Iterator<Item = Snapshot> {
         let copy = |monitor: usize, slot: usize| {
             let shared = self.locate(monitor, slot)?;
-            let version = Some(shared.version(self.generation())).filter(|version| version.tag != 0)?;
+            let version = self.version_in_force(&shared).filter(|version| version.tag != 0)?;
             let mut words = vec![0; self.programs().get(monitor)?.words()];
             shared.read(version, &mut words);
             self.is_current(&shared, version).then_some(Snapshot { monitor, slot, words, version })

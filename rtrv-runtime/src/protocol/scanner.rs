@@ -162,14 +162,16 @@ impl<R: Reporter> Scan<'_, R> {
     fn instance(&mut self, monitor: usize, slot: usize) -> u64 {
         let region = self.region;
         let Some(shared) = region.locate(monitor, slot) else { return NEVER };
-        let version = shared.version(region.generation());
-        let alarm = shared.alarm(version);
-        let next = match shared.claimed(self.side, version).missed {
-            true => Some(NEVER),
-            false if self.until < alarm => Some(alarm),
-            false => self.report(monitor, slot, &shared, version),
-        };
-        next.filter(|_| region.is_current(&shared, version)).unwrap_or_else(|| {
+        let next = region.version_in_force(&shared).and_then(|version| {
+            let alarm = shared.alarm(version);
+            let next = match shared.claimed(self.side, version).missed {
+                true => Some(NEVER),
+                false if self.until < alarm => Some(alarm),
+                false => self.report(monitor, slot, &shared, version),
+            };
+            next.filter(|_| region.is_current(&shared, version))
+        });
+        next.unwrap_or_else(|| {
             // What we read may not be committed yet; then the alarm in force is in the other copy.
             region.places.get(monitor).inspect(|place| region.mark(place, self.side, slot));
             shared.earlier_alarm()

@@ -249,10 +249,7 @@ impl Client {
 }
 
 fn no_room() -> Error {
-    Error::System(
-        "find room in the supervisor's region (see `rtrv supervise --help`)",
-        ErrorKind::OutOfMemory.into(),
-    )
+    Error::System("find room in the supervisor's region", ErrorKind::OutOfMemory.into())
 }
 
 impl Registration {

@@ -30,16 +30,15 @@ fn ordinary_ways_of_saving_make_no_difference() {
 #[test]
 fn encodings_make_no_difference() {
     let text = "time (µs),event,key,note\r\n0,open,7,😀\r\n1500,flush,,é\r\n";
-    for mark in ["", "\u{feff}"] {
-        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
-            assert_eq!(
-                read(format!("{mark}{text}").encode_utf16().flat_map(unit).collect::<Vec<_>>()),
-                sample()
-            );
-        }
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let saved = |mark: &str| format!("{mark}{text}").encode_utf16().flat_map(unit).collect::<Vec<_>>();
+        assert_eq!(read(saved("\u{feff}")), sample());
+        refuses(saved(""), 1, "UTF-16 without a byte order mark");
     }
-    assert_eq!(read(b"time (\xb5s),event,key\n0,open\xa0,7\n1\xa0500,flush,\n"), sample());
-    assert_eq!(read(b"time_ns,event\n2,\x80\xe9").unwrap()[0].1, "€é");
+    assert_eq!(read(b"time (\xb5s),event,key,note\n0,open,7,\xe9\n1500,flush,,\x80\n"), sample());
+    assert_eq!(read(b"time,event,key\n0\xb5s,open,7\n1500 \xb5s,flush,\n"), sample());
+    refuses(b"time_ns,event\n2,\x80\xe9", 2, "Windows-1252");
+    refuses(b"time_ns,event\n1\xa0500,open", 2, "Windows-1252");
 }
 
 #[test]

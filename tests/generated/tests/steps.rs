@@ -63,7 +63,7 @@ fn compare<E: SpecEvent>(spec: &Spec<E>, typed: &[E], sample: &Sample) -> usize 
         generated.start();
         plain.start();
         for (index, (event, now)) in events(table, trace).enumerate() {
-let (number, key) = (event.number(), event.key());
+            let (number, key) = (event.number(), event.key());
             if index % 2 == 0 {
                 clock.advance_to(now)
             } else {

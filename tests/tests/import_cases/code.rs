@@ -135,3 +135,53 @@ fn a_kernel_invariant_on_the_wrong_line_is_not_dropped() {
     let model = r#"digraph g { "__init_s" -> "s"; "s" [label = "s;clk < 1ms"]; "s" -> "s" [label = "a;reset(clk)"]; }"#;
     assert_refused(model, "the first line of a state's label is its name");
 }
+
+#[test]
+fn a_choice_can_be_assigned_to_and_passed_by_reference() {
+    assert_holds(
+        "int v = 1, w; int[0,9] u;",
+        "(v > 0 ? w : u) = 50, (v < 0 ? w : u) += 3",
+        "w == 50 && u == 3",
+    );
+    assert_holds("int v, w, u;", "(v == 0 ? w : u)++, (v == 1 ? w : u)--", "w == 1 && u == -1");
+    assert_holds("int v, p[2], q[2];", "(v == 0 ? p : q)[1] = 4", "p[1] == 4 && q[1] == 0");
+    assert_holds("int v = 1, w, u; void f(int &r) { r = 7; }", "f(v == 0 ? w : u)", "w == 0 && u == 7");
+    assert_refused(&updating("int v;", "(v == 0 ? 1 : v) = 2"), "expected a variable");
+}
+
+#[test]
+fn a_name_may_hold_a_hash_and_a_line_may_be_continued() {
+    assert_holds("int v#1 = 1 + \\\n2;", "v#1++", "v#1 == 4");
+}
+
+#[test]
+fn a_refusal_names_its_true_cause() {
+    let many = network(
+        "typedef int[0,1999] id_t;",
+        &template("T", "const id_t id", &[["s", "s", "", "", ""]]),
+        "system T;",
+    );
+    assert_refused(&many, "over the limit of 1024 processes");
+    assert_refused(&many.replace("const id_t", "const int"), "needs an argument");
+    let edges = [["ok_a", "ok_a", "", "a!", ""], ["ok_a", "ok_a", "", "", ""]];
+    let monitaal = network("", &template("P", "", &edges), "system P;")
+        .replace("id='ok_a'/>", "id='ok_a'><name>ok_a</name></location>");
+    let unlabelled = monitaal.replace("<label kind='synchronisation'></label>", "");
+    assert_refused(&unlabelled, "this edge has no event");
+    assert_refused(
+        "system:s\nevent:a\nprocess:P\nclock:1:y\nlocation:P:l{initial:}\nedge:P:l:l:a{do:y:=0}",
+        "write `=`",
+    );
+}
+
+#[test]
+fn a_selected_index_picks_one_row_of_an_array_of_channels() {
+    let model = |size: u32| {
+        let edges = template("P", "", &[["s", "s", "", "c[v][o]!", "v = o"]]);
+        let edges =
+            edges.replace("</transition>", "<label kind='select'>o : int[0,N-1]</label></transition>");
+        network(&format!("const int N = {size}; chan c[N][N]; int[0,N-1] v;"), &edges, "system P;")
+    };
+    assert_eq!(violation(&model(60), &[(1, "c[0][7]"), (2, "c[7][3]"), (3, "c[7][3]")]), Some(3));
+    assert_refused(&model(256).replace("v = o", &["v = o"; 30].join(", ")), "narrow the `select`");
+}

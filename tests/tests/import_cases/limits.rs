@@ -38,7 +38,7 @@ fn all_constants_share_one_allowance() {
 fn loops_in_guards_count_as_work() {
     let model = lone(&(SLOW.to_owned() + "int v;"), &[["s", "s", "f(v) < 30000", "a!", "v++"]]);
     let errors = compiler().limit(Limit::Work, 50).compile_str("model", &model).unwrap_err().to_string();
-    assert!(errors.contains("--max-work"), "{errors}");
+    assert!(errors.contains("Limit::Work"), "{errors}");
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn long_invariants_count_as_work() {
     let model = lone("clock x; int v;", &[["s", "s", "", "a!", "v++"]]);
     let model = model.replace("<location id='s'/>", &format!("<location id='s'>{invariant}</location>"));
     let errors = compiler().compile_str("model", &model).unwrap_err().to_string();
-    assert!(errors.contains("--max-work"), "{errors}");
+    assert!(errors.contains("Limit::Work"), "{errors}");
 }
 
 #[test]

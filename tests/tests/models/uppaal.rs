@@ -327,12 +327,12 @@ fn a_search_is_warned_of_a_lone_process_that_would_block() {
     for (channel, is_warned) in [("chan a;", true), ("broadcast chan a;", false)] {
         let text = single(channel, &["l", "l -> l | | | a!"]);
         let system = Compiler::new().system("model", text.as_bytes(), None).unwrap();
-        assert_eq!(system.warnings().to_string().contains("`--template P`"), is_warned);
+        assert_eq!(system.warnings().to_string().contains(r#"`Compiler::template("P")`"#), is_warned);
     }
 }
 
 #[test]
 fn a_limit_suggests_a_search() {
     let errors = millis().limit(Limit::States, 5).compile_str("lift.xml", LIFT).unwrap_err().to_string();
-    assert!(errors.contains("--max-states") && errors.contains("`rtrv search`"), "{errors}");
+    assert!(errors.contains("Limit::States") && errors.contains("`rtrv search`"), "{errors}");
 }

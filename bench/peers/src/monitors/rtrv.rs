@@ -1,17 +1,25 @@
-//! rtrv's step, on a table that is loaded at run time.
+//! rtrv's step as a build script generates it, with the general step for whatever that declines.
 
-use std::hint::black_box;
-
-use rtrv_core::internal::{self, Command, Engine, Silent, zeroed_words};
-use rtrv_core::{Instant, Outcome, Table};
+use rtrv_core::internal::{Input, Program};
+use rtrv_core::{Instant, Outcome, Recovery, Table, Verdict};
 
 use crate::job::{Event, Monitor, UNIT_NANOS};
 
-const TABLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/rtrv.bin"));
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/rtrv.rs"));
+}
 
 pub struct Rtrv {
     table: Table<'static>,
-    engine: Engine<'static>,
+    program: Program<'static>,
+    words: [u64; 7],
+}
+
+impl Rtrv {
+    #[cold]
+    fn apply(&mut self, input: Input, now: Instant) -> Outcome {
+        self.program.instance(&mut self.words[..]).apply(input, now, Recovery::Latch, &mut ())
+    }
 }
 
 impl Monitor for Rtrv {
@@ -19,10 +27,10 @@ impl Monitor for Rtrv {
     type Input = (u16, Instant);
 
     fn new() -> Self {
-        let table = Table::from_bytes(black_box(TABLE)).unwrap();
-        let mut engine = Engine::new(table, zeroed_words);
-        engine.command(Command::Start, Instant::ZERO, &mut Silent);
-        Self { table, engine }
+        let table = generated::SPEC.table().unwrap();
+        let mut monitor = Self { table, program: table.monitors().next().unwrap().program(), words: [0; 7] };
+        monitor.apply(Input::Start, Instant::ZERO);
+        monitor
     }
 
     fn input(&self, event: Event) -> Self::Input {
@@ -33,11 +41,12 @@ impl Monitor for Rtrv {
     #[inline(always)]
     fn event(&mut self, (event, now): Self::Input) -> bool {
         // An ignored event would be cheap, so it counts as an alarm too.
-        self.engine.event(internal::Event::new(event, None), now, &mut Silent) != Outcome::Accepted
+        !generated::rtrv_steps::step_0(&mut self.words, event, now.as_nanos())
+            && self.apply(Input::Event(event), now) != Outcome::Accepted
     }
 
     fn silence(&mut self, time: u64) -> bool {
-        self.engine.command(Command::Tick, Instant::from_nanos(time * UNIT_NANOS), &mut Silent);
-        self.engine.verdict() == rtrv_core::Verdict::Violated
+        self.apply(Input::Tick, Instant::from_nanos(time * UNIT_NANOS));
+        self.program.instance(&self.words[..]).verdict() == Verdict::Violated
     }
 }

@@ -3,11 +3,11 @@
 use super::Lowering;
 use super::scope::Binding;
 use super::value::{Type, first_clock};
-use crate::diagnostic::Diagnostic;
-use crate::expr::Comparison;
+use crate::diagnostics::Diagnostic;
 use crate::front::ast::{self, Body, Expr, Name, Parameter, ParameterKind};
 use crate::front::limits::BYTES_PER_PIECE;
 use crate::front::wording;
+use crate::model::expr::Comparison;
 use crate::model::{Condition, Model, Named, Process, State, Variable};
 
 impl<'a> Lowering<'a> {

@@ -3,11 +3,11 @@
 use super::Lowering;
 use super::scope::Binding;
 use super::value::Type;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::ast::{Constant, Expr, ExprKind};
 use crate::front::limits::{MAX_CONSTANT_DEPTH, exceeded};
 use crate::front::wording;
-use crate::source::Span;
 
 /// A constant that waits for those it names.
 struct Frame<'a> {

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::Lowering;
 use super::scope::ascending;
 use super::value::{Term, Type, first_clock};
-use crate::diagnostic::Diagnostic;
-use crate::expr::{BinaryOp, Expr, ExprKind};
+use crate::diagnostics::Diagnostic;
 use crate::front::ast::{self, Body};
+use crate::model::expr::{BinaryOp, Expr, ExprKind};
 use crate::model::{Condition, Edge, State, Trigger};
 
 impl Lowering<'_> {

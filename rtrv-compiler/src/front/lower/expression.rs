@@ -3,12 +3,12 @@
 use super::Lowering;
 use super::scope::{Binding, Wanted};
 use super::value::{Term, Type, Value, first_clock};
-use crate::diagnostic::Diagnostic;
-use crate::expr::{self, BinaryOp, UnaryOp};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::ast::{Call, Expr, ExprKind};
 use crate::front::wording;
 use crate::model::Condition;
-use crate::source::Span;
+use crate::model::expr::{self, BinaryOp, UnaryOp};
 
 const FUNCTIONS: [&str; 4] = ["min", "max", "count_ones", "distinct"];
 

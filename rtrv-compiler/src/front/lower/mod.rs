@@ -17,9 +17,9 @@ use super::ast::{Automaton, Name, Program};
 use super::limits::{MAX_EVENTS, MAX_MODEL_SIZE, MAX_MONITORS, exceeded};
 use super::overrides::Overrides;
 use super::report::Report;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{Sources, Span};
 use crate::model::{Named, Spec};
-use crate::source::{Sources, Span};
 use scope::Scope;
 
 /// The model, which is whole only if no error was reported.

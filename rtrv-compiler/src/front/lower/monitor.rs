@@ -4,13 +4,13 @@ use super::expression::wrong_count;
 use super::scope::{Binding, Scope};
 use super::value::Type;
 use super::{Instance, Lowering, Template};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Sources;
 use crate::front::ast::{Automaton, Call, Definition, Expr, Monitor, Name, Parameter, ParameterKind};
 use crate::front::limits::{MAX_CAPACITY, MAX_CLOCKS, MAX_INSTANCES, exceeded};
 use crate::front::report::Report;
 use crate::front::{load, wording};
 use crate::model::{Model, Process};
-use crate::source::Sources;
 
 impl<'a> Lowering<'a> {
     pub(super) fn monitor(&mut self, monitor: &'a Monitor) -> Model {

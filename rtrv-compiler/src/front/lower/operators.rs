@@ -3,11 +3,11 @@
 use super::Lowering;
 use super::value::Type::{Bool, Int, Time};
 use super::value::{Term, Type, Value};
-use crate::diagnostic::Diagnostic;
-use crate::expr::{BinaryOp, Comparison, Expr, ExprKind, UnaryOp};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::ast::OPERATORS;
 use crate::model::Condition;
-use crate::source::Span;
+use crate::model::expr::{BinaryOp, Comparison, Expr, ExprKind, UnaryOp};
 
 type Operand = (Value, Span);
 

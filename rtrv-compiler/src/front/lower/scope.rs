@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use super::Lowering;
 use super::value::Type;
-use crate::diagnostic::Diagnostic;
-use crate::expr::BinaryOp;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::ast::{Constant, Expr, ExprKind, Name};
 use crate::front::wording;
-use crate::source::Span;
+use crate::model::expr::BinaryOp;
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {

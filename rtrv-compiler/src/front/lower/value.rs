@@ -2,9 +2,9 @@
 
 use rtrv_core::Duration;
 
-use crate::expr::{Expr, ExprKind};
+use crate::diagnostics::source::Span;
 use crate::model::Condition;
-use crate::source::Span;
+use crate::model::expr::{Expr, ExprKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Type {

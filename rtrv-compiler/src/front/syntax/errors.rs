@@ -1,13 +1,13 @@
-//! Words syntax errors in the language's terms.
+//! Wording syntax errors in the language's terms.
 
 use pest::Parser;
 use pest::error::{Error, ErrorVariant, InputLocation};
 use pest::iterators::Pair;
 
 use super::{Builder, Grammar, Rule, literal};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::wording;
-use crate::source::Span;
 
 const ITEM_WORDS: &[&str] = &["use", "const", "event", "automaton", "monitor"];
 const MEMBER_WORDS: &[&str] = &["const", "require", "clock", "var", "initial", "final", "state", "on"];
@@ -94,7 +94,7 @@ impl<'a> Builder<'a> {
             .push(Diagnostic { help, ..mismatch(&wording::quoted_choices(keywords), found).label(span, "") });
     }
 
-    /// Words the error of a parse that began at `offset`.
+    /// Wording the error of a parse that began at `offset`.
     pub(super) fn unexpected(&self, offset: u32, error: &Error<Rule>) -> Diagnostic {
         let at = offset + position(error);
         let index = self.token_index(at);

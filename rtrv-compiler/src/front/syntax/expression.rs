@@ -3,11 +3,11 @@
 use pest::iterators::Pair;
 
 use super::{Builder, Parts, Rule, literal};
-use crate::diagnostic::Diagnostic;
-use crate::expr::{BinaryOp, UnaryOp};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::ast::{Call, Expr, ExprKind, Name, OPERATORS};
 use crate::front::limits::{MAX_EXPRESSION_DEPTH, exceeded};
-use crate::source::Span;
+use crate::model::expr::{BinaryOp, UnaryOp};
 
 impl Builder<'_> {
     /// An expression, which is `Invalid` after an error.

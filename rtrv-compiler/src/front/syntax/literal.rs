@@ -4,7 +4,7 @@ use std::num::IntErrorKind;
 
 use rtrv_core::{Duration, ParseDurationError};
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 use crate::front::ast::ExprKind;
 use crate::front::wording;
 

@@ -11,7 +11,7 @@ use pest::iterators::{Pair, Pairs};
 
 use super::ast::{Expr, Item, Name};
 use super::report::Report;
-use crate::source::{FileId, Span};
+use crate::diagnostics::source::{FileId, Span};
 use grammar::{Grammar, Rule};
 
 mod grammar {

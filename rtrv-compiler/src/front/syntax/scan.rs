@@ -1,10 +1,10 @@
 //! A flat pass before the recursive parser: it enforces the limits that protect that parser, and finds
 //! the tokens that errors point at.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{FileId, Span};
 use crate::front::ast::OPERATORS;
 use crate::front::limits::{MAX_NESTING, MAX_STRING_BYTES, MAX_TOKENS, MAX_WORD_BYTES, exceeded};
-use crate::source::{FileId, Span};
 
 /// Symbols other than operators, and those of other languages that an error should quote whole.
 const SYMBOLS: [&str; 8] = ["..=", "..", "->", "=>", "::", ":=", "+=", "-="];

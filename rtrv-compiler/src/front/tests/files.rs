@@ -8,19 +8,23 @@ use crate::front::{MAX_FILE_BYTES, decode};
 fn common_encodings_decode_alike() {
     let saved = "\u{feff}// Größe – µ\r\nconst A = 5µs;\r";
     let utf16 = |unit: fn(u16) -> [u8; 2]| saved.encode_utf16().flat_map(unit).collect::<Vec<_>>();
-    let windows = b"// Gr\xf6\xdfe \x96 \xb5\r\nconst A = 5\xb5s;\n";
-    for bytes in [saved.as_bytes(), &utf16(u16::to_le_bytes), &utf16(u16::to_be_bytes), windows] {
+    for bytes in [saved.as_bytes(), &utf16(u16::to_le_bytes), &utf16(u16::to_be_bytes)] {
         assert_eq!(decode("a", bytes).as_deref(), Ok("// Größe – µ\nconst A = 5µs;\n"));
     }
-    for bytes in [&b"e\0v\0"[..], b"\0e\0v", b"ev\x1a"] {
-        assert_eq!(decode("a", bytes).as_deref(), Ok("ev"));
-    }
+    assert_eq!(decode("a", b"ev\x1a").as_deref(), Ok("ev"));
+    assert!(decode("a", b"e\0v\0").unwrap_err().notes[0].contains("byte order mark"));
+    let windows = |name: &[u8]| {
+        let text =
+            [b"// Gr\xf6\xdfe\r\nuse std; event ", name, b"; monitor M = min_gap(", name, b", 5\xb5s);"];
+        crate::Compiler::new().compile_bytes("a", &text.concat())
+    };
+    assert!(windows(b"a").is_ok() && windows(b"gr\xf6").unwrap_err().to_string().contains("Windows-1252"));
     accepted("\u{feff}event a; // é\rmonitor M {\r\n\tinitial state S { on a; /* /* */ } }\r\n// end");
 }
 
 #[test]
 fn binary_and_huge_files_are_refused() {
-    for bytes in [&b"\x7fELF\0\0"[..], b"\x89PNG\x1a\x01", b"e\0\0\0"] {
+    for bytes in [&b"\x7fELF\0\0"[..], b"\x89PNG\r\n\x1a\n\0", b"e\0\0\0"] {
         assert!(decode("a", bytes).unwrap_err().message.contains("binary"));
     }
     assert!(decode("a", &vec![b' '; MAX_FILE_BYTES]).is_ok());

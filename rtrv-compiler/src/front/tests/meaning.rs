@@ -1,7 +1,7 @@
 //! What valid specs lower to.
 
 use super::{accepted, refused, run, with_edges};
-use crate::expr::{Expr, ExprKind};
+use crate::model::expr::{Expr, ExprKind};
 use crate::model::{Condition, Edge, Remark, Spec, Trigger};
 
 fn show_expr(expr: &Expr) -> String {

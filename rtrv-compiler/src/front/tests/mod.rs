@@ -8,9 +8,9 @@ mod messages;
 use std::io;
 use std::path::Path;
 
+use crate::diagnostics::render::render;
+use crate::diagnostics::source::Sources;
 use crate::model::Spec;
-use crate::render::render;
-use crate::source::Sources;
 
 /// Lowers `text` as `spec.rtrv` beside `files`, and renders its diagnostics.
 fn run(text: &str, files: &[(&str, &str)], settings: &[(&str, &str)]) -> (Option<Spec>, String) {

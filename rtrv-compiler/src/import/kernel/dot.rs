@@ -1,8 +1,8 @@
 //! As much of Graphviz's DOT as an automaton needs: nodes and edges with their labels.
 
+use crate::diagnostics::source::{FileId, Span};
 use crate::import::limits::{MAX_DEPTH, within};
 use crate::import::lower::{Lowered, error};
-use crate::source::{FileId, Span};
 
 /// All texts are slices of the file, with their escapes as written.
 #[derive(Default)]
@@ -56,7 +56,7 @@ impl<'t> Parser<'t> {
         Span::of(self.file, self.text, &self.rest[..self.rest.chars().next().map_or(0, char::len_utf8)])
     }
 
-    fn expected(&self, what: &str) -> crate::diagnostic::Diagnostic {
+    fn expected(&self, what: &str) -> crate::diagnostics::Diagnostic {
         error(format!("expected {what}"), self.here())
     }
 

@@ -1,9 +1,9 @@
 //! What the labels of a hybrid automaton say: events, guards, resets and invariants.
 
-use crate::expr::Comparison;
+use crate::diagnostics::source::{FileId, Span};
 use crate::import::limits::{MAX_WORD_BYTES, within};
 use crate::import::lower::{Lowered, error};
-use crate::source::{FileId, Span};
+use crate::model::expr::Comparison;
 
 /// `variable OP value`.
 #[derive(Clone, Copy)]

@@ -4,20 +4,27 @@ pub(super) mod dot;
 mod labels;
 mod values;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::Settings;
+use super::lower::unknown;
+use crate::diagnostics::Diagnostic;
+use crate::model::names;
 
 use super::bindings::Bindings;
 use super::draft::{self, Draft};
 use super::limits::{MAX_KERNEL_CLOCKS, MAX_SIZE, within};
 use super::lower::build::{compare, number};
 use super::lower::{Lowered, error};
-use crate::expr::{Comparison, Expr, ExprKind};
+use crate::diagnostics::source::{FileId, Span};
+use crate::model::expr::{Comparison, Expr, ExprKind};
 use crate::model::{Condition, Edge, Model, Named, Process, State, Variable};
-use crate::source::{FileId, Span};
 use labels::{Alternative, Labels, Test, lines};
 use values::{Unit, Values, unit_of};
 
 const START: &str = "__init_";
+/// The state before an event that starts the monitor.
+const WAITING: &str = "not_yet_started";
 
 /// The automaton as its labels have it.
 #[derive(Default)]
@@ -28,7 +35,13 @@ struct Written<'t> {
     edges: Vec<Vec<(usize, Alternative<'t>)>>,
 }
 
-pub(super) fn read(file: FileId, text: &str, stem: String, bindings: &Bindings<'_>) -> Lowered<Draft> {
+pub(super) fn read(
+    file: FileId,
+    text: &str,
+    stem: String,
+    settings: &Settings,
+    bindings: &Bindings<'_>,
+) -> Lowered<Draft> {
     let labels = Labels { file, text };
     let first = dot::past_comments(text);
     let span = labels.span(first.lines().next().unwrap_or(first));
@@ -53,7 +66,51 @@ pub(super) fn read(file: FileId, text: &str, stem: String, bindings: &Bindings<'
         }
         states.push(state);
     }
-    let process = Process::new(reader.model.name.clone(), states, written.initial);
+    let (mut initial, mut starts) = (written.initial, names(&settings.starts));
+    let has_no_edge =
+        |event: &&String| written.edges[written.initial].iter().all(|(_, own)| own.event != *event);
+    starts.extend(
+        settings
+            .first_events
+            .iter()
+            .filter(|event| events.contains_key(event.as_str()))
+            .filter(has_no_edge)
+            .cloned(),
+    );
+    if let Some(unseen) = starts.iter().find(|name| !events.contains_key(name.as_str())) {
+        let error = unknown(
+            "event",
+            &Named { name: unseen.clone(), span },
+            BTreeSet::from_iter(events.into_keys()).into_iter(),
+        );
+        return Err(Diagnostic { labels: vec![], ..error });
+    }
+    if !starts.is_empty() {
+        // Every other state is a goal, so that a run in which the monitor never starts is pending and not ok.
+        if settings.finals.is_empty() {
+            states.iter_mut().for_each(|state| state.is_final = true);
+            reader.model.recurs = true;
+        }
+        let mut waiting = State::new(WAITING.to_owned(), span);
+        for (name, event) in BTreeMap::from_iter(events) {
+            let is_start = starts.iter().any(|start| start == name);
+            // Another first event is taken, as with `da_handle_start_run_event`.
+            if !is_start && settings.first_events.iter().any(|first| first == name) {
+                waiting
+                    .edges
+                    .extend(states[initial].edges.iter().filter(|edge| edge.events() == [event]).cloned());
+                continue;
+            }
+            let resets = (0..reader.model.clocks.len()).filter(|_| is_start).collect();
+            waiting.edges.push(Edge {
+                resets,
+                ..Edge::new(span, event, if is_start { initial } else { states.len() })
+            });
+        }
+        initial = states.len();
+        states.push(waiting);
+    }
+    let process = Process::new(reader.model.name.clone(), states, initial);
     reader.model.processes.push(process);
     draft.finish(reader.model, |_, _| true)
 }

@@ -2,10 +2,10 @@
 
 use rtrv_core::Duration;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::import::bindings::{Bindings, NOMINAL_UNIT, NeedKind};
 use crate::import::lower::Lowered;
-use crate::source::Span;
 
 const NANOS_PER_SECOND: i64 = 1_000_000_000;
 
@@ -42,7 +42,7 @@ impl Values<'_> {
             self.bindings.need(
                 NeedKind::Value(word.to_owned()),
                 span,
-                format!("give it with `--set {word}={example}`"),
+                format!("give it with `Compiler::set(\"{word}\", \"{example}\")`"),
             );
         }
         text
@@ -81,7 +81,7 @@ impl Values<'_> {
     fn jiffies(&self, count: i64, hertz: Option<&str>, span: Span) -> Lowered<Option<i64>> {
         let Some(text) = hertz else {
             if self.bindings.time_unit.is_none() {
-                let help = "give the kernel's ticks in a second with `--set HZ=250`, or a tick with `--time-unit 4ms`";
+                let help = "give the kernel's ticks in a second with `Compiler::set(\"HZ\", \"250\")`, or a tick with `Compiler::time_unit(\"4ms\")`";
                 self.bindings.need(NeedKind::Value("HZ".to_owned()), span, help);
             }
             return Ok(count.checked_mul(self.bindings.unit()));

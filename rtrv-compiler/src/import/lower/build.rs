@@ -1,9 +1,9 @@
 //! Builds expressions, and works out at once what is constant.
 
 use super::Type;
-use crate::code::{Cell, Code, Store};
-use crate::expr::{BinaryOp, Comparison, Expr, ExprKind, UnaryOp};
-use crate::source::Span;
+use crate::diagnostics::source::Span;
+use crate::model::expr::{BinaryOp, Comparison, Expr, ExprKind, UnaryOp};
+use crate::model::expr::{Cell, Code, Store};
 
 pub(in crate::import) fn number(value: i64, span: Span) -> Expr {
     Expr { kind: ExprKind::Constant(value), span }

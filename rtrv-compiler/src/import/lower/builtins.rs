@@ -2,11 +2,11 @@
 
 use super::build::{self, binary, block, known, load, number, store};
 use super::{Lowered, Lowering, Type};
-use crate::code::Code;
-use crate::expr::{BinaryOp, Comparison, Expr, UnaryOp};
+use crate::diagnostics::source::Span;
 use crate::import::syntax::{Term, unsupported};
 use crate::model::Named;
-use crate::source::Span;
+use crate::model::expr::Code;
+use crate::model::expr::{BinaryOp, Comparison, Expr, UnaryOp};
 
 const ON_DOUBLES: &[&str] = &[
     "acos", "asin", "atan", "atan2", "cbrt", "ceil", "cos", "cosh", "exp", "exp2", "fabs", "fint", "floor",

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use super::build::{self, block, number};
 use super::terms::{Meaning, evaluate};
 use super::{Binding, Lowered, Lowering, Place, Type, error, in_range};
-use crate::code::{Code, Store};
-use crate::expr::Expr;
+use crate::diagnostics::source::Span;
 use crate::front::wording::counted;
 use crate::import::syntax::{Declarator, Term, unsupported};
 use crate::model::Named;
-use crate::source::Span;
+use crate::model::expr::Expr;
+use crate::model::expr::{Code, Store};
 
 /// The error unless `name` gets one argument for each parameter.
 pub(in crate::import) fn check_count(name: &Named, parameters: usize, arguments: usize) -> Lowered<()> {

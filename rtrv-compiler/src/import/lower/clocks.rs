@@ -1,13 +1,16 @@
 //! Terms with clocks: their comparisons, and their assignments.
 
+use std::collections::BTreeSet;
+
 use super::build::{self, binary, known, number};
 use super::terms::Meaning;
 use super::{Lowered, Lowering, Type};
-use crate::code::{Cell, Code};
-use crate::expr::{BinaryOp, Comparison, Expr, UnaryOp};
+use crate::diagnostics::source::Span;
 use crate::import::syntax::unsupported;
 use crate::model::Condition;
-use crate::source::Span;
+use crate::model::expr::ExprKind;
+use crate::model::expr::{BinaryOp, Comparison, Expr, UnaryOp};
+use crate::model::expr::{Cell, Code};
 
 /// `plus - minus + offset`, in the model's unit.
 pub(super) struct Sum {
@@ -91,9 +94,14 @@ impl Lowering<'_> {
         if let Some(address) = known(&cell.address) {
             return Ok(vec![(address as usize, None)]);
         }
-        self.spend(cell.extent.len() * cell.address.size(), cell.address.span)?;
+        let listed = possible_values(&cell.address, cell.extent.len());
+        let addresses: Vec<_> = listed.map_or_else(
+            || cell.extent.clone().collect(),
+            |all| all.into_iter().map(|own| own as usize).collect(),
+        );
+        self.spend(addresses.len() * cell.address.size(), cell.address.span)?;
         let test = |address: usize| build::compare(cell.address.clone(), Comparison::Equal, address as i64);
-        Ok(cell.extent.clone().map(|address| (address, Some(test(address)))).collect())
+        Ok(addresses.into_iter().map(|address| (address, Some(test(address)))).collect())
     }
 
     pub(super) fn set_clock(&mut self, clock: Cell, value: Sum, span: Span) -> Lowered<Expr> {
@@ -108,5 +116,22 @@ impl Lowering<'_> {
     fn nanos(&self, time: Expr) -> Expr {
         let span = time.span;
         binary(BinaryOp::Multiply, time, number(self.bindings.unit(), span), span)
+    }
+}
+
+/// The values of an address made of constants and indices, if they are at most `most`. In `c[i][3]` they are one column.
+fn possible_values(address: &Expr, most: usize) -> Option<BTreeSet<i64>> {
+    match &address.kind {
+        ExprKind::Constant(value) => Some([*value].into()),
+        ExprKind::Code(code) => match **code {
+            Code::Index { count, .. } if count <= most => Some((0..count as i64).collect()),
+            _ => None,
+        },
+        ExprKind::Binary(op @ (BinaryOp::Add | BinaryOp::Multiply), left, right) => {
+            let (left, right) = (possible_values(left, most)?, possible_values(right, most)?);
+            (left.len() * right.len() <= most).then_some(())?;
+            left.iter().flat_map(|&left| right.iter().map(move |&right| op.apply(left, right))).collect()
+        }
+        _ => None,
     }
 }

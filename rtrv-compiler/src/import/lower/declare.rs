@@ -3,11 +3,12 @@
 use super::build::cells;
 use super::terms::evaluate_on;
 use super::{Binding, Channel, Lowered, Lowering, Place, Type, View, error};
-use crate::code::{Machine, Store};
+use crate::diagnostics::source::Span;
 use crate::import::limits::{MAX_CELLS, MAX_CLOCKS, within};
 use crate::import::syntax::{Declaration, Declarator, Term, TermKind};
+use crate::model::expr::Store;
 use crate::model::{Named, Variable};
-use crate::source::Span;
+use crate::semantics::evaluate::Evaluator;
 
 impl Place {
     pub(crate) fn constant(of: Type, values: Vec<i64>, span: Span) -> Self {
@@ -93,7 +94,7 @@ impl Lowering<'_> {
             let parts = listed(items, of, term.span)?.map(|(item, of)| self.constants(item, of));
             return Ok(parts.collect::<Lowered<Vec<_>>>()?.concat());
         }
-        let (mut steps, mut machine) = (Vec::new(), Machine::new(&[]));
+        let (mut steps, mut machine) = (Vec::new(), Evaluator::new(&[]));
         let values = self.values(term, of, &mut steps)?;
         steps.iter().try_for_each(|step| evaluate_on(&mut machine, step).map(drop))?;
         let each = |(value, of)| in_range(evaluate_on(&mut machine, value)?, of, term.span);

@@ -16,11 +16,11 @@ use std::rc::Rc;
 use super::bindings::Bindings;
 use super::limits::{MAX_DEPTH, MAX_SIZE, within};
 use super::syntax::{Function, unsupported};
-use crate::code::Cell;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::front::wording;
+use crate::model::expr::Cell;
 use crate::model::{Model, Named};
-use crate::source::Span;
 
 pub(super) use calls::check_count;
 pub(super) use declare::in_range;

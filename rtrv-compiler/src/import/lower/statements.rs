@@ -5,10 +5,10 @@ use super::clocks::Sum;
 use super::declare::{default_value, listed};
 use super::terms::{Meaning, evaluate};
 use super::{Binding, Lowered, Lowering, Place, Type, error};
-use crate::code::{Cell, Code, Store};
-use crate::expr::{BinaryOp, Comparison, Expr};
+use crate::diagnostics::source::Span;
 use crate::import::syntax::{Declaration, Declarator, Selection, Statement, Term, TermKind};
-use crate::source::Span;
+use crate::model::expr::{BinaryOp, Comparison, Expr};
+use crate::model::expr::{Cell, Code, Store};
 
 fn nth(cell: &Cell, position: usize, span: Span) -> Cell {
     build::moved(cell.clone(), number(position as i64, span), 1)
@@ -106,6 +106,19 @@ impl Lowering<'_> {
         value: &Term,
         span: Span,
     ) -> Lowered<Expr> {
+        // Its cases may differ in range, or be one local and one global.
+        if let TermKind::Choice(terms) = &target.kind {
+            let [test, then, otherwise] = &**terms;
+            return self.nested(span, |this| {
+                let test = this.number(test)?;
+                Ok(build::choice(
+                    test,
+                    this.assign(op, then, value, span)?,
+                    this.assign(op, otherwise, value, span)?,
+                    span,
+                ))
+            });
+        }
         let (place, mut steps) = (self.place(target)?, Vec::new());
         if place.is_const {
             return Err(error("a constant cannot be changed", target.span));

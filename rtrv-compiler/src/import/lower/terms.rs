@@ -3,11 +3,12 @@
 use super::build::{self, binary, known, number};
 use super::clocks::Sum;
 use super::{Binding, Lowered, Lowering, Place, Type, error, unknown};
-use crate::code::{Code, Machine, Stop};
-use crate::expr::{BinaryOp, Comparison, Expr, UnaryOp};
+use crate::diagnostics::source::Span;
 use crate::import::syntax::{Selection, Term, TermKind, unsupported};
+use crate::model::expr::Code;
+use crate::model::expr::{BinaryOp, Comparison, Expr, UnaryOp};
 use crate::model::{Condition, Named};
-use crate::source::Span;
+use crate::semantics::evaluate::{Evaluator, Stop};
 
 /// What a term stands for.
 pub(super) enum Meaning {
@@ -48,11 +49,11 @@ impl Meaning {
 
 /// The value of an expression that may not depend on variables.
 pub(super) fn evaluate(expr: &Expr) -> Lowered<i64> {
-    evaluate_on(&mut Machine::new(&[]), expr)
+    evaluate_on(&mut Evaluator::new(&[]), expr)
 }
 
 /// Likewise, with what earlier expressions left in the machine.
-pub(super) fn evaluate_on(machine: &mut Machine<'_>, expr: &Expr) -> Lowered<i64> {
+pub(super) fn evaluate_on(machine: &mut Evaluator<'_>, expr: &Expr) -> Lowered<i64> {
     let mut variable = None;
     expr.accesses(&mut |access| _ = variable.get_or_insert(access.span));
     match variable {
@@ -71,10 +72,30 @@ impl Lowering<'_> {
     }
 
     pub(crate) fn place(&mut self, term: &Term) -> Lowered<Place> {
+        if let TermKind::Choice(terms) = &term.kind
+            && let Some(place) = self.nested(term.span, |this| Ok(this.either_place(terms, term.span)))?
+        {
+            return Ok(place);
+        }
         match self.meaning(term)? {
             Meaning::Place(place) => Ok(place),
             _ => Err(error("expected a variable, a clock or a channel", term.span)),
         }
+    }
+
+    /// One of two places that are alike, so that it can be changed or passed by reference.
+    fn either_place(&mut self, [test, then, otherwise]: &[Term; 3], span: Span) -> Option<Place> {
+        let (test, then, otherwise) =
+            (self.number(test).ok()?, self.place(then).ok()?, self.place(otherwise).ok()?);
+        let (first, second) = (then.cell, otherwise.cell);
+        (known(&test).is_none() && first.store == second.store && then.of == otherwise.of).then_some(())?;
+        let extent = first.extent.start.min(second.extent.start)..first.extent.end.max(second.extent.end);
+        let cell = crate::model::expr::Cell {
+            address: build::choice(test, first.address, second.address, span),
+            extent,
+            store: first.store,
+        };
+        Some(Place { cell, of: then.of, is_const: then.is_const || otherwise.is_const })
     }
 
     /// A guard or an invariant.

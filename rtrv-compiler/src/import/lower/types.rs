@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::{Binding, Lowered, Lowering, error};
+use crate::diagnostics::source::Span;
 use crate::import::limits::{MAX_CELLS, MAX_TYPE_DEPTH, within};
 use crate::import::syntax::{Base, Declarator, Size, TermKind, TypeName, unsupported};
-use crate::source::Span;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(in crate::import) enum Type {

@@ -6,7 +6,7 @@ use super::{
     Base, Declaration, Declarator, Function, Instance, Parsed, Parser, Size, Term, TermKind, TypeName,
     unsupported,
 };
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
 use crate::import::limits::{MAX_PARAMETERS, within};
 
 const TYPE_WORDS: &[&str] = &[

@@ -7,10 +7,10 @@ mod tokens;
 
 use std::rc::Rc;
 
-use crate::diagnostic::Diagnostic;
-use crate::expr::{BinaryOp, UnaryOp};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::model::Named;
-use crate::source::Span;
+use crate::model::expr::{BinaryOp, UnaryOp};
 
 pub(super) use tokens::{Dialect, Parser, Text};
 

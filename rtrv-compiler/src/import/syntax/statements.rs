@@ -1,7 +1,7 @@
 //! The statements of UPPAAL's functions, and of TChecker's `do`.
 
 use super::{Base, Declaration, Parsed, Parser, Statement, Term, TermKind, TypeName, unsupported};
-use crate::source::Span;
+use crate::diagnostics::source::Span;
 
 impl Parser<'_> {
     fn nothing(&self) -> Statement {

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::{Dialect, Parsed, Parser, Selection, Term, TermKind, unsupported};
-use crate::diagnostic::Diagnostic;
-use crate::expr::{BinaryOp, Comparison, UnaryOp};
-use crate::source::Span;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
+use crate::model::expr::{BinaryOp, Comparison, UnaryOp};
 
 const EQUALITY: u8 = 6;
 

@@ -1,10 +1,10 @@
-//! Words, numbers and symbols, and a cursor over them.
+//! Wording, numbers and symbols, and a cursor over them.
 
 use super::Parsed;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::import::limits::{MAX_DEPTH, MAX_WORD_BYTES, within};
 use crate::model::Named;
-use crate::source::Span;
 
 /// The longer of two that begin alike comes first. Then there are those of one character.
 const SYMBOLS: &[&str] = &[
@@ -164,6 +164,7 @@ fn word_length(text: &str, has_dots: bool) -> usize {
     let is_number = text.starts_with(|first: char| first.is_ascii_digit());
     let is_past = |&(at, own): &(usize, char)| match own {
         '.' => !has_dots,
+        '#' => is_number || has_dots,
         '+' | '-' => !(is_number && text[..at].ends_with(['e', 'E'])),
         _ => !(own.is_alphanumeric() || own == '_' || own == '$'),
     };
@@ -179,6 +180,13 @@ fn tokens(text: &Text, dialect: Dialect) -> Parsed<Vec<Token<'_>>> {
         let here = || text.span_of(&rest[..first.len_utf8()]);
         if is_uppaal && rest.starts_with("//") {
             rest = &rest[rest.find('\n').unwrap_or(rest.len())..];
+            continue;
+        } else if let Some(next) = rest
+            .strip_prefix('\\')
+            .filter(|_| is_uppaal)
+            .and_then(|after| after.trim_start_matches([' ', '\t']).strip_prefix('\n'))
+        {
+            rest = next;
             continue;
         } else if is_uppaal && rest.starts_with("/*") {
             let unclosed = || Diagnostic::error("this comment never ends").label(here(), "");

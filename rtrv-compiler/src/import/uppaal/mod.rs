@@ -12,10 +12,10 @@ use super::limits::{MAX_PARTIES, within};
 use super::lower::{Binding, Lowered, Lowering, Type, View, unknown};
 use super::syntax::{Declaration, Dialect, Parser, Text};
 use super::{Purpose, Settings};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::FileId;
 use crate::front::wording;
 use crate::model::{Link, Model, Named, Party};
-use crate::source::FileId;
 use xml::Document;
 
 /// The names of a file's templates, and its model unless one of them must be chosen.
@@ -82,7 +82,11 @@ fn unseen_changes(model: &Model, shared: usize) -> Option<Diagnostic> {
     let (access, template) = (first?, &model.name);
     let name = &model.variables[access.cells.start].name;
     let warning = Diagnostic::warning(format!("`{name}` is shared, but here only `{template}` changes it"));
-    Some(warning.label(access.span, "it is read here").help("`--process` checks that no other process does"))
+    Some(
+        warning
+            .label(access.span, "it is read here")
+            .help("`Compiler::process` checks that no other process does"),
+    )
 }
 
 fn need_template(document: &Document, names: &[String], bindings: &Bindings<'_>) -> Lowered<()> {
@@ -90,7 +94,7 @@ fn need_template(document: &Document, names: &[String], bindings: &Bindings<'_>)
         return Err(super::lower::error("the model has no template", document.span));
     }
     let choices = wording::excerpt(&wording::quoted_choices(names));
-    bindings.need(NeedKind::Template, document.span, format!("choose {choices} with `--template`"));
+    bindings.need(NeedKind::Template, document.span, format!("choose {choices} with `Compiler::template`"));
     Ok(())
 }
 
@@ -177,7 +181,10 @@ impl Reader<'_, '_> {
             "`{}` has no partner, so its edges are never taken",
             channel.name.name
         ));
-        let help = format!("`--template {}` takes its channels for events, as a monitor does", template.name);
+        let help = format!(
+            "`Compiler::template(\"{}\")` takes its channels for events, as a monitor does",
+            template.name
+        );
         Some(warning.label(template.span, "this is the only process").help(help))
     }
 

@@ -3,6 +3,7 @@
 use super::system::Process;
 use super::xml::{Body, Transition};
 use super::{Reader, declare, parse};
+use crate::diagnostics::Diagnostic;
 use crate::import::limits::{MAX_SELECTIONS, within};
 use crate::import::lower::{Lowered, Type, build, error};
 use crate::import::syntax::{Parser, Selection, Statement, Term, Text, unsupported};
@@ -16,6 +17,26 @@ struct Labels {
     update: Statement,
 }
 
+fn too_many_cases(error: Diagnostic) -> Diagnostic {
+    error
+        .note("an edge is written out for each value of its `select`, and each channel that a variable index can pick")
+        .help("narrow the `select`, or pass the value in a variable over one channel in place of an array of them")
+}
+
+/// One edge without an event keeps a template from being read in MoniTAal's way, in which names need no declaration.
+fn blame_unlabelled_edge(cause: Diagnostic, body: &Body) -> Diagnostic {
+    let is_monitor = body.locations.iter().any(|location| location.name.name.ends_with("_a"));
+    let unlabelled = body.transitions.iter().find(|transition| transition.synchronisations.is_empty());
+    let Some(edge) = unlabelled.filter(|_| is_monitor && cause.message.starts_with("unknown name")) else {
+        return cause;
+    };
+    let mut blame = error("this edge has no event, and in MoniTAal's files every edge needs one", edge.span);
+    blame.labels.extend(
+        cause.labels.into_iter().map(|(span, _)| (span, "so this must be declared, as in UPPAAL".to_owned())),
+    );
+    blame.help("give the edge a synchronisation such as `a!`, or delete it")
+}
+
 impl Reader<'_, '_> {
     pub(super) fn process(&mut self, process: &Process<'_>) -> Lowered<()> {
         let body = process.template.body.as_ref().map_err(Clone::clone)?;
@@ -23,7 +44,7 @@ impl Reader<'_, '_> {
         let (mark, labels) = (self.lowering.mark(), self.draft.labels.len());
         let states = self.states(process, body, false).or_else(|error| {
             if process.arguments.is_empty() {
-                return Err(error);
+                return Err(if self.is_alone { blame_unlabelled_edge(error, body) } else { error });
             }
             self.lowering.rewind(mark);
             self.labels.retain(|_, label| *label < labels);
@@ -159,10 +180,10 @@ impl Reader<'_, '_> {
             if is_urgent && reads_clock {
                 return Err(unsupported("a guard on a clock with an urgent channel", transition.span));
             }
-            let cases = self.lowering.cases(&place.cell)?.into_iter();
+            let cases = self.lowering.cases(&place.cell).map_err(too_many_cases)?.into_iter();
             uses = cases.map(|(channel, test)| (Some((channel, *sends)), test)).collect();
         }
-        self.lowering.spend(size.saturating_mul(uses.len() - 1), transition.span)?;
+        self.lowering.spend(size.saturating_mul(uses.len() - 1), transition.span).map_err(too_many_cases)?;
         let tag =
             (!values.is_empty()).then(|| values.iter().map(|value| format!("[{value}]")).collect::<String>());
         for (own, test) in uses {

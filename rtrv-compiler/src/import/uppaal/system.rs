@@ -4,9 +4,12 @@ use super::xml::{Document, Template};
 use super::{Reader, parse};
 use crate::import::bindings::NeedKind;
 use crate::import::limits::{MAX_DEPTH, MAX_PARAMETERS, MAX_PROCESSES, within};
-use crate::import::lower::{Lowered, Place, check_count, error, unknown};
+use crate::import::lower::{Lowered, Place, Type, check_count, error, unknown};
 use crate::import::syntax::{Declaration, Declarator, Instance, Parser};
 use crate::model::Named;
+
+/// UPPAAL makes an instance for each value only of a type with a range of its own.
+const PLAIN_INT: Type = Type::Int { min: i16::MIN as i64, max: i16::MAX as i64 };
 
 /// A template with its arguments.
 pub(super) struct Process<'d> {
@@ -58,7 +61,7 @@ impl Reader<'_, '_> {
                 continue;
             };
             let value = self.lowering.bindings.integer("", name)?.unwrap_or_else(|| {
-                let help = format!("give it with `--set {}=VALUE`", name.name);
+                let help = format!("give it with `Compiler::set(\"{}\", \"VALUE\")`", name.name);
                 self.lowering.bindings.need(NeedKind::Value(name.name.clone()), name.span, help);
                 1.clamp(*range.start(), *range.end())
             });
@@ -111,17 +114,24 @@ impl Reader<'_, '_> {
         let mut all = vec![(name.name.clone(), vec![])];
         for parameter in self.parameters_of(maker)? {
             let of = self.lowering.declared_type(&parameter)?;
-            let is_few = |range: &std::ops::RangeInclusive<i64>| {
-                range.end().abs_diff(*range.start()) < MAX_PROCESSES as u64
-            };
-            let Some(range) = of.range().filter(|range| !parameter.is_reference && is_few(range)) else {
+            let Some(range) = of.range().filter(|_| !parameter.is_reference && of != PLAIN_INT) else {
                 let error = error(
                     format!("`{}` needs an argument for `{}`", name.name, parameter.name.name),
                     name.span,
                 );
                 return Err(error.help(format!("make an instance, as in `A = {}(..);`", name.name)));
             };
-            within(all.len() * range.clone().count(), MAX_PROCESSES, "processes", name.span)?;
+            let count =
+                usize::try_from(range.end().abs_diff(*range.start())).unwrap_or(usize::MAX).saturating_add(1);
+            within(all.len().saturating_mul(count), MAX_PROCESSES, "processes", name.span).map_err(
+                |error| {
+                    let note = format!(
+                        "`{}` gets one for each of the {count} values of `{}`",
+                        name.name, parameter.name.name
+                    );
+                    error.note(note).help("narrow that type, or list fewer instances in the system line")
+                },
+            )?;
             let longer = |(own, arguments): &(String, Vec<Place>), value: i64| {
                 let gap = if own.ends_with(|last: char| last.is_ascii_digit()) { "_" } else { "" };
                 let argument = Place::constant(of.clone(), vec![value], name.span);

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use roxmltree::{Node, ParsingOptions};
 
+use crate::diagnostics::source::{FileId, Span};
 use crate::import::draft::identifier;
 use crate::import::limits::{MAX_DEPTH, MAX_NAMESPACES, MAX_PROCESSES, MAX_TAG_BYTES, within};
 use crate::import::lower::{Lowered, error, unknown};
 use crate::import::syntax::{Text, unsupported};
 use crate::model::{Named, Pace};
-use crate::source::{FileId, Span};
 
 /// Labels for people, for tests and for simulation: none changes which runs there are.
 const IGNORED_LABELS: &[&str] =
@@ -128,7 +128,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn malformed(&self, cause: &roxmltree::Error) -> crate::diagnostic::Diagnostic {
+    fn malformed(&self, cause: &roxmltree::Error) -> crate::diagnostics::Diagnostic {
         use roxmltree::Error::{NoRootNode, UnclosedRootNode, UnexpectedEndOfStream};
         let (position, end) = (cause.pos(), self.text.trim_end().len());
         let line: usize = self.text.split_inclusive('\n').take(position.row as usize - 1).map(str::len).sum();

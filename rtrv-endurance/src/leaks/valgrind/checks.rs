@@ -54,6 +54,9 @@ pub struct Check {
     pub at_exit: bool,
     /// Whether the file may end before its last records, which are the largest.
     pub is_cut: bool,
+    /// Whether Valgrind stated the totals itself, so that they hold whatever records it left out.
+    #[serde(skip)]
+    pub is_summarised: bool,
     /// What it found.
     #[serde(flatten)]
     pub totals: Totals,
@@ -95,6 +98,16 @@ impl Checks {
         }
     }
 
+    /// Valgrind's own totals follow the records of a check, if it wrote any.
+    pub(super) fn summarise(&mut self, totals: Totals) {
+        if !self.done.last().is_some_and(|check| !check.is_summarised && check.at_exit == self.has_exited) {
+            self.close(false);
+        }
+        if let Some(check) = self.done.last_mut() {
+            (check.totals, check.is_summarised) = (totals, true);
+        }
+    }
+
     pub(super) fn mark(&mut self, text: &str) {
         self.mark = Some(text.to_owned());
     }
@@ -113,7 +126,13 @@ impl Checks {
         self.sites.append(&mut self.listed);
         self.sites.retain(|_, finding| finding.leak.is_some_and(|leak| leak.blocks > 0));
         let totals = Totals::of(self.sites.values());
-        self.done.push(Check { mark: self.mark.take(), at_exit: self.has_exited, is_cut, totals });
+        self.done.push(Check {
+            mark: self.mark.take(),
+            at_exit: self.has_exited,
+            is_cut,
+            is_summarised: false,
+            totals,
+        });
         (self.last_record, self.lists_changes) = (None, false);
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::checks::{Check, Checks};
+use super::checks::{Check, Checks, Totals};
 use super::finding::{Fault, Finding, number};
 use super::xml::{Element, Elements, FORKED};
 use crate::leaks::{Error, Input};
@@ -22,6 +22,8 @@ pub struct Run {
     pub signal: Option<String>,
     /// The last line, if the file lacks its end.
     pub cut_at: Option<u64>,
+    /// The option that kept definitely lost blocks out of the file's records, if one did.
+    pub hidden_by: Option<String>,
     /// The leak checks that the file shows, in order.
     pub checks: Vec<Check>,
     /// The leaks as of the last check, worst first, and then the other errors.
@@ -64,10 +66,59 @@ impl Run {
         Ok(Self { file, cut_at, checks, findings, ..reading.run })
     }
 
+    /// Whether it shows memory that is definitely lost.
+    pub fn has_leak(&self) -> bool {
+        self.checks.last().is_some_and(|check| check.totals.lost_bytes > 0)
+    }
+
+    /// Why it cannot show that nothing was lost, if it cannot.
+    pub fn doubt(&self) -> Option<String> {
+        match (self.checks.last().filter(|check| check.at_exit), &self.hidden_by) {
+            (Some(check), _) if check.is_summarised => None,
+            (_, Some(option)) => {
+                Some(format!("`{option}` keeps lost blocks out of the file: run Valgrind without it"))
+            }
+            (Some(check), None) if !check.is_cut => None,
+            _ => Some(
+                "the file lacks a whole leak check at the exit: let the program end, with SIGTERM if need be"
+                    .to_owned(),
+            ),
+        }
+    }
+
     /// The program's name, without its folder.
     pub fn program(&self) -> &str {
         self.command.first().and_then(|path| path.rsplit('/').next()).unwrap_or("?")
     }
+}
+
+/// The totals that protocol 6 states.
+fn summary(element: &Element) -> Result<Totals, Fault> {
+    let bytes = |kind| element.child(kind).map_or(Ok(0), |kind| number(kind, "bytes"));
+    let indirect_bytes = bytes("indirectly_lost")?;
+    Ok(Totals {
+        lost_bytes: bytes("definitely_lost")?.saturating_add(indirect_bytes),
+        indirect_bytes,
+        possibly_lost_bytes: bytes("possibly_lost")?,
+        reachable_bytes: bytes("still_reachable")?,
+    })
+}
+
+/// Of options that set the same thing, the last counts. With XML, `--leak-check` is always `full`.
+fn hiding_option<'a>(options: impl Iterator<Item = &'a str>) -> Option<String> {
+    let (mut by_tree, mut by_kinds) = (None, None);
+    for option in options {
+        match option.replace("--memcheck:", "--").split_once('=') {
+            Some(("--xtree-leak", value)) => by_tree = (value == "yes").then_some(option),
+            Some(("--show-leak-kinds", kinds)) => {
+                by_kinds =
+                    (!kinds.split(',').any(|kind| kind == "definite" || kind == "all")).then_some(option);
+            }
+            Some(("--show-reachable", "yes")) => by_kinds = None,
+            _ => {}
+        }
+    }
+    by_tree.or(by_kinds).map(str::to_owned)
 }
 
 impl Reading {
@@ -75,8 +126,14 @@ impl Reading {
         if element.name == "error" {
             return self.error(element);
         }
+        // With `--gen-suppressions`, one follows each error, also in the middle of a leak check.
+        if element.name == "suppression" {
+            return Ok(());
+        }
         self.checks.pause();
         match element.name.as_str() {
+            "leak_summary" => self.checks.summarise(summary(element)?),
+            "all_heap_blocks_freed" if element.text() == "true" => self.checks.summarise(Totals::default()),
             "protocoltool" | "tool" if element.text() == "memcheck" => self.is_memcheck = true,
             "protocoltool" | "tool" => {
                 return Err((
@@ -88,6 +145,8 @@ impl Reading {
             "args" => {
                 let words = element.all("argv").flat_map(|argv| argv.all("exe").chain(argv.all("arg")));
                 self.run.command = words.map(|word| word.text().to_owned()).collect();
+                let options = element.all("vargv").flat_map(|options| options.all("arg"));
+                self.run.hidden_by = hiding_option(options.map(Element::text));
             }
             "status" if element.text_of("state") == Some("FINISHED") => {
                 if self.checks.has_exited {

@@ -14,7 +14,7 @@ use rtrv_core::Duration;
 use serde::Serialize;
 
 pub use self::values::Scale;
-pub(crate) use self::values::{Size, Time, Words};
+pub(crate) use self::values::{CommandLine, Size, Time};
 use super::Error;
 use super::groups::Group;
 use super::loads::Builtin;

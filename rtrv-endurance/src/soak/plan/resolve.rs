@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use super::syntax::{self, LoadKind};
-use super::values::{Scale, Time, Words};
+use super::values::{CommandLine, Scale, Time};
 use super::{Plan, Program, Work};
 use crate::soak::Error;
 use crate::soak::groups::Group;
@@ -251,6 +251,6 @@ impl Resolver<'_> {
     }
 }
 
-fn command(words: Words) -> Work {
+fn command(words: CommandLine) -> Work {
     Work::Command(words.0.into_iter().map(Into::into).collect())
 }

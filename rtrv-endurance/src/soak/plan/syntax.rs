@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::values::{Scale, Size, Time, Words};
+use super::values::{CommandLine, Scale, Size, Time};
 use crate::soak::scaling::StressFactor;
 use crate::soak::timetable::How;
 
@@ -41,9 +41,9 @@ pub(super) struct Plan {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct App {
-    pub command: Option<Words>,
+    pub command: Option<CommandLine>,
     pub builtin: Option<AppKind>,
-    pub verify: Option<Words>,
+    pub verify: Option<CommandLine>,
     pub directory: Option<PathBuf>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
@@ -69,10 +69,10 @@ pub(super) struct Group {
 #[serde(deny_unknown_fields)]
 pub(super) struct Load {
     pub name: Spanned<String>,
-    pub command: Option<Words>,
+    pub command: Option<CommandLine>,
     pub test: Option<PathBuf>,
     pub builtin: Option<LoadKind>,
-    pub verify: Option<Words>,
+    pub verify: Option<CommandLine>,
     pub directory: Option<PathBuf>,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
@@ -82,7 +82,7 @@ pub(super) struct Load {
     pub threads: Option<Spanned<u32>>,
     pub percent: Option<Spanned<u32>>,
     pub size: Option<Spanned<Size>>,
-    pub commands: Option<Spanned<Vec<Words>>>,
+    pub commands: Option<Spanned<Vec<CommandLine>>>,
     pub remote: Option<Spanned<PathBuf>>,
     pub max_errors: Option<Spanned<u32>>,
 }

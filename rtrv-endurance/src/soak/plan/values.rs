@@ -88,9 +88,9 @@ impl TryFrom<Value> for Scale {
 /// A program and its arguments.
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
-pub(crate) struct Words(pub Vec<String>);
+pub(crate) struct CommandLine(pub Vec<String>);
 
-impl TryFrom<Value> for Words {
+impl TryFrom<Value> for CommandLine {
     type Error = &'static str;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {

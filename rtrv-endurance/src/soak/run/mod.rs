@@ -2,9 +2,9 @@
 
 mod app;
 mod family;
-mod journal;
+mod heartbeat;
 mod launch;
-mod pulse;
+mod logger;
 mod session;
 mod slot;
 mod system;

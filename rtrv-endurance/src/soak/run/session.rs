@@ -9,9 +9,9 @@ use rtrv_host::{Memory, machine};
 
 use super::app::App;
 use super::family::{Family, Owner};
-use super::journal::Journal;
+use super::heartbeat::Sampler;
 use super::launch::Launcher;
-use super::pulse::Pulse;
+use super::logger::Logger;
 use super::slot::{Crew, Keeper};
 use super::system;
 use super::{Listener, News, Progress, TICK, after, between, next_multiple, output_path};
@@ -26,8 +26,8 @@ pub(super) struct Session<'s> {
     crew: Crew<'s>,
     app: App,
     keepers: Vec<Keeper<'s>>,
-    pulse: Pulse,
-    journal: Journal,
+    sampler: Sampler,
+    logger: Logger,
     /// After a failed write nothing more is written, so that only the last line is torn.
     log_error: Option<io::Error>,
     listener: Listener<'s>,
@@ -61,9 +61,9 @@ impl<'s> Session<'s> {
         let path = output_path(&options.log);
         let output = File::options().append(true).create(true).open(&path);
         let output = output.map_err(|cause| Error::File(path.clone(), cause))?;
-        let journal = Journal::create(&options.log, &header)
-            .map_err(|cause| Error::File(options.log.clone(), cause))?;
-        let (mut crew, pulse) = (Crew { launcher, family, output, records: Vec::new() }, Pulse::new());
+        let logger =
+            Logger::create(&options.log, &header).map_err(|cause| Error::File(options.log.clone(), cause))?;
+        let (mut crew, sampler) = (Crew { launcher, family, output, records: Vec::new() }, Sampler::new());
         let app = App::start(&mut crew, system::now()).inspect_err(|_| {
             // A log with only a header would be taken for a crash.
             _ = fs::remove_file(&options.log);
@@ -72,7 +72,7 @@ impl<'s> Session<'s> {
             }
         })?;
         let keepers = (0..plan.timetable.slots.len()).map(|index| Keeper::new(index, launcher)).collect();
-        Ok(Self { crew, app, keepers, pulse, journal, log_error: None, listener, goal, is_stopped: false })
+        Ok(Self { crew, app, keepers, sampler, logger, log_error: None, listener, goal, is_stopped: false })
     }
 
     pub(super) fn finish(mut self) -> Result<(), Error> {
@@ -83,7 +83,7 @@ impl<'s> Session<'s> {
         }
         let end = self.keep_time();
         self.app.cutoff = Some(end.time);
-        if end.time > self.pulse.time {
+        if end.time > self.sampler.time {
             self.beat(end.time);
         }
         if !self.app.handle.has_watched() {
@@ -94,7 +94,7 @@ impl<'s> Session<'s> {
         self.wind_up();
         let path = &self.crew.launcher.options.log;
         self.log_error
-            .map_or_else(|| self.journal.close(), Err)
+            .map_or_else(|| self.logger.close(), Err)
             .map_err(|cause| Error::File(path.clone(), cause))
     }
 
@@ -158,8 +158,8 @@ impl<'s> Session<'s> {
     }
 
     fn beat(&mut self, time: Duration) {
-        let monitors = self.pulse.monitors(self.app.handle.take_margins());
-        let machine = self.pulse.machine(time, self.crew.launcher.plan, &self.crew.family.members());
+        let monitors = self.sampler.monitors(self.app.handle.take_margins());
+        let machine = self.sampler.machine(time, self.crew.launcher.plan, &self.crew.family.members());
         self.crew.records.push(Record::Heartbeat(Heartbeat { loads: self.loads(), monitors, ..machine }));
         self.app.begin_interval();
     }
@@ -171,7 +171,7 @@ impl<'s> Session<'s> {
     fn flush(&mut self) {
         for record in self.crew.records.drain(..) {
             if self.log_error.is_none() {
-                self.log_error = self.journal.append(&record).err();
+                self.log_error = self.logger.append(&record).err();
             }
             self.is_stopped |= (self.listener)(News::Record(&record)).is_break();
         }

@@ -2,7 +2,7 @@
 // Usage: node verify.mjs RTRV SCRATCH_FOLDER
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -82,6 +82,14 @@ function checkValgrind() {
     checks.map((check) => check.lost_bytes),
     [2500, 5000, 7500, 7500],
   );
+  const underOption = (option) => {
+    spawnSync("valgrind", ["--xml=yes", `--xml-file=${xml}`, option, program, "terminate"], { cwd: scratch });
+    return xml;
+  };
+  assert.equal(leaks(1, underOption("--gen-suppressions=all")).of("process")[0].lost_bytes, 7500);
+  // Protocol 6 states its totals, and earlier ones leave a file that cannot tell.
+  const hidden = underOption("--show-leak-kinds=none");
+  leaks(readFileSync(hidden, "utf8").includes("<leak_summary>") ? 1 : 2, hidden);
   console.log(`controller.c: all 4 leaks named, to the byte; ${lost.length} sites reported`);
 }
 

@@ -1,6 +1,6 @@
 //! Errors and warnings as data.
 
-use crate::source::Span;
+use crate::diagnostics::source::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Severity {

@@ -1,11 +1,15 @@
 //! Errors and warnings with the source that they point into.
 
+mod diagnostic;
+pub(crate) mod render;
+pub(crate) mod source;
+
 use std::fmt;
 use std::sync::Arc;
 
-use crate::diagnostic::Diagnostic;
-use crate::render::render;
-use crate::source::Sources;
+pub(crate) use self::diagnostic::{Diagnostic, Severity};
+use crate::diagnostics::render::render;
+use crate::diagnostics::source::Sources;
 
 /// What the compiler has to say about a spec. It prints as rustc does, with the source underlined.
 #[derive(Clone)]

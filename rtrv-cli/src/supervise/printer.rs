@@ -11,7 +11,7 @@ use crate::console::{self, Color, Output};
 use crate::failure::Result;
 use crate::report::{Origin, Report};
 
-pub(super) struct Journal {
+pub(super) struct Printer {
     report: Report,
     json: bool,
     is_log: bool,
@@ -21,7 +21,7 @@ pub(super) struct Journal {
     pid: u32,
 }
 
-impl Journal {
+impl Printer {
     pub(super) fn open(log: Option<&Path>, json: bool) -> Result<Self> {
         let report = Report::to(log.map_or_else(|| Ok(Output::new()), Output::append_to)?, json);
         Ok(Self { report, json, is_log: log.is_some(), lost: 0, has_lost: false, pid: 0 })

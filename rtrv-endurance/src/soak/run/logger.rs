@@ -8,13 +8,13 @@ use std::thread::{self, JoinHandle};
 
 use crate::soak::log::{Header, Record, Writer};
 
-pub(super) struct Journal {
+pub(super) struct Logger {
     writer: Writer,
     requests: SyncSender<()>,
     syncer: JoinHandle<io::Result<()>>,
 }
 
-impl Journal {
+impl Logger {
     pub(super) fn create(path: &Path, header: &Header) -> io::Result<Self> {
         let writer = Writer::create(path, header)?;
         let (file, (requests, pending)) = (writer.file()?, mpsc::sync_channel(1));

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 
-use crate::diagnostic::Diagnostic;
-use crate::source::{Sources, Span};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{Sources, Span};
 
 /// Of a line longer than this, only the surroundings of each label are shown.
 const LONGEST_LINE: usize = 200;

@@ -4,9 +4,9 @@ use rtrv_core::Duration;
 
 use super::graph::{Graph, Label, Local, Transition};
 use crate::budget::{Budget, Limit};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::{Sources, Span};
 use crate::model::{Model, Named};
-use crate::source::{Sources, Span};
 use crate::zone::{Clocks, Constraint, each_clock};
 
 pub(crate) fn duration(nanos: i64) -> String {
@@ -67,13 +67,13 @@ pub(crate) fn values(clocks: &[String], point: &[i64], shown: Clocks) -> String 
 
 /// The names that one monitor's messages need.
 #[derive(Clone, Copy)]
-pub(crate) struct Words<'a> {
+pub(crate) struct Wording<'a> {
     pub sources: &'a Sources,
     pub events: &'a [Named],
     pub model: &'a Model,
 }
 
-impl<'a> Words<'a> {
+impl<'a> Wording<'a> {
     pub(crate) fn event(&self, event: usize) -> &'a str {
         &self.events[event].name
     }
@@ -151,9 +151,9 @@ impl<'a> Words<'a> {
             .label(self.model.span, format!("while {}", budget.phase.get()))
             .help(format!(
                 "raise it with `{}`, or {}; `rtrv search` looks for deadlocks without compiling",
-                limit.flag(),
+                limit.setting(),
                 if is_imported {
-                    "pick processes with `--process`"
+                    "pick processes with `Compiler::process`"
                 } else {
                     "split the monitor into several"
                 }

@@ -2,8 +2,11 @@
 //!
 //! Names are resolved, parameters and constants substituted, and types checked.
 
-use crate::expr::{Comparison, Expr};
-use crate::source::Span;
+pub(crate) mod accesses;
+pub(crate) mod expr;
+
+use crate::diagnostics::source::Span;
+use crate::model::expr::{Comparison, Expr};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Spec {
@@ -266,4 +269,25 @@ impl Condition {
     pub(crate) fn all(mut operands: Vec<Self>) -> Option<Self> {
         if operands.len() > 1 { Some(Self::All(operands)) } else { operands.pop() }
     }
+}
+
+/// The names in lists such as `P(1),Gate`, with UPPAAL's `P(1,2)` spelt as it is here: `P1_2`.
+pub fn names(lists: &[String]) -> Vec<String> {
+    let mut all = Vec::new();
+    for list in lists {
+        let (mut name, mut is_inside) = (String::new(), false);
+        for own in list.chars().filter(|own| !own.is_whitespace()) {
+            match own {
+                ',' if !is_inside => all.push(std::mem::take(&mut name)),
+                '(' | ',' => {
+                    name.extend(name.ends_with(|last: char| last.is_ascii_digit()).then_some('_'));
+                    is_inside = true;
+                }
+                ')' => is_inside = false,
+                _ => name.push(own),
+            }
+        }
+        all.push(name);
+    }
+    all
 }

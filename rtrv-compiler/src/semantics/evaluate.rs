@@ -1,14 +1,10 @@
-//! What imported models compute beyond plain expressions: arrays, assignments, loops and calls.
-//!
-//! Functions are written out where they are called, so there is no stack: each local has a scratch cell.
+//! Runs expressions and statements over a model's variables.
 
 use std::borrow::Cow;
-use std::ops::Range;
-use std::sync::Arc;
 
-use crate::diagnostic::Diagnostic;
-use crate::expr::{BinaryOp, Expr, ExprKind};
-use crate::source::Span;
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
+use crate::model::expr::{BinaryOp, Cell, Code, Expr, ExprKind, Store};
 
 /// The rounds of all loops in one guard or update.
 const MAX_ROUNDS: usize = 100_000;
@@ -28,64 +24,6 @@ pub(crate) fn metered<T>(task: impl FnOnce() -> T) -> (T, usize) {
     let result = task();
     METERED_SINCE.set(outer);
     (result, usize::try_from(OPERATIONS.get() - start).unwrap_or(usize::MAX))
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Code {
-    Load(Cell),
-    /// Yields the value, which must be within `min..=max`.
-    Assign {
-        cell: Cell,
-        value: Expr,
-        min: i64,
-        max: i64,
-    },
-    /// The position of `index` among the `count` values from `low`.
-    Index {
-        index: Expr,
-        low: i64,
-        count: usize,
-    },
-    Choice {
-        condition: Expr,
-        then: Expr,
-        otherwise: Expr,
-    },
-    /// Yields the last value.
-    Block(Vec<Expr>),
-    Loop {
-        condition: Expr,
-        body: Expr,
-    },
-    /// Yields what a `Return` inside it does.
-    Call(Expr),
-    Return(Expr),
-    /// A fault unless it is true.
-    Assert(Expr),
-    /// `clock = from + nanos`, or `clock = nanos`.
-    SetClock {
-        clock: Cell,
-        from: Option<Cell>,
-        nanos: Expr,
-    },
-}
-
-/// One element of a store.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Cell {
-    pub store: Store,
-    pub address: Expr,
-    /// Every address that it can have.
-    pub extent: Range<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Store {
-    Variables,
-    Scratch,
-    Constants(Arc<[i64]>),
-    Clocks,
-    Channels,
 }
 
 /// A clock gets the value of another, or of none, plus `nanos`. Clocks count from 1, as in zones.
@@ -141,7 +79,7 @@ impl Stop {
 }
 
 /// Runs expressions over a model's variables.
-pub(crate) struct Machine<'v> {
+pub(crate) struct Evaluator<'v> {
     pub variables: Cow<'v, [i64]>,
     pub clocks: Vec<ClockUpdate>,
     rounds: usize,
@@ -150,7 +88,7 @@ pub(crate) struct Machine<'v> {
     start: u64,
 }
 
-impl<'v> Machine<'v> {
+impl<'v> Evaluator<'v> {
     pub(crate) fn new(variables: &'v [i64]) -> Self {
         let start = METERED_SINCE.get().unwrap_or(OPERATIONS.get());
         Self { variables: variables.into(), clocks: vec![], rounds: 0, scratch: vec![], start }
@@ -267,5 +205,12 @@ impl<'v> Machine<'v> {
                 Ok(0)
             }
         }
+    }
+}
+
+impl Expr {
+    /// Its value, if it changes nothing.
+    pub(crate) fn evaluate(&self, variables: &[i64]) -> Result<i64, Diagnostic> {
+        Evaluator::new(variables).value(self).map_err(Stop::into_diagnostic)
     }
 }

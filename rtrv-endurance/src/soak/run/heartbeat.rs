@@ -25,7 +25,7 @@ const UNKNOWN: &str = "";
 type Totals = [u64; 4];
 
 /// It remembers the last heartbeat's totals.
-pub(super) struct Pulse {
+pub(super) struct Sampler {
     pub time: Duration,
     cpu_nanos: u64,
     /// By the names of the spec and the monitor.
@@ -33,7 +33,7 @@ pub(super) struct Pulse {
     memory: Memory<'static>,
 }
 
-impl Pulse {
+impl Sampler {
     pub(super) fn new() -> Self {
         Self {
             time: Duration::ZERO,

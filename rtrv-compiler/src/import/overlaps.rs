@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::analysis::guard::{Formula, Scope};
-use crate::code::metered;
-use crate::expr::{BinaryOp, Comparison, Expr, ExprKind, UnaryOp};
+use crate::model::expr::{BinaryOp, Comparison, Expr, ExprKind, UnaryOp};
 use crate::model::{Condition, Edge, Variable};
+use crate::semantics::evaluate::metered;
+use crate::semantics::guard::{ClockCondition, Scope};
 use crate::zone::{Constraint, Zone};
 
 /// The values of variables that are tried for one pair of conditions. With more, they count as compatible.
 const MAX_VALUATIONS: usize = 4_096;
 /// Likewise with more variables than this.
 const MAX_READS: usize = 32;
-/// The steps for a whole model. After them, all edges with one label count as rivals.
+/// The steps for a whole model. After them, all edges with one label count as alternatives.
 const EFFORT: usize = 20_000_000;
 const MAX_ALTERNATIVES: usize = 64;
 
@@ -32,7 +32,7 @@ impl<'m> Rivals<'m> {
     }
 
     /// It may say so of edges that never meet, which only makes their events' names longer.
-    pub(super) fn clash(&mut self, one: &Edge, other: &Edge, invariant: Option<&Condition>) -> bool {
+    pub(super) fn conflict(&mut self, one: &Edge, other: &Edge, invariant: Option<&Condition>) -> bool {
         if std::ptr::eq(one, other) || self.spent > EFFORT {
             return !std::ptr::eq(one, other);
         }
@@ -92,9 +92,9 @@ impl<'m> Rivals<'m> {
     /// A guard with a fault enables nothing.
     fn holds(&mut self, conditions: &[&Condition]) -> bool {
         let scope = Scope { variables: &self.values, clocks: &self.clocks };
-        let formulas = conditions.iter().map(|condition| scope.formula(Some(condition))).collect();
+        let formulas = conditions.iter().map(|condition| scope.condition(Some(condition))).collect();
         let Ok(formulas) = formulas else { return false };
-        let formula = Formula::All(formulas);
+        let formula = ClockCondition::All(formulas);
         let is_met = |own: &Vec<_>| {
             self.spent = self.spent.saturating_add(zone_cost(own, self.clocks.len()));
             self.spent > EFFORT || is_satisfiable(own)

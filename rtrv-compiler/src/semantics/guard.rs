@@ -3,18 +3,18 @@
 use rtrv_core::Duration;
 
 use crate::budget::{Budget, Limited};
-use crate::diagnostic::Diagnostic;
-use crate::expr::{Comparison, Expr};
+use crate::diagnostics::Diagnostic;
+use crate::diagnostics::source::Span;
 use crate::model::Condition;
-use crate::source::Span;
+use crate::model::expr::{Comparison, Expr};
 use crate::zone::{Bound, Clocks, Constraint, Federation, Zone};
 
 /// A condition on clocks, without negation. `All` of nothing is true, and `Any` of nothing is false.
 #[derive(Clone, Debug)]
-pub(crate) enum Formula {
+pub(crate) enum ClockCondition {
     Atom(Constraint, Span),
-    All(Vec<Formula>),
-    Any(Vec<Formula>),
+    All(Vec<ClockCondition>),
+    Any(Vec<ClockCondition>),
 }
 
 /// What a condition is read against.
@@ -40,19 +40,21 @@ impl Scope<'_> {
     }
 
     /// What remains of `condition`, which is true if there is none.
-    pub(crate) fn formula(&self, condition: Option<&Condition>) -> Result<Formula, Diagnostic> {
-        condition.map_or(Ok(Formula::constant(true)), |condition| self.reduce(condition, true))
+    pub(crate) fn condition(&self, condition: Option<&Condition>) -> Result<ClockCondition, Diagnostic> {
+        condition.map_or(Ok(ClockCondition::constant(true)), |condition| self.reduce(condition, true))
     }
 
     /// The formula for `condition` having the truth value `wanted`.
-    fn reduce(&self, condition: &Condition, wanted: bool) -> Result<Formula, Diagnostic> {
+    fn reduce(&self, condition: &Condition, wanted: bool) -> Result<ClockCondition, Diagnostic> {
         match condition {
-            Condition::Data(expr) => Ok(Formula::constant((expr.evaluate(self.variables)? != 0) == wanted)),
+            Condition::Data(expr) => {
+                Ok(ClockCondition::constant((expr.evaluate(self.variables)? != 0) == wanted))
+            }
             Condition::Not(inner) => self.reduce(inner, !wanted),
             Condition::Clock { clock, minus, comparison, bound, span } => {
                 let pair = (self.clocks[*clock], minus.map_or(0, |clock| self.clocks[clock]));
                 let comparison = if wanted { *comparison } else { comparison.negated() };
-                Ok(Formula::compare(pair, comparison, self.duration(bound)?, *span))
+                Ok(ClockCondition::compare(pair, comparison, self.duration(bound)?, *span))
             }
             Condition::All(operands) | Condition::Any(operands) => {
                 let all = matches!(condition, Condition::All(_)) == wanted;
@@ -65,13 +67,13 @@ impl Scope<'_> {
                         None => open.push(formula),
                     }
                 }
-                Ok(if all { Formula::All(open) } else { Formula::Any(open) })
+                Ok(if all { ClockCondition::All(open) } else { ClockCondition::Any(open) })
             }
         }
     }
 }
 
-impl Formula {
+impl ClockCondition {
     fn constant(value: bool) -> Self {
         if value { Self::All(vec![]) } else { Self::Any(vec![]) }
     }

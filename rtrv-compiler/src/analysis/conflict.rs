@@ -6,18 +6,18 @@
 use std::collections::VecDeque;
 
 use super::backward::Sets;
-use super::context::Context;
+use super::forward::Reachable;
 use super::graph::{Conjunction, Graph, Transition};
-use super::words::{self, Words};
+use super::wording::{self, Wording};
 use crate::budget::{Budget, Limited};
-use crate::source::Span;
+use crate::diagnostics::source::Span;
 use crate::zone::{Clocks, Constraint, Zone};
 
 const LONGEST_WALK: usize = 48;
 /// The most ways on that a message goes into.
 const ALTERNATIVES: usize = 3;
 
-pub(crate) struct Clash {
+pub(crate) struct Conflict {
     /// Such as "`used` needs y > 5ms and x < 20ms".
     pub text: String,
     /// Whether the text is about a single edge or state.
@@ -65,25 +65,30 @@ impl Walk {
     }
 }
 
-pub(crate) struct Detective<'a> {
-    words: Words<'a>,
+pub(crate) struct ConflictFinder<'a> {
+    words: Wording<'a>,
     graph: &'a Graph,
-    context: &'a Context,
+    forward: &'a Reachable,
     /// The fewest edges from each location to a final one, if the monitor has final states.
     distances: Option<Vec<usize>>,
     /// Whether a location is worth walking to.
     hopeful: Vec<bool>,
 }
 
-impl<'a> Detective<'a> {
-    pub(super) fn new(words: Words<'a>, graph: &'a Graph, context: &'a Context, live: Option<&Sets>) -> Self {
+impl<'a> ConflictFinder<'a> {
+    pub(super) fn new(
+        words: Wording<'a>,
+        graph: &'a Graph,
+        forward: &'a Reachable,
+        live: Option<&Sets>,
+    ) -> Self {
         let distances = words.model.has_final_state().then(|| distances(graph));
         let hopeful = |at: usize| match live {
             Some(live) => !live[at].is_empty(),
             None => distances.as_ref().is_none_or(|distances| distances[at] != usize::MAX),
         };
         let hopeful = (0..graph.locations.len()).map(hopeful).collect();
-        Self { words, graph, context, distances, hopeful }
+        Self { words, graph, forward, distances, hopeful }
     }
 
     pub(super) fn explain(
@@ -91,7 +96,7 @@ impl<'a> Detective<'a> {
         mut location: usize,
         point: &[i64],
         budget: &Budget<'_>,
-    ) -> Limited<Option<Clash>> {
+    ) -> Limited<Option<Conflict>> {
         let (mut walk, mut visited, mut taken) = (Walk::default(), vec![location], Vec::new());
         'walk: for _ in 0..LONGEST_WALK {
             let mut steps: Vec<_> = self
@@ -140,7 +145,7 @@ impl<'a> Detective<'a> {
         let subject = words.trigger(self.graph, transition);
         self.add_invariant(&mut walk, transition.source);
         let source = &self.graph.locations[transition.source];
-        let region = self.context.zone(transition.source, self.graph.dim());
+        let region = self.forward.zone(transition.source, self.graph.dim());
         let on_time =
             source.waiting.iter().filter(|&&bound| region.as_ref().is_some_and(|zone| zone.implies(bound)));
         for &constraint in guard.iter().chain(on_time) {
@@ -173,7 +178,7 @@ impl<'a> Detective<'a> {
         }
     }
 
-    fn summarise(&self, stuck: Vec<Walk>, point: &[i64], budget: &Budget<'_>) -> Limited<Option<Clash>> {
+    fn summarise(&self, stuck: Vec<Walk>, point: &[i64], budget: &Budget<'_>) -> Limited<Option<Conflict>> {
         let (mut texts, mut condition, mut demands, mut is_single) =
             (Vec::new(), Vec::new(), Vec::new(), true);
         for mut walk in stuck {
@@ -194,7 +199,7 @@ impl<'a> Detective<'a> {
                 demands.extend(needs);
             }
         }
-        Ok((!demands.is_empty()).then(|| Clash {
+        Ok((!demands.is_empty()).then(|| Conflict {
             text: texts.join("; or else "),
             is_single,
             condition,
@@ -210,7 +215,7 @@ impl<'a> Detective<'a> {
             let text = format!(
                 "{} needs {}",
                 group[0].subject,
-                words::conjunction(&self.graph.clocks, &constraints)
+                wording::conjunction(&self.graph.clocks, &constraints)
             );
             match needs.iter_mut().find(|(_, known, _)| *known == text) {
                 Some((.., count)) => *count += 1,

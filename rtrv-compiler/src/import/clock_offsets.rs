@@ -1,15 +1,15 @@
 //! Clocks that are set to something other than zero, in terms of clocks that are only ever reset.
 
-use crate::analysis::words::duration;
-use crate::code::ClockUpdate;
+use crate::analysis::wording::duration;
 use crate::model::Named;
+use crate::semantics::evaluate::ClockUpdate;
 use crate::zone::{Bound, Constraint};
 
 /// For each of the model's clocks, from 0, the table's clock that it follows and how far it is ahead of that.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Dials(Box<[(usize, i64)]>);
+pub(super) struct ClockOffsets(Box<[(usize, i64)]>);
 
-impl Dials {
+impl ClockOffsets {
     pub(super) fn new(clocks: usize) -> Self {
         Self((0..=clocks).map(|clock| (clock, 0)).collect())
     }
@@ -22,11 +22,11 @@ impl Dials {
 
     /// At the instant of a step: a clock that is set follows clock 0. None if one gets too far ahead.
     pub(super) fn after(&self, updates: &[ClockUpdate]) -> Option<Self> {
-        updates.iter().try_fold(self.clone(), |mut dials, update| {
-            let (clock, ahead) = dials.0[update.from];
-            dials.0[update.clock] =
+        updates.iter().try_fold(self.clone(), |mut offsets, update| {
+            let (clock, ahead) = offsets.0[update.from];
+            offsets.0[update.clock] =
                 (clock, Some(ahead + update.nanos).filter(|&sum| sum <= Bound::MAX_CONSTANT)?);
-            Some(dials)
+            Some(offsets)
         })
     }
 
@@ -46,7 +46,7 @@ impl Dials {
 
     /// What a state's name must add, since messages show the table's clocks.
     pub(super) fn describe(&self, names: &[Named]) -> String {
-        let odd = self.0.iter().enumerate().filter(|&(own, &dial)| dial != (own, 0));
+        let odd = self.0.iter().enumerate().filter(|&(own, &offset)| offset != (own, 0));
         let each = |(own, &(clock, ahead)): (usize, &(usize, i64))| {
             format!(", {} read as {} + {}", names[own - 1].name, names[clock - 1].name, duration(ahead))
         };

@@ -12,14 +12,14 @@ use crate::zone::{Bound, Clocks, Constraint, Zone};
 /// How often a location's zone may grow before the bounds that still move are given up.
 const EXACT_ROUNDS: usize = 4;
 
-pub(crate) struct Context {
+pub(crate) struct Reachable {
     /// The constraints of each location's zone, with its invariant; none if no run gets there.
     pub regions: Vec<Option<Conjunction>>,
     /// For each location, the clocks that may be read before their next reset.
     pub active: Vec<Clocks>,
 }
 
-impl Context {
+impl Reachable {
     pub(crate) fn zone(&self, location: usize, dim: usize) -> Option<Zone> {
         Zone::of(dim, self.regions[location].as_ref()?)
     }
@@ -27,7 +27,7 @@ impl Context {
 
 /// What is known about the entries into one location.
 #[derive(Clone, Default)]
-struct Entries {
+pub(crate) struct Entries {
     /// They are not closed again between rounds: that could undo the widening, and never end.
     bounds: Option<Conjunction>,
     overdue: bool,
@@ -35,9 +35,9 @@ struct Entries {
 }
 
 impl Entries {
-    /// Takes in one more entry, and returns whether that changed anything.
-    fn absorb(&mut self, location: &Location, entry: Zone) -> bool {
-        let overdue = location.waiting.iter().any(|&horizon| !entry.implies(horizon));
+    /// Takes in one more entry, and returns whether that changed anything. Time stops at the bounds in `waiting`.
+    pub(crate) fn absorb(&mut self, waiting: &[Constraint], entry: Zone) -> bool {
+        let overdue = waiting.iter().any(|&horizon| !entry.implies(horizon));
         let mut changed = overdue && !std::mem::replace(&mut self.overdue, true);
         let entry = entry.future();
         let Some(bounds) = &mut self.bounds else {
@@ -59,9 +59,13 @@ impl Entries {
         changed
     }
 
-    fn zone(&self, location: &Location, dim: usize) -> Option<Zone> {
-        let horizon: &[Constraint] = if self.overdue { &[] } else { &location.waiting };
-        Zone::of(dim, self.bounds.as_ref()?)?.within(&location.invariant)?.within(horizon)
+    /// The values that a run may have in the location.
+    pub(crate) fn zone(&self, invariant: &[Constraint], waiting: &[Constraint], dim: usize) -> Option<Zone> {
+        Zone::of(dim, self.bounds.as_ref()?)?.within(invariant)?.within(if self.overdue {
+            &[]
+        } else {
+            waiting
+        })
     }
 }
 
@@ -71,10 +75,12 @@ fn within_range(constraint: Constraint) -> Option<Constraint> {
     (bound <= Bound::at_most(Bound::MAX_CONSTANT)).then_some(Constraint { bound, ..constraint })
 }
 
-pub(super) fn compute(graph: &Graph, budget: &Budget<'_>) -> Limited<Context> {
+pub(super) fn compute(graph: &Graph, budget: &Budget<'_>) -> Limited<Reachable> {
     budget.phase.set("finding reachable clock values");
     let (dim, active) = (graph.dim(), active_clocks(graph));
     let everything = (1..dim).fold(0, |clocks, clock| clocks | crate::zone::bit(clock));
+    let zone_of =
+        |entries: &Entries, location: &Location| entries.zone(&location.invariant, &location.waiting, dim);
     let mut entries = vec![Entries::default(); graph.locations.len()];
     let (mut queue, mut queued) = (VecDeque::new(), vec![false; entries.len()]);
     let mut arrivals = vec![(0, Zone::point(&vec![0; dim]))];
@@ -82,7 +88,7 @@ pub(super) fn compute(graph: &Graph, budget: &Budget<'_>) -> Limited<Context> {
         for (target, zone) in arrivals.drain(..) {
             let location = &graph.locations[target];
             if let Some(entry) = zone.within(&location.invariant)
-                && entries[target].absorb(location, entry.free(everything & !active[target]))
+                && entries[target].absorb(&location.waiting, entry.free(everything & !active[target]))
                 && !std::mem::replace(&mut queued[target], true)
             {
                 queue.push_back(target);
@@ -92,7 +98,7 @@ pub(super) fn compute(graph: &Graph, budget: &Budget<'_>) -> Limited<Context> {
         queued[source] = false;
         budget.location.set(source);
         budget.charge_zones(2 * dim, dim)?;
-        let Some(zone) = entries[source].zone(&graph.locations[source], dim) else { continue };
+        let Some(zone) = zone_of(&entries[source], &graph.locations[source]) else { continue };
         for (_, transition) in graph.outgoing(source) {
             budget.charge_zones(4 * transition.guard.len(), dim)?;
             let invariant = &graph.locations[transition.target].invariant;
@@ -103,8 +109,8 @@ pub(super) fn compute(graph: &Graph, budget: &Budget<'_>) -> Limited<Context> {
             budget.hold(arrivals.len(), dim)?;
         }
     }
-    let region = |(entries, location): (&Entries, _)| Some(entries.zone(location, dim)?.facets());
-    Ok(Context { regions: entries.iter().zip(&graph.locations).map(region).collect(), active })
+    let region = |(entries, location): (&Entries, _)| Some(zone_of(entries, location)?.facets());
+    Ok(Reachable { regions: entries.iter().zip(&graph.locations).map(region).collect(), active })
 }
 
 fn active_clocks(graph: &Graph) -> Vec<Clocks> {

@@ -1,8 +1,9 @@
 //! Clock-free expressions over a model's variables.
 
-use crate::code::{Code, Machine, Stop};
-use crate::diagnostic::Diagnostic;
-use crate::source::Span;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::diagnostics::source::Span;
 
 /// A type-checked expression. Durations are nanoseconds, and truth values are 0 and 1.
 #[derive(Clone, Debug)]
@@ -118,13 +119,6 @@ impl Comparison {
     }
 }
 
-impl Expr {
-    /// The value under `variables`, or an error for overflow or division by zero.
-    pub(crate) fn evaluate(&self, variables: &[i64]) -> Result<i64, Diagnostic> {
-        Machine::new(variables).value(self).map_err(Stop::into_diagnostic)
-    }
-}
-
 impl UnaryOp {
     pub(crate) fn apply(self, value: i64) -> Option<i64> {
         match self {
@@ -160,4 +154,65 @@ impl BinaryOp {
             Self::And | Self::Or => Some(right),
         }
     }
+}
+
+/// What imported models compute beyond plain expressions: arrays, assignments, loops and calls.
+///
+/// Functions are written out where they are called, so there is no stack: each local has a scratch cell.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Code {
+    Load(Cell),
+    /// Yields the value, which must be within `min..=max`.
+    Assign {
+        cell: Cell,
+        value: Expr,
+        min: i64,
+        max: i64,
+    },
+    /// The position of `index` among the `count` values from `low`.
+    Index {
+        index: Expr,
+        low: i64,
+        count: usize,
+    },
+    Choice {
+        condition: Expr,
+        then: Expr,
+        otherwise: Expr,
+    },
+    /// Yields the last value.
+    Block(Vec<Expr>),
+    Loop {
+        condition: Expr,
+        body: Expr,
+    },
+    /// Yields what a `Return` inside it does.
+    Call(Expr),
+    Return(Expr),
+    /// A fault unless it is true.
+    Assert(Expr),
+    /// `clock = from + nanos`, or `clock = nanos`.
+    SetClock {
+        clock: Cell,
+        from: Option<Cell>,
+        nanos: Expr,
+    },
+}
+
+/// One element of a store.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cell {
+    pub store: Store,
+    pub address: Expr,
+    /// Every address that it can have.
+    pub extent: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Store {
+    Variables,
+    Scratch,
+    Constants(Arc<[i64]>),
+    Clocks,
+    Channels,
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use crate::code::{Cell, Code, Store};
-use crate::expr::{Expr, ExprKind};
+use crate::diagnostics::source::Span;
 use crate::model::Condition;
-use crate::source::Span;
+use crate::model::expr::{Cell, Code, Store};
+use crate::model::expr::{Expr, ExprKind};
 
 /// A use of some of a model's variables or clocks.
 pub(crate) struct Access {
