@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::console::{Color, Output};
 use crate::failure::Result;
+use crate::flags::in_message;
 
 pub(crate) fn print(outline: &Outline, is_json: bool) -> Result<()> {
     let mut output = Output::new();
@@ -31,14 +32,14 @@ pub(crate) fn print(outline: &Outline, is_json: bool) -> Result<()> {
     }
     for Unbound { option, name, line, help } in &outline.unbound {
         let name = name.clone().unwrap_or_else(|| format!("the {}", option[2..].replace('-', " ")));
-        output.line(format_args!("  {:<12}{name}, line {line}: {help}", "unbound"))?;
+        output.line(format_args!("  {:<12}{name}, line {line}: {}", "unbound", in_message(help)))?;
     }
     Ok(())
 }
 
 fn to_json(outline: &Outline) -> serde_json::Value {
     let process = |ProcessOutline { name, locations, finals, labels }: &ProcessOutline| json!({ "name": name, "locations": locations, "final": finals, "labels": labels });
-    let unbound = |Unbound { option, name, line, help }: &Unbound| json!({ "option": option, "name": name, "line": line, "help": help });
+    let unbound = |Unbound { option, name, line, help }: &Unbound| json!({ "option": option, "name": name, "line": line, "help": in_message(help) });
     json!({
         "format": outline.format,
         "model": outline.name,

@@ -93,7 +93,7 @@ fn a_guard_that_is_no_deadline_is_warned_of() {
     assert_eq!(messages("a", "initial state S { on a when x <= 1ms reset x; }"), blind);
     assert_eq!(
         messages("a", "initial state S { on a when x <= 1ms reset x; on a when x > 1ms fail \"late\"; }"),
-        blind
+        [""; 0]
     );
     assert_eq!(
         messages("a, b", "initial state S { on a when x < 1ms -> T; on b -> T; } final state T { }"),

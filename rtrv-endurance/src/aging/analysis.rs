@@ -112,9 +112,11 @@ impl<'r> Finding<'r> {
     fn among(series: &'r Series, options: &Options, among: usize) -> Self {
         let all = points(&series.samples);
         let settled = options.transient.end(&all);
-        let (start, trend) = match late_trend(&all[settled..], series.role, among) {
+        // Among many series, some noise has a stretch that is in order, and a cut that is chosen to fit finds it.
+        let if_cut = among * among.min(all.len().max(1));
+        let (start, trend) = match late_trend(&all[settled..], series.role, if_cut) {
             Some((onset, trend)) => (settled + onset, Some(trend)),
-            None => (settled, Trend::test_among(&all[settled..], among)),
+            None => (settled, Trend::test_among(&all[settled..], if settled > 0 { if_cut } else { among })),
         };
         let (steady, is_memory) = (&all[start..], matches!(series.role, Role::Memory(_) | Role::Free(_)));
         let mut finding = Self {

@@ -58,7 +58,7 @@ pub struct Trend {
     pub sen: Sen,
     /// Whether the medians of the run's tenths move on, and never turn back.
     pub is_monotone: bool,
-    /// How many series are tested together, and share the 5% chance of a false alarm.
+    /// How many tests share the 5% chance of a false alarm.
     pub among: usize,
 }
 
@@ -81,7 +81,7 @@ fn between_long_gaps(points: &[Point]) -> Option<MannKendall> {
 /// The more series there are, the worse the worst estimate among them.
 fn cautious_factor(correlation: f64, count: usize, among: usize) -> f64 {
     let error = ((1.0 - correlation * correlation).max(0.0) / count as f64).sqrt();
-    lag_one_factor(correlation + (CAUTION + 0.1 * (among as f64).ln()) * error, count)
+    lag_one_factor(correlation + (CAUTION + 0.2 * (among as f64).ln()) * error, count)
 }
 
 impl Trend {
@@ -90,7 +90,7 @@ impl Trend {
         Self::test_among(points, 1)
     }
 
-    /// Tests the samples as one of `among` series.
+    /// Tests the samples in one of `among` tests.
     pub fn test_among(points: &[Point], among: usize) -> Option<Self> {
         points.chunk_by(|a, b| a.t == b.t).nth(LEAST_SAMPLES - 1)?;
         let (plain, count) = (MannKendall::test(points), points.len());

@@ -52,9 +52,8 @@ impl Finding<'_> {
         let after = if self.settled > 0 { " after its start-up" } else { "" };
         match self.verdict {
             Verdict::TooFew => format!(
-                "cannot tell: it {moves}, but {} samples are too few to rule out chance among {} series",
-                self.series.samples.len() - self.start,
-                trend.among
+                "cannot tell: it {moves}, but {} samples are too few to rule out chance among so many series",
+                self.series.samples.len() - self.start
             ),
             Verdict::Noise => format!("no trend{after}"),
             Verdict::Gap => {
@@ -137,7 +136,7 @@ impl Finding<'_> {
             if trend.is_monotone {
                 tests += ", but it never turns back";
             } else if trend.corrected.is_significant() {
-                tests += &format!(", which chance gives among {} series", trend.among);
+                tests += ", which chance gives among so many series";
             }
         }
         vec![run, tests]

@@ -57,6 +57,8 @@ impl Native {
             })?;
             recording =
                 Recording::from_table(table).map_err(|(line, cause)| Error::at_line(&file, line, cause))?;
+            // The work is a counter, and is read all the same.
+            recording.notes.retain(|note| !note.starts_with("columns skipped as counters"));
             work =
                 choices.work.as_ref().map(|name| recording.named(name).map(|series| series.samples.clone()));
         }

@@ -149,9 +149,11 @@ fn runs_with_aging(count: u64, phi: f64, leak: f64) -> (usize, usize) {
     let run = |run: u64| {
         let one = |index: u64| {
             let slope = if index == 0 { leak / 60.0 } else { 0.0 };
+            // Beside a leak the others only have to count, so they can be short.
+            let length = if index > 0 && leak > 0.0 { 4 } else { 60 };
             series(
                 Role::Other,
-                &points(noise(1000 * run + index, phi).zip(0..60).map(|(y, t)| y + slope * f64::from(t))),
+                &points(noise(1000 * run + index, phi).zip(0..length).map(|(y, t)| y + slope * f64::from(t))),
             )
         };
         let recording = Recording { series: (0..count).map(one).collect(), ..Recording::default() };

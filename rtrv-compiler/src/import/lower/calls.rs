@@ -73,7 +73,9 @@ impl Lowering<'_> {
         steps: &mut Vec<Expr>,
     ) -> Lowered<Place> {
         let is_const = parameter.of.is_const;
-        let values = match self.meaning(term)? {
+        let must_be_place = parameter.is_reference && !is_const && matches!(term.kind, TermKind::Choice(_));
+        let meaning = if must_be_place { Meaning::Place(self.place(term)?) } else { self.meaning(term)? };
+        let values = match meaning {
             Meaning::Place(place) if parameter.is_reference || !of.is_data() => {
                 let place = self.alias(place, &of, is_const, term.span)?;
                 return self.pinned(place, steps);

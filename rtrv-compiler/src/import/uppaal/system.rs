@@ -114,7 +114,9 @@ impl Reader<'_, '_> {
         let mut all = vec![(name.name.clone(), vec![])];
         for parameter in self.parameters_of(maker)? {
             let of = self.lowering.declared_type(&parameter)?;
-            let Some(range) = of.range().filter(|_| !parameter.is_reference && of != PLAIN_INT) else {
+            let Some(range) =
+                of.range().filter(|_| !parameter.is_reference && of != PLAIN_INT && of != Type::WIDE)
+            else {
                 let error = error(
                     format!("`{}` needs an argument for `{}`", name.name, parameter.name.name),
                     name.span,
