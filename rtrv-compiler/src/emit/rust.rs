@@ -125,7 +125,7 @@ fn module(table: Table<'_>) -> String {
         let call = |&(_, step, place): &(_, Option<&Step>, (usize, usize))| {
             let Step { name, deadline, .. } = step?;
             Some(format!(
-                "steps.take({place:?}, |w, now| if {name}(w, {event}, now) {{ Some({deadline}) }} else {{ None }})?;\n"
+                "steps.take({place:?}, #[inline(always)] |w, now| if {name}(w, {event}, now) {{ Some({deadline}) }} else {{ None }})?;\n"
             ))
         };
         let listeners: Vec<_> = calls.iter().filter(|(monitor, ..)| monitor.sees(event)).collect();

@@ -283,37 +283,46 @@ impl<'t> Program<'t> {
         if line.kind == kind::SIMPLE {
             return term(line.other.into(), line.last);
         }
-        self.terms(line)?.try_fold((NEVER, 0), |least, (clock, offset)| {
-            term(clock as usize, offset).map(|term| if term.0 < least.0 { term } else { least })
-        })
+        let mut least = (NEVER, 0);
+        for (clock, offset) in self.terms(line)? {
+            let term = term(clock as usize, offset)?;
+            least = if term.0 < least.0 { term } else { least };
+        }
+        Some(least)
     }
 
     /// The row's timeouts, each with the instant at which it is due.
     #[inline(always)]
     pub(crate) fn timeouts_of(&self, block: &[u64]) -> impl Iterator<Item = (u64, Cell, Op)> {
-        (1..=self.timeouts).map_while(move |column| {
-            let cell = self.cell(block, column)?;
-            let op = self.op(cell).filter(|op| op.kind == kind::GENERAL)?;
-            Some((block.get(usize::from(op.clock))?.saturating_add(op.first), cell, op))
-        })
+        (1..=self.timeouts).map_while(move |column| self.timeout(block, column))
+    }
+
+    #[inline(always)]
+    fn timeout(&self, block: &[u64], column: usize) -> Option<(u64, Cell, Op)> {
+        let cell = self.cell(block, column)?;
+        let op = self.op(cell)?;
+        let due = block.get(usize::from(op.clock))?.saturating_add(op.first);
+        (op.kind == kind::GENERAL).then_some((due, cell, op))
     }
 
     /// Takes every timeout that is due at `now`, and returns when the next one is.
     #[inline(always)]
     fn settle(&self, block: &mut [u64], now: u64, mut warn: impl Warn) -> Option<u64> {
-        for _ in 0..=self.chain {
-            let mut next = NEVER;
-            let due = self.timeouts_of(block).find(|&(due, ..)| {
-                next = next.min(due);
-                due <= now
-            });
-            let Some((_, cell, op)) = due else { return Some(next) };
+        let (mut column, mut next, mut left) = (1, NEVER, self.chain);
+        while column <= self.timeouts
+            && let Some((due, cell, op)) = self.timeout(block, column)
+        {
+            if due > now {
+                (column, next) = (column + 1, next.min(due));
+                continue;
+            }
+            (column, next, left) = (1, NEVER, left.checked_sub(1)?);
             Self::fire(block, cell, op, now)?;
             if op.last != 0 {
                 warn(op.last as u32, now);
             }
         }
-        None
+        Some(next)
     }
 
     /// Moves the block to the instant at which it is due, which must be before its deadline.

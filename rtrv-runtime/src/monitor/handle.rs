@@ -79,9 +79,12 @@ impl<E: SpecEvent> Monitor<E> {
     fn dispatch(&mut self, event: E, key: Option<u64>) -> Outcome {
         let numbered = Event::new(event.number(), key);
         match &mut self.input {
-            Input::Direct(dispatcher) if event.has_steps() && !self.origin.is_inherited() => {
-                dispatcher.generated_event(numbered, |steps| event.take_steps(steps))
-            }
+            Input::Direct(dispatcher) if event.has_steps() && !self.origin.is_inherited() => dispatcher
+                .generated_event(
+                    numbered,
+                    #[inline(always)]
+                    |steps| event.take_steps(steps),
+                ),
             _ => self.dispatch_to_engine(numbered),
         }
     }

@@ -122,10 +122,13 @@ impl<'r> SharedInstance<'r> {
     pub(super) fn stage(&self, newest: Version, generation: u64, alarm: u64, words: &[u64]) {
         /// With one clock these are all the words, and they take no loop.
         const HEAD: usize = 7;
+        #[inline(always)]
+        fn copy(shared: &[AtomicU64], words: &[u64]) {
+            for (shared, &word) in shared.iter().zip(words) {
+                shared.store(word, Relaxed);
+            }
+        }
         Self::pick(self.tags, !newest.is_second).store(generation, Relaxed);
-        let copy = |shared: &[AtomicU64], words: &[u64]| {
-            shared.iter().zip(words).for_each(|(shared, &word)| shared.store(word, Relaxed));
-        };
         if let Some((shared_alarm, shared)) = Self::pick(self.copies, !newest.is_second).split_first() {
             // ALARM, release.
             shared_alarm.store(!alarm, Release);

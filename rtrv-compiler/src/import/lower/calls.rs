@@ -7,7 +7,7 @@ use super::terms::{Meaning, evaluate};
 use super::{Binding, Lowered, Lowering, Place, Type, error, in_range};
 use crate::diagnostics::source::Span;
 use crate::front::wording::counted;
-use crate::import::syntax::{Declarator, Term, unsupported};
+use crate::import::syntax::{Declarator, Term, TermKind, unsupported};
 use crate::model::Named;
 use crate::model::expr::Expr;
 use crate::model::expr::{Code, Store};
