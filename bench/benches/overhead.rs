@@ -58,7 +58,7 @@ fn main() -> Result<(), rtrv_runtime::Error> {
     rows.push((
         compare(&mut criterion, "keyed", Keyed::new(&runtime, 10_000)?, floor()),
         "10,000 keys".into(),
-        3.0,
+        2.5,
     ));
     criterion.final_summary();
     println!("{:<24} {:>8} {:>8} {:>6} {:>7}", "ns per event", "rtrv", "floor", "ratio", "target");

@@ -103,7 +103,8 @@ fn invitation(settings: &Settings, socket: String) -> Result<Invitation, Error> 
     // The application inherits the limit, and its region is a file.
     let (limit, _) = getrlimit(Resource::RLIMIT_FSIZE).map_err(io::Error::from)?;
     if region_bytes as nix::libc::rlim_t > limit {
-        return Err(Error::FileSizeLimit { limit: limit as u64, region_bytes });
+        #[allow(clippy::useless_conversion, reason = "a limit has 32 bits on some machines")]
+        return Err(Error::FileSizeLimit { limit: limit.into(), region_bytes });
     }
     if region_bytes < LEAST_REGION_BYTES || records > Invitation::MOST_RECORDS {
         let text = "the shared region must have 1 MiB at least, and a recording 12,582,912 records at most";

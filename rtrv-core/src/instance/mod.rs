@@ -13,7 +13,7 @@ mod quick;
 pub use outcome::{Input, Outcome, Recovery, Sink, Verdict};
 pub use quick::NativeStep;
 
-use crate::step::{NEVER, Program, Stretch, Window, copy_block, get, set};
+use crate::step::{NEVER, Program, Stretch, Window, copy_block, get, off_the_fast_path, set};
 use crate::table::format::{flag, state, word};
 use crate::time::Instant;
 
@@ -117,6 +117,7 @@ impl<'p, 't, W: AsRef<[u64]>> Instance<'p, 't, W> {
         if self.program.parts() == 1 {
             return first;
         }
+        off_the_fast_path();
         (1..self.program.parts()).fold(first, |least, part| {
             let value = get(self.words(), BLOCKS + part * self.program.block + word);
             if value < least.0 { (value, part) } else { least }

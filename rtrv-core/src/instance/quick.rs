@@ -38,7 +38,8 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
         }
         if self.mode() != mode::RUNNING || now >= self.least(word::DUE).0 {
             off_the_fast_path();
-            if !self.catch_up(key, now)? {
+            // A view of its own, so that the straight path keeps this one in registers.
+            if !program.instance(self.words_mut()).catch_up(key, now)? {
                 return Some(Outcome::Ignored);
             }
         }
@@ -51,7 +52,7 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
 
     /// Brings the instance up to `now` if that reports nothing. Returns whether it then judges events.
     #[inline(never)]
-    fn catch_up(&mut self, key: Option<u64>, now: u64) -> Option<bool> {
+    fn catch_up(mut self, key: Option<u64>, now: u64) -> Option<bool> {
         if self.mode() == mode::VIOLATED {
             return Some(false);
         }

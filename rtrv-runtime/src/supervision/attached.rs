@@ -51,6 +51,7 @@ impl Tables {
 }
 
 /// What an application has done since the last look.
+#[expect(clippy::large_enum_variant, reason = "it is passed on at once, and never stored")]
 pub enum Change {
     /// It has made a monitor, which is not watched yet.
     Opened(AttachedMonitor),

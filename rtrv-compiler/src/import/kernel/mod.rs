@@ -78,11 +78,8 @@ pub(super) fn read(
             .cloned(),
     );
     if let Some(unseen) = starts.iter().find(|name| !events.contains_key(name.as_str())) {
-        let error = unknown(
-            "event",
-            &Named { name: unseen.clone(), span },
-            BTreeSet::from_iter(events.into_keys()).into_iter(),
-        );
+        let error =
+            unknown("event", &Named { name: unseen.clone(), span }, BTreeSet::from_iter(events.into_keys()));
         return Err(Diagnostic { labels: vec![], ..error });
     }
     if !starts.is_empty() {

@@ -24,6 +24,8 @@ pub struct Spelling {
 
 /// A number, and the place of its unit.
 type Value = (f64, u8);
+/// The values, their units, and what was skipped or assumed.
+type Finished = (Vec<Value>, Vec<Spelling>, Vec<String>);
 
 #[derive(Default)]
 pub(super) struct Numbers {
@@ -117,12 +119,8 @@ impl Numbers {
         2 * self.texts > self.values.len() - self.missing
     }
 
-    /// The values, their units, and what was skipped or assumed. `shown` is the mark of the table's other columns.
-    pub(super) fn finish(
-        mut self,
-        shown: Option<Mark>,
-        delimiter: char,
-    ) -> Result<(Vec<Value>, Vec<Spelling>, Vec<String>), ReadError> {
+    /// `shown` is the mark of the table's other columns.
+    pub(super) fn finish(mut self, shown: Option<Mark>, delimiter: char) -> Result<Finished, ReadError> {
         if let Some(fault) = self.fault {
             return Err(fault);
         }
