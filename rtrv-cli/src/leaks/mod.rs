@@ -49,7 +49,7 @@ Examples:
   rtrv leaks app.xml memory.csv --work cycles
   rtrv leaks 1.heapsnapshot 2.heapsnapshot 3.heapsnapshot
 
-Exit status: 0 for no leak, 1 for a leak, 2 for bad input.";
+Exit status: 0 for no leak, 1 for a leak, 2 for bad input or a file that cannot tell.";
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Report {

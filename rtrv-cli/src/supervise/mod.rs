@@ -32,9 +32,9 @@ Examples:
   rtrv supervise --record crash.rtr -- ./robot --config arm.toml
   rtrv supervise --json --log robot.jsonl --signal TERM --metrics-listen 9464 -- ./robot
 
-Exit status: the program's if it fails, or 128 plus the signal that killed it; else 1 after a violation, and 2
-if nothing was monitored or reports were lost. It is 126 if the program cannot be run, 127 if it is not found,
-and 2 for bad options.";
+Exit status: the program's if it fails, or 128 plus the signal that killed it; else 1 after a \
+violation, and 2 if nothing was monitored or reports were lost. It is 126 if the program cannot be run, 127 if it \
+is not found, and 2 for bad options.";
 
 /// Run a program, and report its misses even if it freezes or dies
 #[derive(Args)]

@@ -1,7 +1,8 @@
 //! One instance's shared words: two copies of it, and how much of its silence has been reported.
 //!
 //! ```text
-//! instance = a claim for each side, a tag for each copy, { alarm, the instance's words } twice
+//! instance = the supervisor's claim, the runtime's claim on each copy, a tag for each copy,
+//!            { alarm, the instance's words } twice
 //! ```
 //!
 //! The owner writes the older copy and tags it with the generation that it is about to commit. The copy in
@@ -9,7 +10,7 @@
 
 use crate::sync::{AcqRel, Acquire, AtomicU64, Relaxed, Release};
 
-const HEADER: usize = 4;
+const HEADER: usize = 5;
 
 /// Who watches for misses. Each side reports every one for itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +56,9 @@ impl Claim {
 }
 
 pub(super) struct SharedInstance<'r> {
-    claims: [&'r AtomicU64; 2],
+    supervisor_claim: &'r AtomicU64,
+    /// The owner claims a copy after it has put the other in force, which the alarm side may have claimed by then.
+    runtime_claims: [&'r AtomicU64; 2],
     tags: [&'r AtomicU64; 2],
     copies: [&'r [AtomicU64]; 2],
 }
@@ -70,10 +73,16 @@ impl<'r> SharedInstance<'r> {
     /// The instance of `words` words at the start of `shared`.
     #[inline(always)]
     pub(super) fn at(shared: &'r [AtomicU64], words: usize) -> Option<Self> {
-        let ([runtime, supervisor, first_tag, second_tag], rest) = shared.split_first_chunk::<HEADER>()?;
+        let ([supervisor_claim, first_claim, second_claim, first_tag, second_tag], rest) =
+            shared.split_first_chunk::<HEADER>()?;
         let (first, rest) = rest.split_at_checked(1 + words)?;
         let copies = [first, rest.get(..1 + words)?];
-        Some(Self { claims: [runtime, supervisor], tags: [first_tag, second_tag], copies })
+        Some(Self {
+            supervisor_claim,
+            runtime_claims: [first_claim, second_claim],
+            tags: [first_tag, second_tag],
+            copies,
+        })
     }
 
     #[inline(always)]
@@ -150,14 +159,20 @@ impl<'r> SharedInstance<'r> {
         current
     }
 
+    fn claim_word(&self, side: Side, version: Version) -> &AtomicU64 {
+        match side {
+            Side::Runtime => Self::pick(self.runtime_claims, version.is_second),
+            Side::Supervisor => self.supervisor_claim,
+        }
+    }
+
     /// What `side` has reported of the silence after `version`.
     pub(super) fn claimed(&self, side: Side, version: Version) -> Claim {
-        Claim::decode(Self::pick(self.claims, side == Side::Supervisor).load(Acquire), version)
+        Claim::decode(self.claim_word(side, version).load(Acquire), version)
     }
 
     /// Takes the right to report up to `claim`. Returns what had been taken before.
     pub(super) fn claim(&self, side: Side, version: Version, claim: Claim) -> Claim {
-        let word = Self::pick(self.claims, side == Side::Supervisor);
-        Claim::decode(word.fetch_max(claim.encode(version), AcqRel), version)
+        Claim::decode(self.claim_word(side, version).fetch_max(claim.encode(version), AcqRel), version)
     }
 }

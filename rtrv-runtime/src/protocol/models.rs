@@ -277,6 +277,25 @@ fn a_restart_after_a_claim_is_watched_and_leaves_the_report_whole() {
 }
 
 #[test]
+fn a_miss_is_reported_though_the_next_is_claimed_before_its_owner_gets_to_it() {
+    explore(&[Mode::Lazy], Recovery::Restart, |mut app, alarm| {
+        app.event_at(0, "open");
+        alarm.world.clock.store(100, Release);
+        let wake_late = |alarm: &mut Alarm| {
+            alarm.world.clock.store(200, Release);
+            alarm.wake();
+        };
+        let (mut alarm, _) = race(alarm, wake_late, || app.event("open"));
+        alarm.world.clock.store(300, Release);
+        alarm.wake();
+        let reports = alarm.world.reports.violations.lock().unwrap();
+        let mut misses: Vec<_> = reports.iter().map(|miss| miss.time().as_nanos()).collect();
+        misses.sort_unstable();
+        assert!(misses == [100, 200] || misses == [100, 300], "{misses:?}");
+    });
+}
+
+#[test]
 fn a_commit_is_seen_though_its_owner_gets_no_further() {
     explore(EVERY_MODE, Recovery::Latch, |mut app, alarm| {
         let started = alarm.generation();
