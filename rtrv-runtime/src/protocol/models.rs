@@ -148,16 +148,6 @@ impl Alarm {
 
 /// Explores `scenario` from a started monitor at time zero.
 fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
-    explore_within(2, modes, recovery, scenario);
-}
-
-/// For a race with two events. Two preemptions in every mode would take a quarter of an hour.
-fn explore_long(recovery: Recovery, scenario: fn(App, Alarm)) {
-    explore_within(2, &[Mode::Lazy], recovery, scenario);
-    explore_within(1, &EVERY_MODE[1..], recovery, scenario);
-}
-
-fn explore_within(preemptions: usize, modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
     for &mode in modes {
         let text = SPEC.replace("KEYS", if mode == Mode::Keyed { "[1]" } else { "" });
         let text = match mode {
@@ -172,7 +162,7 @@ fn explore_within(preemptions: usize, modes: &[Mode], recovery: Recovery, scenar
         };
         let compiled = rtrv_compiler::Compiler::new().compile_str("job.rtrv", &text).unwrap();
         let table = Table::from_bytes(compiled.into_bytes().leak()).unwrap();
-        model_within(preemptions, move || {
+        model(move || {
             let (clock, kicked, timer) = (AtomicU64::new(0), AtomicBool::new(false), AtomicU64::new(NEVER));
             let world = Arc::new(World { clock, kicked, timer, reports: Reports::default() });
             let (records, is_supervised) = (usize::from(mode == Mode::Recorded), mode == Mode::Supervised);
@@ -193,20 +183,21 @@ fn explore_within(preemptions: usize, modes: &[Mode], recovery: Recovery, scenar
     }
 }
 
+/// Tries every order with one preemption, and the first 40,000 with two: all of those would take too long for CI.
+/// `LOOM_MAX_PREEMPTIONS` and `LOOM_MAX_PERMUTATIONS` search further.
 fn model(scenario: impl Fn() + Send + Sync + 'static) {
-    model_within(2, scenario);
-}
-
-/// `LOOM_MAX_PREEMPTIONS` searches deeper.
-fn model_within(preemptions: usize, scenario: impl Fn() + Send + Sync + 'static) {
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound.get_or_insert(preemptions);
-    builder.max_branches = 100_000;
     let scenario = Arc::new(scenario);
-    builder.check(move || {
-        let scenario = Arc::clone(&scenario);
-        thread::Builder::new().stack_size(STACK).spawn(move || scenario()).unwrap().join().unwrap();
-    });
+    for preemptions in [1, 2] {
+        let (mut builder, scenario) = (loom::model::Builder::new(), Arc::clone(&scenario));
+        if *builder.preemption_bound.get_or_insert(preemptions) > 1 {
+            builder.max_permutations.get_or_insert(40_000);
+        }
+        builder.max_branches = 100_000;
+        builder.check(move || {
+            let scenario = Arc::clone(&scenario);
+            thread::Builder::new().stack_size(STACK).spawn(move || scenario()).unwrap().join().unwrap();
+        });
+    }
 }
 
 /// Runs `owner` on this thread while another runs `action` on the alarm side.
@@ -236,7 +227,7 @@ fn a_new_deadline_is_not_slept_through() {
 
 #[test]
 fn an_earlier_deadline_is_not_slept_through_after_a_kick() {
-    explore_long(Recovery::Latch, |mut app, mut alarm| {
+    explore(EVERY_MODE, Recovery::Latch, |mut app, mut alarm| {
         alarm.wake();
         let (alarm, _) = race(alarm, Alarm::wake, || ["open", "hurry"].map(|name| app.event(name)));
         assert_eq!(alarm.play_out(), [(10, "Fast")]);
@@ -269,7 +260,7 @@ fn an_event_and_an_alarm_agree_on_one_miss() {
 
 #[test]
 fn an_event_that_keeps_the_deadline_does_not_lose_its_alarm() {
-    explore_long(Recovery::Latch, |mut app, mut alarm| {
+    explore(EVERY_MODE, Recovery::Latch, |mut app, mut alarm| {
         app.event_at(0, "open");
         alarm.wake();
         // A step that changes nothing still moves the generation on, and so defeats a claim.
@@ -281,7 +272,7 @@ fn an_event_that_keeps_the_deadline_does_not_lose_its_alarm() {
 
 #[test]
 fn a_restart_after_a_claim_is_watched_and_leaves_the_report_whole() {
-    explore_long(Recovery::Restart, |mut app, mut alarm| {
+    explore(EVERY_MODE, Recovery::Restart, |mut app, mut alarm| {
         app.event_at(0, "open");
         alarm.wake();
         alarm.world.clock.store(100, Release);

@@ -204,11 +204,14 @@ impl<L: Link> Reorderer<L> {
         let Dispatcher { engine, owner, .. } = &mut self.dispatcher;
         let (committer, stamp) = (&mut owner.committer, entry.stamp.as_nanos());
         let Action::Event(event) = entry.action else { return None };
+        let is_open = |floor: u64| stamp > floor || floor == 0;
+        // Earlier events may have been judged after it by now, and given its slots to other keys.
+        is_open(committer.floor).then_some(())?;
         rewind_each(engine, record, |slot, mut instance, before| {
             instance.words_mut().iter_mut().zip(before).for_each(|(word, &before)| *word = before);
             committer.stage(slot, instance.as_ref(), true);
         });
-        while stamp > committer.floor || committer.floor == 0 {
+        while is_open(committer.floor) {
             if committer.commit(engine.listeners(event.number())) {
                 owner.instruments.writer.iter_mut().for_each(|writer| writer.erase(applied.records.clone()));
                 self.entries.get_mut(position)?.applied = None;
