@@ -118,8 +118,11 @@ void an_observer_outlives_everything(const std::string &table, const std::string
         runtime.advance(10500us);
         EXPECT(!runtime.pop_violation());
         runtime.advance(1ms);
-        EXPECT(monitor.event(loaded.event("beat")) == Outcome::Violation);
-        EXPECT(monitor.event(loaded.event("beat")) == Outcome::Skipped);
+        EXPECT(monitor.event(loaded.event("beat")) == Outcome::Held);
+        EXPECT(monitor.event(loaded.event("beat")) == Outcome::Held);
+        EXPECT(runtime.pop_violation());
+        runtime.advance(1ms);
+        EXPECT(monitor.observer().margins(0).value().skipped == 1);
         return monitor.observer();
     }();
     const auto margins = observer.margins(0).value();

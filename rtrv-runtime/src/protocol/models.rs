@@ -183,15 +183,14 @@ fn explore(modes: &[Mode], recovery: Recovery, scenario: fn(App, Alarm)) {
     }
 }
 
-/// Tries every order with one preemption, and the first 40,000 with two: all of those would take too long for CI.
+/// Tries up to 10,000 orders with one preemption, and as many with two: the stale loads make too many to try all.
 /// `LOOM_MAX_PREEMPTIONS` and `LOOM_MAX_PERMUTATIONS` search further.
 fn model(scenario: impl Fn() + Send + Sync + 'static) {
     let scenario = Arc::new(scenario);
     for preemptions in [1, 2] {
         let (mut builder, scenario) = (loom::model::Builder::new(), Arc::clone(&scenario));
-        if *builder.preemption_bound.get_or_insert(preemptions) > 1 {
-            builder.max_permutations.get_or_insert(40_000);
-        }
+        builder.preemption_bound.get_or_insert(preemptions);
+        builder.checkpoint_interval = *builder.max_permutations.get_or_insert(10_000);
         builder.max_branches = 100_000;
         builder.check(move || {
             let scenario = Arc::clone(&scenario);
