@@ -25,6 +25,10 @@ pub(crate) unsafe fn announce(table: *const c_void, layout: c_uint, steps: *cons
         announced.insert(table.addr(), unsafe { std::slice::from_raw_parts(steps.cast(), count) }.to_vec());
     } else {
         announced.remove(&table.addr());
+        // An emptied map keeps its root, which a leak checker would report.
+        if announced.is_empty() {
+            announced.clear();
+        }
     }
 }
 

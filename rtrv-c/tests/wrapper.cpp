@@ -191,6 +191,11 @@ void the_watchdog_is_fed(const std::string &folder) {
     EXPECT(bind(listener.fd, reinterpret_cast<sockaddr *>(&address), sizeof address) == 0);
     setenv("NOTIFY_SOCKET", address.sun_path, 1);
     setenv("WATCHDOG_USEC", "40000", 1);
+    // Only a started monitor feeds it. Paused, this one has no deadline that a slow machine could miss.
+    Monitor monitor(runtime, spec());
+    monitor.start();
+    monitor.pause();
+    monitor.reset();
     const auto watchdog = runtime.feed_watchdog();
     EXPECT(watchdog.value().period() == 40ms && poll(&listener, 1, 60000) == 1);
     char message[64] = {};
