@@ -46,7 +46,7 @@ impl Origin {
 }
 
 /// A value that each process makes for itself. A forked child leaves its parent's alone.
-pub(crate) struct PerProcess<T>(OnceLock<(Origin, T, Box<Self>)>);
+pub(crate) struct PerProcess<T>(OnceLock<(Origin, T, OnceLock<Box<Self>>)>);
 
 impl<T> PerProcess<T> {
     pub(crate) const fn new() -> Self {
@@ -55,12 +55,16 @@ impl<T> PerProcess<T> {
 
     pub(crate) fn get(&self) -> Option<&T> {
         let (origin, value, child) = self.0.get()?;
-        if origin.is_inherited() { child.get() } else { Some(value) }
+        if origin.is_inherited() { child.get()?.get() } else { Some(value) }
     }
 
     pub(crate) fn get_or_init(&self, make: impl Fn() -> T) -> &T {
-        let (origin, value, child) = self.0.get_or_init(|| (Origin::here(), make(), Box::new(Self::new())));
-        if origin.is_inherited() { child.get_or_init(make) } else { value }
+        let (origin, value, child) = self.0.get_or_init(|| (Origin::here(), make(), OnceLock::new()));
+        if origin.is_inherited() {
+            child.get_or_init(|| Box::new(Self::new())).get_or_init(make)
+        } else {
+            value
+        }
     }
 }
 
