@@ -85,7 +85,8 @@ fn nothing_allocates_after_set_up(mut rig: Rig) {
     HANDLED.store(0, SeqCst);
     // It captures nothing, so boxing it takes no memory.
     runtime.set_handler(|_| _ = HANDLED.fetch_add(1, SeqCst));
-    rig.run_until(|| HANDLED.load(SeqCst) == 256);
+    // The queue is full, and each instance may have one more in reserve.
+    rig.run_until(|| HANDLED.load(SeqCst) >= 256);
     assert_eq!(CALLS.load(SeqCst), before, "{runtime:?}");
 }
 
