@@ -71,7 +71,8 @@ pub mod internal {
     pub use crate::protocol::Steps;
     pub use crate::spec::native_step;
     pub use crate::supervision::{
-        AttachedMonitor, AttachedProcess, Change, Invitation, Tables, kick, next_violation, peer_process,
+        AttachedMonitor, AttachedProcess, Change, End, Invitation, Presence, Tables, kick, next_violation,
+        peer_process,
     };
     pub use rtrv_core::internal::NativeStep;
     pub use rtrv_core::internal::layout::VERSION as STEP_LAYOUT;

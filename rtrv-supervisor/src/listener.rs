@@ -7,11 +7,12 @@ use std::io::{self, ErrorKind, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::sync::Arc;
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::unistd::Pid;
 use rtrv_host::processes::{self, Life};
-use rtrv_runtime::internal::{self, AttachedProcess};
+use rtrv_runtime::internal::{self, AttachedProcess, End, Presence};
 use rtrv_runtime::{Duration, Instant, thread};
 
 use crate::app::Ending;
@@ -37,8 +38,9 @@ pub(crate) fn bind() -> io::Result<(UnixListener, String)> {
 struct Connection {
     number: u64,
     pid: Pid,
-    /// Unless the process has closed its descriptors.
-    stream: Option<UnixStream>,
+    presence: Arc<Presence>,
+    /// Until the process ends, or closes its descriptors.
+    is_open: bool,
     has_attached: bool,
 }
 
@@ -89,7 +91,9 @@ impl Listener {
                 "not waiting for process {}, which is watched no more",
                 connection.pid
             )));
-            self.hand_over(self.handle.0.registry.with(|registry| registry.remove(connection.number, false)));
+            self.hand_over(
+                self.handle.0.registry.with(|registry| registry.remove(connection.number, End::Dropped)),
+            );
         }
         self.tell_faults();
     }
@@ -105,7 +109,7 @@ impl Listener {
     }
 
     fn wait(&self, connections: &[Connection], has_ended: bool) {
-        let streams = connections.iter().filter_map(|connection| connection.stream.as_ref()).map(AsFd::as_fd);
+        let streams = connections.iter().filter(|it| it.is_open).map(|it| it.presence.stream().as_fd());
         let sources = streams.chain([self.socket.as_fd()]).chain((!has_ended).then(|| self.ended.as_fd()));
         _ = poll(
             &mut sources.map(|source| PollFd::new(source, PollFlags::POLLIN)).collect::<Vec<_>>(),
@@ -122,7 +126,8 @@ impl Listener {
                 connections.push(Connection {
                     number: *accepted,
                     pid,
-                    stream: Some(stream),
+                    presence: Arc::new(Presence::new(stream)),
+                    is_open: true,
                     has_attached: false,
                 });
             } else {
@@ -138,8 +143,8 @@ impl Listener {
     /// Returns whether the connection goes on.
     fn attend(&self, connection: &mut Connection, is_look: bool) -> bool {
         let (registry, number) = (&self.handle.0.registry, connection.number);
-        if let Some(stream) = connection.stream.as_ref().filter(|_| !connection.has_attached) {
-            match AttachedProcess::receive(stream, self.region_bytes) {
+        if !connection.has_attached {
+            match AttachedProcess::receive(&connection.presence, self.region_bytes) {
                 Ok(Some(shared)) => registry.with(|registry| registry.add(number, connection.pid, shared)),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return true,
                 Ok(None) => return false,
@@ -150,14 +155,22 @@ impl Listener {
             }
             connection.has_attached = true;
         }
-        let has_hung_up = connection.stream.take_if(|stream| !take_kicks(stream)).is_some();
+        let has_hung_up = connection.is_open && !take_kicks(connection.presence.stream());
+        connection.is_open &= !has_hung_up;
         let is_first_and_dead = connection.pid == self.handle.0.app.pid && !self.handle.0.app.is_alive();
-        let is_in_doubt = has_hung_up || is_first_and_dead || (is_look && connection.stream.is_none());
-        let end = is_in_doubt.then(|| self.end_of(connection)).flatten();
+        let mut end = None;
+        if has_hung_up {
+            connection.presence.follow_mappings(connection.pid.as_raw(), || {
+                end = self.end_of(connection);
+                end.is_none()
+            });
+        } else if is_first_and_dead || (is_look && !connection.is_open) {
+            end = self.end_of(connection);
+        }
         self.hand_over(registry.with(|registry| {
             let mut closed = registry.update(number, self.handle.runtime());
             match end {
-                Some(is_cut_off) => closed.extend(registry.remove(number, is_cut_off)),
+                Some(end) => closed.extend(registry.remove(number, end)),
                 None => registry.watch(number),
             }
             closed
@@ -165,17 +178,18 @@ impl Listener {
         end.is_none()
     }
 
-    /// If the process has ended or runs another program: whether it was cut off, and did not end on purpose.
-    fn end_of(&self, connection: &Connection) -> Option<bool> {
+    /// How the program has ended, if it has.
+    fn end_of(&self, connection: &Connection) -> Option<End> {
         let (app, pid) = (&self.handle.0.app, connection.pid);
-        let (inode, has_exited, sent) =
+        let (inode, exited_at, sent) =
             self.handle.0.registry.with(|registry| registry.facts(connection.number))?;
+        let end = |is_on_purpose| Some(if is_on_purpose { End::Left(exited_at) } else { End::CutOff });
         // It may only have closed its descriptors. One that is dying has lost its mappings, so they come first.
         let has_mapped = processes::has_mapped_memfd(pid, inode);
         let status = match processes::life(pid) {
-            Life::Ended(_) if pid == app.pid => return Some(!app.ended_on_purpose(app.wait(), sent)),
+            Life::Ended(_) if pid == app.pid => return end(app.ended_on_purpose(app.wait(), sent)),
             Life::Ended(status) => status,
-            _ => return (!has_mapped).then_some(false),
+            _ => return (!has_mapped).then_some(End::Left(exited_at)),
         };
         let ending = status.map_or(Ending::Unknown, Ending::of);
         self.outbox.send(Report::ProcessEnded(
@@ -183,9 +197,9 @@ impl Listener {
             ending,
             self.handle.runtime().now(),
         ));
-        Some(match ending {
-            Ending::Unknown => !has_exited && sent.iter().next().is_none(),
-            _ => !app.ended_on_purpose(ending, sent),
+        end(match ending {
+            Ending::Unknown => exited_at.is_some() || sent.iter().next().is_some(),
+            _ => app.ended_on_purpose(ending, sent),
         })
     }
 

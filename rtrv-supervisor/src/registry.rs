@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nix::sys::signal::SigSet;
 use nix::unistd::Pid;
-use rtrv_runtime::internal::{AttachedMonitor, AttachedProcess, Change, Tables};
+use rtrv_runtime::internal::{AttachedMonitor, AttachedProcess, Change, End, Tables};
 use rtrv_runtime::{Instant, Margins, Observer, Runtime};
 
 /// For so many dropped monitors it is remembered whose they were, since their violations may still be queued.
@@ -79,7 +79,7 @@ impl Registry {
                 Change::Refused(error) => self.faults.push(format!("a monitor cannot be watched: {error}")),
             }
         }
-        closing.into_iter().map(|watched| self.close(watched, None, false)).collect()
+        closing.into_iter().map(|watched| self.close(watched, End::Dropped)).collect()
     }
 
     /// Has the alarm side watch a process's new monitors.
@@ -89,18 +89,17 @@ impl Registry {
         monitors.for_each(|watched| watched.numbered.monitor.watch());
     }
 
-    /// Forgets a process. If it was cut off, every deadline that it leaves open is a miss.
-    pub(crate) fn remove(&mut self, connection: u64, is_cut_off: bool) -> Vec<Closed> {
+    /// Forgets a process.
+    pub(crate) fn remove(&mut self, connection: u64, end: End) -> Vec<Closed> {
         let Some(mut process) = self.processes.remove(&connection) else { return Vec::new() };
         process.check(&mut self.faults);
         self.made = self.made.saturating_add(process.shared.made_and_unwatched().0);
         self.has_started |= process.shared.has_started();
-        let exited_at = process.shared.exited_at();
-        process.monitors.into_values().map(|watched| self.close(watched, exited_at, is_cut_off)).collect()
+        process.monitors.into_values().map(|watched| self.close(watched, end)).collect()
     }
 
-    fn close(&mut self, mut watched: Watched, exited_at: Option<Instant>, is_cut_off: bool) -> Closed {
-        let until = watched.numbered.monitor.close(exited_at, is_cut_off);
+    fn close(&mut self, mut watched: Watched, end: End) -> Closed {
+        let until = watched.numbered.monitor.close(end);
         watched.check(&mut self.faults);
         let monitor = &watched.numbered.monitor;
         for margins in
@@ -125,10 +124,10 @@ impl Registry {
         self.processes.values_mut().for_each(|process| process.check(&mut self.faults));
     }
 
-    /// What is known of a process: its memfd's inode, whether it has called `exit`, and the signals meant for it.
-    pub(crate) fn facts(&self, connection: u64) -> Option<(u64, bool, SigSet)> {
+    /// What is known of a process: its memfd's inode, when it called `exit`, and the signals meant for it.
+    pub(crate) fn facts(&self, connection: u64) -> Option<(u64, Option<Instant>, SigSet)> {
         let process = self.processes.get(&connection)?;
-        Some((process.shared.inode(), process.shared.exited_at().is_some(), process.sent))
+        Some((process.shared.inode(), process.shared.exited_at(), process.sent))
     }
 
     pub(crate) fn owner(&self, ticket: u64) -> Option<Pid> {

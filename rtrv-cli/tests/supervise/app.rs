@@ -13,7 +13,7 @@ use nix::unistd::{ForkResult, fork};
 use rtrv_runtime::{EventId, Monitor, Runtime, Spec};
 
 pub(crate) const ROLE: &str = "RTRV_TEST_APP";
-/// Set for the image that answers the order `exec`.
+/// The answer that the next image gives to the order `exec`.
 const EXECUTED: &str = "RTRV_TEST_EXECUTED";
 pub(crate) const KEYS: [u64; 3] = [7, 8, u64::MAX];
 /// How long `Alive` and each key of `Node` may be silent.
@@ -59,8 +59,8 @@ fn serve() {
     let mut app = App { runtime, spec: Spec::load("spec.rtt").unwrap(), monitor: None };
     app.renew();
     let mut answers = File::options().append(true).create(true).open("answers").unwrap();
-    if env::var_os(EXECUTED).is_some() {
-        answers.write_all(b"done\n").unwrap();
+    if let Ok(answer) = env::var(EXECUTED) {
+        answers.write_all(format!("{answer}\n").as_bytes()).unwrap();
     }
     for order in io::stdin().lines() {
         let answer = app.obey(&order.unwrap().split_whitespace().collect::<Vec<_>>());
@@ -85,9 +85,12 @@ impl App {
                 self.event("tick", None);
                 nix::sys::signal::raise(nix::sys::signal::SIGSTOP).unwrap();
             }
-            "exec" => {
+            "now" => return self.runtime.now().as_nanos().to_string(),
+            "exec" | "tick-and-exec" => {
+                let answer = self.obey(if order[0] == "exec" { &["event", "arm"] } else { &["now"] });
+                (order[0] != "exec").then(|| self.event("tick", None));
                 let mut next = process::Command::new(env::current_exe().unwrap());
-                panic!("{}", next.args(env::args().skip(1)).env(EXECUTED, "1").exec());
+                panic!("{}", next.args(env::args().skip(1)).env(EXECUTED, answer).exec());
             }
             "pid" => return process::id().to_string(),
             "work" => self.work(),

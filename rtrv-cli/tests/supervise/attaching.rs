@@ -59,6 +59,22 @@ fn an_exec_retires_the_old_monitors_and_the_new_image_attaches() {
 }
 
 #[test]
+fn a_deadline_that_passes_after_an_exec_is_no_miss_for_a_supervisor_that_was_stopped() {
+    let mut rig = Rig::new(&[]);
+    assert_eq!(rig.ask("supervision"), "Attached");
+    rig.ask("offend 0 1");
+    rig.await_log("verdict", 1);
+    rig.signal(SIGSTOP);
+    let ticked: u64 = rig.ask("tick-and-exec").parse().unwrap();
+    let is_in_time = rig.ask("now").parse::<u64>().unwrap() < ticked + crate::app::ALIVE_NANOS;
+    std::thread::sleep(std::time::Duration::from_nanos(2 * crate::app::ALIVE_NANOS));
+    rig.signal(SIGCONT);
+    assert_eq!(rig.finish(), 1);
+    let has_miss = rig.log("verdict").iter().any(|line| line["monitor"] == "Alive");
+    assert!(!(is_in_time && has_miss), "{:?}", rig.lines("log"));
+}
+
+#[test]
 fn a_frozen_app_is_continued_to_take_its_signal() {
     let mut rig = Rig::new(&["--signal", "TERM"]);
     rig.tell("freeze");

@@ -157,12 +157,6 @@ fn round(seed: u64, table: &[u8]) -> usize {
         one.iter().filter(|line| other.binary_search(line).is_err()).cloned().collect()
     };
     let total = supervised.len();
-    // A kill may come between the commit of a bad event and its report.
-    if let ([unsent], 0) = (&only(&replayed, &supervised)[..], stops)
-        && !unsent.ends_with("deadline")
-    {
-        replayed.retain(|line| line != unsent);
-    }
     assert!(
         supervised == replayed,
         "seed {seed}: {:?}, and in replay {:?}",

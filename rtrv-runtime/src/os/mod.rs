@@ -24,6 +24,6 @@ pub(crate) use schedule::{
 pub(crate) use shared::{SealedMemory, Words, page_bytes};
 pub(crate) use signal::Signal;
 pub(crate) use socket::{
-    close_in_forked_children, peer_of_same_user, receive_descriptor, send, send_descriptor,
+    close_in_forked_children, has_hung_up, peer_of_same_user, receive_descriptor, send, send_descriptor,
 };
 pub(crate) use wait::{Descriptors, Timer, Waiter};

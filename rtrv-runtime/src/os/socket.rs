@@ -21,6 +21,13 @@ pub(crate) fn peer_of_same_user(stream: &UnixStream) -> Option<i32> {
     (peer.uid() == unsafe { libc::geteuid() }).then(|| peer.pid())
 }
 
+/// Whether the other end has been closed. It never blocks.
+pub(crate) fn has_hung_up(stream: &UnixStream) -> bool {
+    let mut entry = libc::pollfd { fd: stream.as_raw_fd(), events: 0, revents: 0 };
+    // SAFETY: it points at one entry.
+    unsafe { libc::poll(&raw mut entry, 1, 0) == 1 && entry.revents & libc::POLLHUP != 0 }
+}
+
 /// It never blocks, and raises no SIGPIPE.
 pub(crate) fn send(stream: &UnixStream, bytes: &[u8]) -> io::Result<()> {
     Ok(socket::send(stream.as_raw_fd(), bytes, AT_ONCE).map(drop)?)

@@ -4,9 +4,10 @@ use std::cell::{Cell, RefCell};
 
 use rtrv_core::internal::record::Content;
 use rtrv_core::internal::{Command, Event};
-use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
+use rtrv_core::{Duration, Instant, Outcome, Recovery, Table, Violation, Warning};
 
-use super::{Config, Dispatcher, Link, Memory, Reporter, Scanner, Side, heap_words};
+use super::channel::Trusted;
+use super::{Config, Dispatcher, Link, Memory, Receiver, Reorderer, Reporter, Scanner, Side, heap_words};
 
 struct World {
     now: Cell<u64>,
@@ -60,9 +61,12 @@ impl App {
         let text = format!(
             "use std; event beat; monitor Slow = watchdog(beat, {slow}, {slow}); monitor Quick = watchdog(beat, 99ns, 99ns);"
         );
-        let bytes = rtrv_compiler::Compiler::new().compile_str("s", &text).unwrap().into_bytes();
+        Self::with(&text, Config { recovery: Recovery::Restart, records: 1, ..Config::default() })
+    }
+
+    fn with(text: &str, config: Config) -> Self {
+        let bytes = rtrv_compiler::Compiler::new().compile_str("s", text).unwrap().into_bytes();
         let table = Table::from_bytes(bytes.leak()).unwrap();
-        let config = Config { recovery: Recovery::Restart, records: 1, ..Config::default() };
         let memory = Memory::new(table, config, heap_words).unwrap();
         let scanner = RefCell::new(Scanner::new(memory.region.clone(), None, None));
         let world = World { now: 0.into(), stall: None.into(), scanner, reports: RefCell::default() };
@@ -131,4 +135,51 @@ fn a_reset_while_paused_is_one_step_and_has_no_deadline() {
     app.command(Command::Reset);
     app.dispatcher.link().pass(9000);
     assert_eq!((app.dispatcher.link().reports.take(), app.steps()), (vec![], vec![0, 0, 90, 90]));
+}
+
+#[test]
+fn an_event_that_an_alarm_has_settled_is_not_undone_into_a_slot_that_another_key_has() {
+    let text = "use std; event open, close, beat;
+        monitor Job[2] = budget(open, close, 0, 1000ns); monitor Quick = watchdog(beat, 99ns, 99ns);";
+    let app = App::with(text, Config { grace: Duration::from_nanos(50), ..Config::default() });
+    let mut ordered = Reorderer::new(app.dispatcher, 3);
+    let mut event = |now, stall, number, key, stamp| {
+        ordered.dispatcher.link().pass(now);
+        ordered.dispatcher.link().stall.set(stall);
+        ordered.event(Event::new(number, Some(key)), Some(Instant::from_nanos(stamp)))
+    };
+    let outcomes = [
+        event(10, None, 0, 1, 10),
+        event(95, None, 1, 1, 90),
+        // The alarm settles that `close` while this call is held up, so key 2 gets the place of key 1.
+        event(96, Some(200), 0, 2, 40),
+        event(200, None, 0, 3, 41),
+        event(210, None, 1, 2, 210),
+        event(210, None, 1, 3, 210),
+    ];
+    assert_eq!(outcomes, [Outcome::Accepted; 6]);
+    ordered.dispatcher.link().pass(5000);
+    assert_eq!(ordered.dispatcher.link().reports.take(), [("Quick", 100)]);
+}
+
+#[test]
+fn a_bad_event_reaches_the_supervisor_if_the_owner_dies_between_its_commit_and_its_report() {
+    let found = |is_committed: bool| {
+        let config = Config { is_supervised: true, ..Config::default() };
+        let App { dispatcher, memory } =
+            App::with("use std; event a, b; monitor M = budget(a, b, 0, 1s);", config);
+        let (channel, region) = (memory.channel.unwrap(), memory.region);
+        let violation = Violation::over_capacity(region.programs()[0].table, Instant::from_nanos(7), 0, 0);
+        let generation = region.generation() + u64::from(!is_committed);
+        super::channel::Sender::new(channel.clone(), &region).draft(0, generation, &violation).unwrap();
+        let receiver = Receiver::new(channel, &region, Trusted);
+        Scanner::new(region, Some(receiver), None).finish(
+            Instant::ZERO,
+            Instant::ZERO,
+            true,
+            dispatcher.link(),
+        );
+        dispatcher.link().reports.take()
+    };
+    assert_eq!((found(true), found(false)), (vec![("M", 7)], vec![]));
 }

@@ -27,7 +27,7 @@ mod ring;
 mod scanner;
 mod tally;
 
-pub(crate) use channel::{Channel, Receiver};
+pub(crate) use channel::{Channel, Peer, Receiver};
 pub(crate) use dispatcher::Dispatcher;
 pub use generated::Steps;
 pub(crate) use instance::Side;

@@ -11,6 +11,7 @@ use rtrv_core::internal::record::Content;
 use rtrv_core::internal::{Command, Event, Input, NEVER};
 use rtrv_core::{Instant, Outcome, Recovery, Table, Violation, Warning};
 
+use super::channel::Trusted;
 use super::{Config, Dispatcher, Link, Memory, Receiver, Reporter, Scanner, Side, heap_words};
 use crate::alarm::{Handler, Queue};
 use crate::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Release};
@@ -373,7 +374,7 @@ fn a_source_with_nothing_unread_finds_room_in_a_full_queue() {
 fn a_supervisor_and_the_runtime_each_report_one_miss_or_neither_does() {
     explore(&[Mode::Supervised], Recovery::Latch, |mut app, mut alarm| {
         let (Memory { region, channel, .. }, world) = (alarm.memory.clone(), Arc::clone(&alarm.world));
-        let receiver = Receiver::new(channel.unwrap(), &region, |makes_sense| makes_sense);
+        let receiver = Receiver::new(channel.unwrap(), &region, Trusted);
         let (mut scanner, reports) = (Scanner::new(region, Some(receiver), None), Reports::default());
         app.event_at(0, "open");
         alarm.wake();

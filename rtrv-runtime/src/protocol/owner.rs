@@ -66,14 +66,22 @@ impl<L: Link> Owner<L> {
         self.committer.link.violation(source, violation);
     }
 
-    /// Sends a miss before its step is committed, since nothing can undo it: an owner that is killed loses none.
+    /// Sees to it that an owner that is killed loses no violation. Nothing can undo a miss, so that is sent before
+    /// its step is committed. Any other is drafted.
     #[cold]
-    fn send_miss(&mut self, slot: usize, version: Version, miss: &Violation<'static>) -> Option<()> {
+    fn send_ahead(
+        &mut self,
+        (monitor, slot): (usize, usize),
+        version: Version,
+        [miss, other]: &[Option<Violation<'static>>; 2],
+    ) -> Option<()> {
         let region = &self.committer.region;
-        if !region.locate(miss.monitor_index(), slot)?.claimed(Side::Supervisor, version).missed {
-            self.send(region.source(miss.monitor_index(), Some(slot)), Some(version), miss);
+        let source = region.source(monitor, Some(slot));
+        let is_claimed = region.locate(monitor, slot)?.claimed(Side::Supervisor, version).missed;
+        if let Some(miss) = miss.as_ref().filter(|_| !is_claimed) {
+            self.send(source, Some(version), miss);
         }
-        Some(())
+        self.sender.as_ref()?.draft(source, self.committer.next_generation(), other.as_ref()?)
     }
 
     /// Runs a committed step again from `version`, this time to report what the alarm side has not.
@@ -126,13 +134,13 @@ impl<L: Link> Host<'static> for Owner<L> {
         }
         loop {
             let at = self.instant_for(instance.as_ref(), now);
-            let mut found = Found { anything: false, miss: self.sender.as_ref().map(|_| None) };
+            let mut found = Found { anything: false, kept: self.sender.as_ref().map(|_| [None; 2]) };
             self.instruments.before(slot, instance.as_ref(), at);
             let outcome = instance.apply(input, at, self.recovery(), &mut found);
             self.instruments.after(slot, instance.as_ref(), input, outcome, at);
             let Some(version) = self.committer.stage(slot, instance.as_ref(), true) else { return outcome };
-            if let Some(Some(miss)) = &found.miss {
-                self.send_miss(slot, version, miss);
+            if let Some(kept) = found.kept.as_ref().filter(|_| found.anything) {
+                self.send_ahead((monitor, slot), version, kept);
             }
             self.instruments.propose(self.committer.next_generation());
             if self.committer.commit([monitor].into_iter()) {
@@ -151,6 +159,7 @@ impl<L: Link> Host<'static> for Owner<L> {
                 return outcome;
             }
             self.instruments.withdraw();
+            self.sender.iter().for_each(Sender::withdraw_draft);
             self.committer.restore(slot, instance.program().instance(instance.words_mut()));
             if !self.is_stamped {
                 *now = self.committer.link.now();
@@ -159,10 +168,12 @@ impl<L: Link> Host<'static> for Owner<L> {
     }
 
     fn over_capacity(&mut self, monitor: MonitorTable<'static>, event: u16, key: u64, now: Instant) {
+        let source = self.committer.region.source(monitor.index(), None);
+        let violation = Violation::over_capacity(monitor, now, event, key);
+        self.sender.as_ref().and_then(|sender| sender.draft(source, 0, &violation));
         self.instruments.over_capacity(monitor.index(), event, key, now);
         self.note_violation();
-        let source = self.committer.region.source(monitor.index(), None);
-        self.violation(source, Violation::over_capacity(monitor, now, event, key));
+        self.violation(source, violation);
     }
 
     fn skipped(&mut self, monitor: MonitorTable<'static>) {
@@ -173,15 +184,15 @@ impl<L: Link> Host<'static> for Owner<L> {
 /// Notes that a step has something to report, should it be committed.
 struct Found {
     anything: bool,
-    /// Room for a miss, if a supervisor wants that.
-    miss: Option<Option<Violation<'static>>>,
+    /// Room for a miss and for another violation, if a supervisor wants them.
+    kept: Option<[Option<Violation<'static>>; 2]>,
 }
 
 impl Sink<'static> for Found {
     fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'static>) {
         self.anything = true;
-        if let (Kind::Deadline, Some(miss)) = (kind, &mut self.miss) {
-            *miss = Some(build());
+        if let Some([miss, other]) = &mut self.kept {
+            *if kind == Kind::Deadline { miss } else { other } = Some(build());
         }
     }
 

@@ -289,6 +289,13 @@ impl Region {
         deadlines.filter(|&deadline| deadline != NEVER).max()
     }
 
+    /// The last instant whose silence a step or an alarm has judged. The owner was still there then.
+    pub(crate) fn last_judged(&self) -> u64 {
+        let steps =
+            self.snapshots().filter_map(|copy| Some(self.view(&copy)?.since().saturating_sub(self.grace)));
+        steps.fold(self.load(Word::Floor, Side::Runtime, Relaxed), u64::max)
+    }
+
     /// Names the instance whose commit has no mark yet, in case the owner is stopped in between.
     #[inline(always)]
     pub(super) fn set_pending(&self, place: &Place, slot: Option<usize>) {

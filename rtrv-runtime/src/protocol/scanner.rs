@@ -14,6 +14,8 @@ use crate::sync::{Acquire, Relaxed, Release, SeqCst, fence};
 
 /// How many bounds that are not due yet one scan may bring up to date, to save wake-ups for them.
 const LOOK_AHEAD: usize = 32;
+/// The nanoseconds after which a supervisor looks again at a miss of a program that may have ended before it.
+const ABSENCE_RETRY: u64 = 1_000_000;
 
 /// When the alarm side has work next.
 #[derive(Clone, Copy)]
@@ -100,14 +102,22 @@ impl Scanner {
         self.scan_until(now, now, reporter)
     }
 
-    /// Reports what silence leads to by `until`, which may be after `now` if the owner is dead.
-    pub(crate) fn scan_until(&mut self, now: Instant, until: Instant, reporter: &impl Reporter) -> Plan {
+    /// The supervisor's last scan: reports what silence leads to by `until`, which may be after `now`.
+    pub(crate) fn finish(mut self, now: Instant, until: Instant, is_dead: bool, reporter: &impl Reporter) {
+        if let Some(receiver) = &mut self.receiver {
+            receiver.has_ended = true;
+            is_dead.then(|| receiver.complete_draft(&self.region));
+        }
+        self.scan_until(now, until, reporter);
+    }
+
+    fn scan_until(&mut self, now: Instant, until: Instant, reporter: &impl Reporter) -> Plan {
         let side = self.side();
         let Self { region, bounds, scratch, receiver, .. } = self;
         if let Some(receiver) = receiver {
             let report = |source, violation| reporter.violation(source, violation);
-            let makes_sense = receiver.is_intact(true) && receiver.drain(region, report).is_some();
-            if !receiver.is_intact(makes_sense) {
+            let makes_sense = receiver.peer.is_intact(true) && receiver.drain(region, report).is_some();
+            if !receiver.peer.is_intact(makes_sense) {
                 return Plan::IDLE;
             }
         }
@@ -204,13 +214,18 @@ impl<R: Reporter> Scan<'_, R> {
         let claim = Claim { missed: found.miss.is_some(), warnings };
         let next = Some(next.saturating_add(region.grace));
         if let Some(receiver) = self.receiver.as_ref() {
-            if !receiver.is_intact(makes_sense || !region.is_current(shared, version)) {
+            if !receiver.peer.is_intact(makes_sense || !region.is_current(shared, version)) {
                 return Some(NEVER);
             }
             (!receiver.has_unread()).then_some(())?;
         }
         if claim <= shared.claimed(side, version) {
             return next;
+        }
+        if !self.has_interrupted
+            && self.receiver.as_ref().is_some_and(|it| !it.has_ended && !it.peer.is_present())
+        {
+            return Some(self.until.saturating_add(ABSENCE_RETRY));
         }
         if !std::mem::replace(&mut self.has_interrupted, true) {
             region.interrupt(floor.as_nanos());

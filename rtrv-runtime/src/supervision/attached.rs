@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use rtrv_core::{Duration, Instant, Table, Violation};
 
+use super::presence::Presence;
 use super::wire::{Description, GUARD, VERSION, header, state};
 use crate::Error;
 use crate::alarm::{Ledger, Reports};
 use crate::observe::Observer;
 use crate::os::{self, SealedMemory, Words};
-use crate::protocol::{Channel, Memory, Receiver, Scanner};
+use crate::protocol::{Channel, Memory, Peer, Receiver, Scanner};
 use crate::runtime::Runtime;
 use crate::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Relaxed, Release};
 
@@ -61,10 +62,41 @@ pub enum Change {
     Refused(Error),
 }
 
+/// Why a monitor is watched no more.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    /// The program goes on.
+    Dropped,
+    /// The program has ended on purpose: by `exit` at this instant, or else at one that is not known.
+    Left(Option<Instant>),
+    /// It was cut off, so every deadline that it has left open is a miss.
+    CutOff,
+}
+
+struct Application {
+    guards: Vec<Words>,
+    ledger: Arc<Ledger>,
+    presence: Arc<Presence>,
+}
+
+impl Peer for Application {
+    fn is_intact(&self, makes_sense: bool) -> bool {
+        let is_guarded =
+            self.guards.iter().flat_map(|guard| guard.iter()).all(|word| word.load(Relaxed) == GUARD);
+        let is_damaged = !makes_sense || !is_guarded;
+        !(self.ledger.is_damaged.fetch_or(is_damaged, Relaxed) || is_damaged)
+    }
+
+    fn is_present(&self) -> bool {
+        self.presence.is_present()
+    }
+}
+
 /// A process that has sent its memfd.
 pub struct AttachedProcess {
     words: Words,
     inode: u64,
+    presence: Arc<Presence>,
     /// For each directory entry that is open, its monitor's ticket.
     open: BTreeMap<usize, u64>,
     /// The words of the blocks in use. They must fit the memfd, which bounds what we allocate for them.
@@ -88,9 +120,9 @@ impl Drop for Lease {
 
 impl AttachedProcess {
     /// Takes a process's first message. It never blocks, and gives `None` if the process has sent none.
-    pub fn receive(stream: &UnixStream, most_bytes: u64) -> io::Result<Option<Self>> {
+    pub fn receive(presence: &Arc<Presence>, most_bytes: u64) -> io::Result<Option<Self>> {
         let mut version = [0];
-        let (count, descriptor) = os::receive_descriptor(stream, &mut version)?;
+        let (count, descriptor) = os::receive_descriptor(presence.stream(), &mut version)?;
         if count == 0 {
             return Ok(None);
         }
@@ -101,7 +133,8 @@ impl AttachedProcess {
             descriptor.and_then(SealedMemory::from_descriptor).filter(|memory| memory.bytes <= most_bytes);
         let memory = memory.ok_or(ErrorKind::InvalidData)?;
         let words = memory.map(0, (memory.bytes / 8) as usize, false)?;
-        Ok(Some(Self { words, inode: memory.inode, open: BTreeMap::new(), in_use: Arc::default() }))
+        let (inode, presence) = (memory.inode, Arc::clone(presence));
+        Ok(Some(Self { words, inode, presence, open: BTreeMap::new(), in_use: Arc::default() }))
     }
 
     fn load(&self, index: usize) -> u64 {
@@ -198,15 +231,9 @@ impl AttachedProcess {
         })?;
         let violations = table.monitors().map(|_| AtomicU64::new(0)).collect();
         let ledger = Arc::new(Ledger { is_damaged: AtomicBool::new(false), violations });
-        let (checked, channel) = (Arc::clone(&ledger), memory.channel.clone().ok_or_else(invalid)?);
-        let is_intact = move |makes_sense: bool| {
-            let is_guarded =
-                guards.iter().flat_map(|guard| guard.iter()).all(|word| word.load(Relaxed) == GUARD);
-            !(checked.is_damaged.fetch_or(!makes_sense || !is_guarded, Relaxed)
-                || !makes_sense
-                || !is_guarded)
-        };
-        let receiver = Receiver::new(channel.clone(), &memory.region, is_intact);
+        let channel = memory.channel.clone().ok_or_else(invalid)?;
+        let peer = Application { guards, ledger: Arc::clone(&ledger), presence: Arc::clone(&self.presence) };
+        let receiver = Receiver::new(channel.clone(), &memory.region, peer);
         let poll_period = description.poll_period.map(|period| period.max(SHORTEST_PERIOD));
         Ok(AttachedMonitor {
             scanner: Some(Scanner::new(memory.region.clone(), Some(receiver), poll_period)),
@@ -258,18 +285,22 @@ impl AttachedMonitor {
         }
     }
 
-    /// Takes it from the alarm side, and reports what is still due. If the process was cut off, that is every
-    /// deadline that it has left open. Returns the last instant whose silence has been judged.
-    pub fn close(&mut self, exited_at: Option<Instant>, is_cut_off: bool) -> Instant {
+    /// Takes it from the alarm side, and reports what is still due. Returns the last instant whose silence has
+    /// been judged.
+    pub fn close(&mut self, end: End) -> Instant {
+        let scanner = self.scanner.take().or_else(|| self.reports.unwatch());
         let region = &self.observer.0.region;
         let (now, grace) = (self.reports.state.now(), Duration::from_nanos(region.grace));
-        // One that was never watched may have ended long ago.
-        let settled =
-            exited_at.filter(|_| self.scanner.is_some()).map_or(now, |exited_at| exited_at.min(now)) - grace;
-        let open = is_cut_off.then(|| region.last_deadline()).flatten().map(Instant::from_nanos);
-        let until = open.map_or(settled, |open| open.max(settled));
-        if let Some(mut scanner) = self.scanner.take().or_else(|| self.reports.unwatch()) {
-            scanner.scan_until(now, until + grace, &self.reports);
+        let until = match end {
+            End::Dropped => now - grace,
+            // That may have been long ago, if the supervisor was stopped.
+            End::Left(at) => Instant::from_nanos(region.last_judged())
+                .max(at.unwrap_or(Instant::ZERO) - grace)
+                .min(now - grace),
+            End::CutOff => region.last_deadline().map_or(Instant::ZERO, Instant::from_nanos).max(now - grace),
+        };
+        if let Some(scanner) = scanner {
+            scanner.finish(now, until + grace, end != End::Dropped, &self.reports);
         }
         until
     }

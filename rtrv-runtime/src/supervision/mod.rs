@@ -7,9 +7,13 @@
 mod attached;
 mod client;
 mod free_ranges;
+mod presence;
 mod wire;
 
-pub use attached::{AttachedMonitor, AttachedProcess, Change, Tables, kick, next_violation, peer_process};
+pub use attached::{
+    AttachedMonitor, AttachedProcess, Change, End, Tables, kick, next_violation, peer_process,
+};
 pub use client::Supervision;
 pub(crate) use client::{Client, Registration};
+pub use presence::Presence;
 pub use wire::Invitation;
