@@ -156,8 +156,12 @@ fn an_event_that_an_alarm_has_settled_is_not_undone_into_a_slot_that_another_key
         event(200, None, 0, 3, 41),
         event(210, None, 1, 2, 210),
         event(210, None, 1, 3, 210),
+        event(220, None, 0, 2, 220),
+        event(220, None, 0, 4, 220),
+        event(230, None, 1, 2, 230),
+        event(230, None, 1, 4, 230),
     ];
-    assert_eq!(outcomes, [Outcome::Accepted; 6]);
+    assert_eq!(outcomes, [Outcome::Accepted; 10]);
     ordered.dispatcher.link().pass(5000);
     assert_eq!(ordered.dispatcher.link().reports.take(), [("Quick", 100)]);
 }
