@@ -13,6 +13,8 @@ pub mod report;
 mod simulate;
 
 pub use check::checker::{CheckError, Checker, Options, Summary};
+#[doc(hidden)]
+pub use check::feed::{Fed, Feed, FeedError};
 pub use check::names::nearest_event;
 pub use check::reorder::{Held, Reorder};
 pub use check::replay::{Replay, ReplayError};
@@ -20,6 +22,8 @@ pub use check::skipped::Skipped;
 pub use event::{Event, Item};
 pub use finding::Finding;
 pub use read::error::{MAX_LINE_BYTES, ReadError};
+#[doc(hidden)]
+pub use read::follow::Followed;
 pub use read::format::Format;
 pub use read::mapping::Mapping;
 pub use read::options::ReadOptions;

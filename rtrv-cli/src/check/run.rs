@@ -1,11 +1,12 @@
 //! One run of `rtrv check`, from the trace's bytes to the verdicts.
 
 use std::io::{BufRead, Read};
+use std::ops::ControlFlow;
 
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
 use rtrv_trace::report::{Ending, Journal};
 use rtrv_trace::{
-    CheckError, Checker, Finding, Held, Item, Options, ReadError, ReadOptions, Reorder, Replay, Trace,
+    CheckError, Checker, Fed, Feed, FeedError, Finding, Options, ReadError, ReadOptions, Replay, Trace,
 };
 
 use super::files::Pending;
@@ -35,37 +36,35 @@ impl<'r> Run<'r> {
     /// Checks a trace. Returns whether it has a violation.
     pub(super) fn check(mut self, input: impl BufRead, options: &ReadOptions) -> Result<bool> {
         let (arguments, name) = (self.arguments, self.name);
-        let (mut checker, mut reorder) = (self.checker()?, arguments.reorder.map(Reorder::new));
+        let mut checker = self.checker()?;
         let unreadable = |error: ReadError| Failure::at(format_args!("{name}:{}", error.line()), &error);
         let mut trace = Trace::new(input, options).map_err(unreadable)?;
         // A followed trace has no end of its own.
-        let last = arguments
-            .until
-            .filter(|_| arguments.follow)
-            .map(|until| until + arguments.reorder.unwrap_or_default());
-        while let Some(item) = trace.next_item().map_err(unreadable)? {
-            match (item, &mut reorder) {
-                (Item::Lost(count), _) => self.note_loss(count),
-                (Item::Event(event), _) if last.is_some_and(|last| event.time > last) => break,
-                (Item::Event(event), None) => self.findings(checker.event(event), trace.line())?,
-                (Item::Event(event), Some(reorder)) => {
-                    let (held, line) = (Held::new(event), trace.line());
-                    reorder.push(held, line).map_err(|error| self.refusal(line, &error))?;
-                    self.release(&mut checker, reorder, false)?;
+        let feed = Feed { reorder: arguments.reorder, until: arguments.until.filter(|_| arguments.follow) };
+        let fed = feed.run(&mut trace, &mut checker, |finding, line, fed| {
+            self.note_losses(fed);
+            match self.finding(finding, Some(line)) {
+                Err(failure) => ControlFlow::Break(Err(failure)),
+                // With nobody reading, only the exit status is left to find out.
+                _ if self.violated && self.report.output.is_closed() && !self.files.are_wanted() => {
+                    ControlFlow::Break(Ok(true))
                 }
+                _ => ControlFlow::Continue(()),
             }
-            // With nobody reading, only the exit status is left to find out.
-            if self.violated && self.report.output.is_closed() && !self.files.are_wanted() {
-                return Ok(true);
-            }
-        }
-        reorder.iter_mut().try_for_each(|reorder| self.release(&mut checker, reorder, true))?;
+        });
+        let fed = match fed {
+            Ok(fed) => fed,
+            Err(FeedError::Read(error)) => return Err(unreadable(error)),
+            Err(FeedError::Check(line, error)) => return Err(self.refusal(line, &error)),
+            Err(FeedError::Stopped(result)) => return result,
+        };
+        self.note_losses(fed);
 
         let (summary, journal) = checker.finish_with_journal();
         summary.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
         let mut notes = trace.notes();
         notes.extend(notices::of_trace(self.table, &summary));
-        let moved = reorder.map(|reorder| reorder.moved()).filter(|&moved| moved > 0);
+        let moved = Some(fed.moved).filter(|&moved| moved > 0);
         notes.extend(moved.map(|moved| format!("put {} in order", counted(moved, "event"))));
         notes.extend(self.report.doubts.losses());
         self.report.doubts.no_events = summary.seen == 0;
@@ -135,26 +134,8 @@ impl<'r> Run<'r> {
         Ok(checker.with_journal(self.files.journal()?))
     }
 
-    #[inline]
-    fn findings(
-        &mut self,
-        found: std::result::Result<impl Iterator<Item = Finding<'r>>, CheckError>,
-        line: u64,
-    ) -> Result<()> {
-        found
-            .map_err(|error| self.refusal(line, &error))?
-            .try_for_each(|finding| self.finding(&finding, Some(line)))
-    }
-
-    fn release(&mut self, checker: &mut Checker<'r>, reorder: &mut Reorder, at_end: bool) -> Result<()> {
-        std::iter::from_fn(|| reorder.pop(at_end))
-            .try_for_each(|held| self.findings(checker.event(held.event()), held.line))
-    }
-
-    fn note_loss(&mut self, count: Option<u64>) {
-        let doubts = &mut self.report.doubts;
-        (doubts.gaps, doubts.lost_events) =
-            (doubts.gaps + 1, doubts.lost_events.saturating_add(count.unwrap_or(0)));
+    fn note_losses(&mut self, fed: Fed) {
+        (self.report.doubts.gaps, self.report.doubts.lost_events) = (fed.gaps, fed.lost_events);
     }
 
     #[cold]

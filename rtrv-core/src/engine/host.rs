@@ -1,6 +1,7 @@
 //! What the engine needs from its caller.
 
 use crate::instance::{Input, InstanceMut, InstanceRef, Outcome, Recovery};
+use crate::step::Program;
 use crate::table::MonitorTable;
 use crate::time::Instant;
 
@@ -34,6 +35,10 @@ impl Event {
 
 /// Sees each instance before and after the quick step. A live caller stages them for one commit.
 pub trait Stage<'t> {
+    /// An instance of a keyed monitor is wanted soon. Touching its memory now lets the cache misses overlap.
+    #[inline(always)]
+    fn fetch(&mut self, _slot: usize, _program: &Program<'t>) {}
+
     /// The instance in `slot` is about to step. Returning false declines the event.
     #[inline(always)]
     fn before(&mut self, _slot: usize, _instance: InstanceRef<'_, 't>) -> bool {

@@ -149,6 +149,8 @@ impl<'t> Instances<'t> {
             None if places.may_be_displaced(key) => return None,
             known => known.or_else(|| places.keys.insert(key))?,
         };
+        stage.fetch(slot, &self.program);
+        core::hint::black_box(places.due.get(slot));
         (places.last, self.has_had_key) = (Some(slot), true);
         let mut instance = instance_at(&self.program, &mut self.words, slot);
         let outcome = match stage.before(slot, instance.as_ref()) {

@@ -7,12 +7,13 @@ use crate::step::{get, set};
 /// Returns that many zeroed words.
 pub(super) type Allocate = fn(usize) -> Box<[u64]>;
 
-/// A chained hash table. Removal is a short walk, and leaves no tombstones to clean up.
+/// A hash table with linear probing, so that a lookup touches one cache line. Removal leaves no tombstones.
 ///
 /// Links are slot numbers plus one, so that zeroed storage is empty.
 pub(super) struct Keys {
+    /// A key and a link for each bucket. At least a third of them are empty.
     buckets: Box<[u64]>,
-    /// For each slot its key, and a link along its bucket or the free list.
+    /// For each slot its key, and a link along the free list.
     slots: Box<[u64]>,
     free: u64,
     /// Slots from here on have never been used.
@@ -23,10 +24,10 @@ pub(super) struct Keys {
 
 impl Keys {
     pub(super) fn new(capacity: usize, allocate: Allocate) -> Self {
-        let buckets = (2 * capacity).next_power_of_two().max(2);
+        let buckets = (capacity + capacity / 2 + 1).next_power_of_two().max(2);
         let shift = u64::BITS - buckets.trailing_zeros();
         Self {
-            buckets: allocate(buckets),
+            buckets: allocate(2 * buckets),
             slots: allocate(2 * capacity),
             free: 0,
             touched: 0,
@@ -46,20 +47,42 @@ impl Keys {
 
     /// Fibonacci hashing after a fold, which spreads counters, addresses and ids in the high bits alike.
     #[inline(always)]
-    fn bucket(&self, key: u64) -> usize {
+    fn home(&self, key: u64) -> usize {
         ((key ^ key >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize
     }
 
     #[inline(always)]
-    pub(super) fn find(&self, key: u64) -> Option<usize> {
-        let mut link = get(&self.buckets, self.bucket(key));
-        loop {
-            let slot = (link as usize).checked_sub(1)?;
-            if get(&self.slots, 2 * slot) == key {
-                return Some(slot);
-            }
-            link = get(&self.slots, 2 * slot + 1);
+    fn wrap(&self, bucket: usize) -> usize {
+        bucket & (u64::MAX >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    fn bucket(&self, bucket: usize) -> [u64; 2] {
+        self.buckets.as_chunks().0.get(bucket).copied().unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, bucket: usize, contents: [u64; 2]) {
+        if let Some(words) = self.buckets.as_chunks_mut().0.get_mut(bucket) {
+            *words = contents;
         }
+    }
+
+    /// The bucket that has `key` or would get it, and its link.
+    #[inline(always)]
+    fn probe(&self, key: u64) -> (usize, u64) {
+        let mut bucket = self.home(key);
+        loop {
+            match self.bucket(bucket) {
+                [known, link] if known == key || link == 0 => return (bucket, link),
+                _ => bucket = self.wrap(bucket + 1),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, key: u64) -> Option<usize> {
+        (self.probe(key).1 as usize).checked_sub(1)
     }
 
     /// Gives a slot to a key that has none, if one is free.
@@ -80,47 +103,48 @@ impl Keys {
         Some(slot)
     }
 
-    /// Gives a key back the slot that it has had before, which must be free.
+    /// Gives a key back the slot that it has had before, if that is free.
     pub(super) fn reinsert(&mut self, slot: usize, key: u64) {
-        Self::unlink(&mut self.slots, &mut self.free, slot);
+        let (wanted, next) = (slot as u64 + 1, get(&self.slots, 2 * slot + 1));
+        let (mut link, mut field) = (self.free, None);
+        while link != wanted && link != 0 {
+            link = get(&self.slots, *field.insert(2 * link as usize - 1));
+        }
+        match field {
+            _ if link == 0 => return,
+            Some(field) => set(&mut self.slots, field, next),
+            None => self.free = next,
+        }
         self.link(slot, key);
     }
 
     #[inline(always)]
     fn link(&mut self, slot: usize, key: u64) {
-        let bucket = self.bucket(key);
         set(&mut self.slots, 2 * slot, key);
-        set(&mut self.slots, 2 * slot + 1, get(&self.buckets, bucket));
-        set(&mut self.buckets, bucket, slot as u64 + 1);
+        self.fill(self.probe(key).0, [key, slot as u64 + 1]);
         self.in_use += 1;
-    }
-
-    /// Takes `slot` out of the chain that begins at `first`. Returns whether it was there.
-    #[inline(always)]
-    fn unlink(slots: &mut [u64], first: &mut u64, slot: usize) -> bool {
-        let (wanted, next, mut link) = (slot as u64 + 1, get(slots, 2 * slot + 1), *first);
-        if link == wanted {
-            *first = next;
-        }
-        while link != wanted && link != 0 {
-            let field = 2 * link as usize - 1;
-            link = get(slots, field);
-            if link == wanted {
-                set(slots, field, next);
-            }
-        }
-        link == wanted
     }
 
     /// Frees a slot, if it is in use.
     #[inline]
     pub(super) fn remove(&mut self, slot: usize) {
-        let bucket = self.bucket(get(&self.slots, 2 * slot));
-        if self.buckets.get_mut(bucket).is_some_and(|first| Self::unlink(&mut self.slots, first, slot)) {
-            set(&mut self.slots, 2 * slot + 1, self.free);
-            self.free = slot as u64 + 1;
-            self.in_use -= 1;
+        let (mut hole, link) = self.probe(get(&self.slots, 2 * slot));
+        if link != slot as u64 + 1 {
+            return;
         }
+        // A later key moves into the hole unless that lies before its home.
+        let mut next = self.wrap(hole + 1);
+        while let contents @ [key, 1..=u64::MAX] = self.bucket(next) {
+            if self.wrap(next.wrapping_sub(self.home(key))) >= self.wrap(next.wrapping_sub(hole)) {
+                self.fill(hole, contents);
+                hole = next;
+            }
+            next = self.wrap(next + 1);
+        }
+        self.fill(hole, [0; 2]);
+        set(&mut self.slots, 2 * slot + 1, self.free);
+        self.free = link;
+        self.in_use -= 1;
     }
 
     /// Frees every slot.

@@ -1,8 +1,8 @@
 //! The path of a live event: the engine's quick step with one commit, or else its general step.
 
 use rtrv_core::internal::{
-    Command, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep, Phase, Stage,
-    off_the_fast_path,
+    Command, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep, Phase, Program,
+    Stage, off_the_fast_path,
 };
 use rtrv_core::{Acceptance, Instant, Outcome, Table, Verdict};
 
@@ -45,6 +45,15 @@ struct Quick<'a, L, I, G> {
 impl<L: Link, I: Instrument, G: FnMut(usize, InstanceRef<'_, 'static>) -> bool> Stage<'static>
     for Quick<'_, L, I, G>
 {
+    #[inline(always)]
+    fn fetch(&mut self, slot: usize, program: &Program<'static>) {
+        let region = &self.committer.region;
+        let place = region.places.get(program.table.index());
+        place
+            .and_then(|place| region.instance(place, slot, program.words()))
+            .inspect(|shared| shared.fetch());
+    }
+
     #[inline(always)]
     fn before(&mut self, slot: usize, instance: InstanceRef<'_, 'static>) -> bool {
         let may_step = (self.guard)(slot, instance);

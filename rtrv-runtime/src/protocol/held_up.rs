@@ -154,8 +154,8 @@ fn an_event_that_an_alarm_has_settled_is_not_undone_into_a_slot_that_another_key
         // The alarm settles that `close` while this call is held up, so key 2 gets the place of key 1.
         event(96, Some(200), 0, 2, 40),
         event(200, None, 0, 3, 41),
-        event(210, None, 1, 2, 210),
         event(210, None, 1, 3, 210),
+        event(210, None, 1, 2, 210),
         event(220, None, 0, 2, 220),
         event(220, None, 0, 4, 220),
         event(230, None, 1, 2, 230),

@@ -90,6 +90,14 @@ impl<'r> SharedInstance<'r> {
         if is_second { second } else { first }
     }
 
+    /// Brings its cache lines in.
+    #[inline(always)]
+    pub(super) fn fetch(&self) {
+        let ([tag, _], [first, second]) = (self.tags, self.copies);
+        let words = [Some(tag), first.last(), second.last()].into_iter().flatten();
+        std::hint::black_box(words.fold(0, |all, word| all | word.load(Relaxed)));
+    }
+
     /// The copy in force at `generation`. If later ones have been committed, it may be either.
     #[inline(always)]
     pub(super) fn version(&self, generation: u64) -> Version {

@@ -2,6 +2,7 @@
 
 pub(crate) mod checker;
 mod collector;
+pub(crate) mod feed;
 pub(crate) mod names;
 pub(crate) mod reorder;
 pub(crate) mod replay;

@@ -2,6 +2,7 @@
 
 mod batch;
 pub(crate) mod error;
+pub(crate) mod follow;
 pub(crate) mod format;
 mod lines;
 pub(crate) mod mapping;

@@ -75,19 +75,27 @@ impl<R: BufRead> Trace<R> {
     /// The next item, or `None` at the end.
     #[inline(always)]
     pub fn next_item(&mut self) -> Result<Option<Item<'_>>, ReadError> {
+        Ok(self.next_with_line()?.map(|(item, _)| item))
+    }
+
+    #[inline(always)]
+    pub(crate) fn next_with_line(&mut self) -> Result<Option<(Item<'_>, u64)>, ReadError> {
         let plain = self.layout.as_ref().and_then(|layout| layout.row(self.lines.unread().as_bytes()));
         let Some(row) = plain else {
             // Made anew from its fields: passed on whole, it would force every plain row through memory too.
             return Ok(match self.next_of_any_shape()? {
-                Some(Item::Event(Event { time, name, key })) => {
-                    Some(Item::Event(Event::new(time, name, key)))
+                Some((Item::Event(Event { time, name, key }), line)) => {
+                    Some((Item::Event(Event::new(time, name, key)), line))
                 }
-                Some(Item::Lost(count)) => Some(Item::Lost(count)),
+                Some((Item::Lost(count), line)) => Some((Item::Lost(count), line)),
                 None => None,
             });
         };
         self.line = self.lines.number() + 1;
-        Ok(Some(Item::Event(Event::new(row.time, self.lines.take(row.length, row.name), row.key))))
+        Ok(Some((
+            Item::Event(Event::new(row.time, self.lines.take(row.length, row.name), row.key)),
+            self.line,
+        )))
     }
 
     /// The line that the last item came from, counted from 1.
@@ -122,7 +130,7 @@ impl<R: BufRead> Trace<R> {
     }
 
     #[inline(never)]
-    fn next_of_any_shape(&mut self) -> Result<Option<Item<'_>>, ReadError> {
+    fn next_of_any_shape(&mut self) -> Result<Option<(Item<'_>, u64)>, ReadError> {
         while self.taken == self.batch.len() {
             self.batch.clear();
             self.taken = 0;
@@ -149,10 +157,10 @@ impl<R: BufRead> Trace<R> {
                 if let Reader::Csv(csv) = &self.reader {
                     self.layout = Layout::new(&self.rows, csv.delimiter);
                 }
-                return Ok(Some(Item::Event(Event::new(time, self.rows.name(), key))));
+                return Ok(Some((Item::Event(Event::new(time, self.rows.name(), key)), line)));
             }
         }
         self.taken += 1;
-        Ok(Some(self.batch.get(self.taken - 1)))
+        Ok(Some((self.batch.get(self.taken - 1), self.line)))
     }
 }

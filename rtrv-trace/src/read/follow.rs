@@ -1,0 +1,82 @@
+//! Reading a file that is still growing.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use nix::poll::{PollFd, PollFlags, poll};
+
+const BUFFER_BYTES: usize = 64 * 1024;
+/// How often the file is looked at.
+const FOLLOW_MILLIS: u8 = 50;
+
+/// Waits at the end of a file for more. It gives only whole lines.
+pub struct Followed {
+    file: File,
+    /// Only a regular file can go on after its end.
+    path: Option<PathBuf>,
+    ending: Arc<AtomicBool>,
+    read: u64,
+    /// What has been read and not passed on. A line that is still being written must not be taken for a whole one.
+    held: Vec<u8>,
+}
+
+impl Followed {
+    /// Follows `file` until `ending` is set. With its `path`, it goes on in the file that a rotation puts there.
+    pub fn new(file: File, path: Option<PathBuf>, ending: Arc<AtomicBool>) -> Self {
+        Self { file, path, ending, read: 0, held: Vec::new() }
+    }
+
+    /// Reads what there is, after a short wait. Returns false at an end that is final.
+    fn fetch(&mut self) -> io::Result<bool> {
+        if poll(&mut [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)], FOLLOW_MILLIS).unwrap_or(0) == 0 {
+            return Ok(true);
+        }
+        let mut buffer = [0; BUFFER_BYTES];
+        let count = self.file.read(&mut buffer)?;
+        self.held.extend(&buffer[..count]);
+        self.read += count as u64;
+        let (Some(path), 0) = (&self.path, count) else { return Ok(count > 0) };
+        let (own, named) = (self.file.metadata()?, std::fs::metadata(path));
+        if own.len() < self.read {
+            return Err(io::Error::new(
+                ErrorKind::InvalidData,
+                "the file was truncated while it was being followed",
+            ));
+        }
+        // Its log has been rotated. Whatever was written to it until then has been read.
+        if own.len() == self.read
+            && named.is_ok_and(|named| (named.dev(), named.ino()) != (own.dev(), own.ino()))
+        {
+            (self.file, self.read) = (File::open(path)?, 0);
+        }
+        std::thread::sleep(Duration::from_millis(FOLLOW_MILLIS.into()));
+        Ok(true)
+    }
+}
+
+impl Read for Followed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let whole = loop {
+            // In UTF-16 a zero byte completes the line feed.
+            let end = self.held.iter().rposition(|&byte| byte == b'\n');
+            match end.map(|at| at + 1 + usize::from(self.held.get(at + 1) == Some(&0))) {
+                Some(end) => break end,
+                None if self.ending.load(Ordering::Relaxed) => return Ok(0),
+                None if self.held.len() > crate::MAX_LINE_BYTES || !self.fetch()? => {
+                    break self.held.len();
+                }
+                None => {}
+            }
+        };
+        let count = whole.min(buffer.len());
+        buffer[..count].copy_from_slice(&self.held[..count]);
+        self.held.drain(..count);
+        Ok(count)
+    }
+}
