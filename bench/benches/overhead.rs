@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
 use rtrv_bench::{
-    BATCH, ClockAndSwap, Dfa, Keyed, Live, Locked, Step, Subject, Workload, interleave, wake_up_cost,
+    BATCH, ClockAndSwap, Dfa, Keyed, Live, Locked, Step, Subject, Workload, interleave, value_costs,
+    wake_up_cost,
 };
 use rtrv_runtime::{Arming, Options, Runtime};
 
@@ -60,6 +61,9 @@ fn main() -> Result<(), rtrv_runtime::Error> {
         "10,000 keys".into(),
         2.5,
     ));
+    let [bare, compared, windowed] = value_costs(&runtime, ROUNDS)?;
+    rows.push(([compared, bare], "two fields, compared".into(), 1.15));
+    rows.push(([windowed, bare], "a window of 1,000".into(), 1.3));
     criterion.final_summary();
     println!("{:<24} {:>8} {:>8} {:>6} {:>7}", "ns per event", "rtrv", "floor", "ratio", "target");
     for ([ours, floor], name, target) in rows {

@@ -22,6 +22,7 @@ mod session;
 mod subjects;
 mod targets;
 mod timing;
+mod values;
 mod walk;
 mod workload;
 
@@ -32,4 +33,5 @@ pub use report::Report;
 pub use session::{Progress, Settings};
 pub use subjects::{Keyed, Live, Locked, Step, wake_up_cost};
 pub use timing::{BATCH, Subject, interleave};
+pub use values::value_costs;
 pub use workload::Workload;

@@ -46,7 +46,12 @@ enum class Arming {
 
 enum class Recovery { Latch = RTRV_RECOVERY_LATCH, Restart = RTRV_RECOVERY_RESTART };
 
-enum class Kind { Deadline = RTRV_KIND_DEADLINE, Event = RTRV_KIND_EVENT, Capacity = RTRV_KIND_CAPACITY };
+enum class Kind {
+    Deadline = RTRV_KIND_DEADLINE,
+    Event = RTRV_KIND_EVENT,
+    Capacity = RTRV_KIND_CAPACITY,
+    Value = RTRV_KIND_VALUE,
+};
 
 enum class Verdict {
     Ok = RTRV_VERDICT_OK,
@@ -64,6 +69,7 @@ enum class Outcome {
     Stale = RTRV_OUTCOME_STALE,
     Future = RTRV_OUTCOME_FUTURE,
     Held = RTRV_OUTCOME_HELD,
+    Mistyped = RTRV_OUTCOME_MISTYPED,
     // The errors. NoMonitor is that of a monitor that was moved from.
     NoMonitor = RTRV_ERROR_NULL,
     UnknownEvent = RTRV_ERROR_UNKNOWN_EVENT,
@@ -391,6 +397,20 @@ public:
     Outcome event_at(Event which, std::optional<Key> key, Instant stamp) noexcept {
         const std::int64_t nanos = stamp.time_since_epoch().count();
         return static_cast<Outcome>(rtrv_monitor_event_at(get(), static_cast<int>(which), detail::pointer(key), nanos));
+    }
+
+    // An event with fields, as the struct that its generated header has.
+    template <class Fields, class = decltype(Fields::rtrv_event)>
+    Outcome event(const Fields &fields, std::optional<Key> key = {}, std::optional<Instant> stamp = {}) noexcept {
+        const auto values = fields.rtrv_values();
+        return event_with(Fields::rtrv_event, key, stamp, values.data(), values.size());
+    }
+    // The same for a loaded table, with one value for each field.
+    Outcome event_with(Event which, std::optional<Key> key, std::optional<Instant> stamp, const rtrv_value *values,
+                       std::size_t count) noexcept {
+        const std::int64_t nanos = stamp ? stamp->time_since_epoch().count() : 0;
+        return static_cast<Outcome>(rtrv_monitor_event_with(get(), static_cast<int>(which), detail::pointer(key),
+                                                            stamp ? &nanos : nullptr, values, count));
     }
 
     // Sleeps as a periodic loop does, and first moves the alarm past the next cycle.

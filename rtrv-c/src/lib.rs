@@ -24,6 +24,7 @@ mod status;
 mod steps;
 mod supervision;
 mod thread;
+mod value;
 
 #[cfg(test)]
 mod tests;

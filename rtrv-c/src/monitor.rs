@@ -13,6 +13,7 @@ use crate::runtime::RuntimeHandle;
 use crate::spec::{Event, SpecHandle};
 use crate::status::Status::{self, RTRV_NONE};
 use crate::status::{guard, guard_number};
+use crate::value::Value;
 
 /// All monitors of one spec. One thread at a time may use it, unless it was made `shared`.
 pub struct MonitorHandle {
@@ -45,6 +46,8 @@ pub enum Outcome {
     Future = 5,
     /// It will be judged when its grace period ends, since an earlier event may still be on its way.
     Held = 6,
+    /// Its values are missing, or do not have the types of its fields, so it was not counted.
+    Mistyped = 7,
 }
 
 /// Where the monitors stand: the worst that applies to any. Only OK and PENDING are a pass.
@@ -84,6 +87,7 @@ fn outcome(outcome: rust::Outcome) -> c_int {
         rust::Outcome::Stale => Outcome::Stale,
         rust::Outcome::Future => Outcome::Future,
         rust::Outcome::Held => Outcome::Held,
+        rust::Outcome::Mistyped => Outcome::Mistyped,
         _ => Outcome::Ignored,
     }) as c_int
 }
@@ -169,6 +173,25 @@ pub unsafe extern "C" fn rtrv_monitor_event_at(
     guard_number(|| {
         let (key, stamp) = (key.copied(), instant(stamp_ns)?);
         call!(monitor.event_at([event], key, stamp)).map(outcome)
+    })
+}
+
+/// Like rtrv_monitor_event, with one of `count` values for each field of the event, in their order. `key` and
+/// `stamp_ns` may be null. A generated header has a typed function for each event with fields, which calls this.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rtrv_monitor_event_with(
+    monitor: *mut MonitorHandle,
+    event: c_int,
+    key: Option<&u64>,
+    stamp_ns: Option<&i64>,
+    values: *const Value,
+    count: usize,
+) -> c_int {
+    guard_number(|| {
+        let (key, stamp) = (key.copied(), stamp_ns.copied().map(instant).transpose()?);
+        // SAFETY: the caller's contract.
+        let values = unsafe { Value::list(values, count) }?;
+        call!(monitor.event_with([event], key, stamp, values)).map(outcome)
     })
 }
 

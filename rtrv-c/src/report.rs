@@ -8,6 +8,7 @@ use rtrv_runtime as rust;
 use crate::boundary::{RTRV_NO_TIME, Text, duration_ns, instant_ns, print_to, required};
 use crate::status::Status::{self, RTRV_ERROR_NOT_A_REPORT, RTRV_NONE};
 use crate::status::{Result, guard, guard_number};
+use crate::value::Value;
 
 /// How a contract was broken.
 #[repr(C)]
@@ -17,8 +18,10 @@ pub enum Kind {
     Deadline = 0,
     /// An event was not allowed, or led to such a point.
     Event = 1,
-    /// A keyed monitor had no room for one more key.
+    /// A keyed monitor had no room for one more key, or a formula for one more open window.
     Capacity = 2,
+    /// A value was outside its range or a NaN, made a `require` false, or led to an overflow or a division by zero.
+    Value = 3,
 }
 
 /// A line of a spec.
@@ -135,6 +138,7 @@ impl From<rust::Violation<'static>> for Violation {
             kind: match violation.kind() {
                 rust::Kind::Deadline => Kind::Deadline,
                 rust::Kind::Capacity => Kind::Capacity,
+                rust::Kind::Value => Kind::Value,
                 _ => Kind::Event,
             },
             monitor_index: violation.monitor_index(),
@@ -200,6 +204,24 @@ pub unsafe extern "C" fn rtrv_violation_clock(
         // SAFETY: the caller's contract.
         let (clock, value) = unsafe { original(violation) }?.clocks().nth(index).ok_or(RTRV_NONE)?;
         (*name, *value_ns) = (clock.into(), duration_ns(Some(value)));
+        Ok(())
+    })
+}
+
+/// Gives the name and the value of one field, run-time variable or window at the violation, from index 0; RTRV_NONE
+/// after the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rtrv_violation_value(
+    violation: Option<&Violation>,
+    index: usize,
+    name: Option<&mut Text>,
+    value: Option<&mut Value>,
+) -> Status {
+    guard(|| {
+        let (name, value) = required(name.zip(value))?;
+        // SAFETY: the caller's contract.
+        let (own, found) = unsafe { original(violation) }?.values().nth(index).ok_or(RTRV_NONE)?;
+        (*name, *value) = (own.into(), found.into());
         Ok(())
     })
 }

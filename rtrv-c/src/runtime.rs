@@ -150,3 +150,19 @@ pub extern "C" fn rtrv_runtime_now(runtime: Option<&RuntimeHandle>, now_ns: Opti
         Ok(())
     })
 }
+
+/// Gives the instant on the runtime's clock of a wall-clock stamp, in nanoseconds since 1970, for a field of type
+/// `instant`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rtrv_runtime_instant_of(
+    runtime: Option<&RuntimeHandle>,
+    wall_ns: i64,
+    instant_out_ns: Option<&mut i64>,
+) -> Status {
+    guard(|| {
+        let stamp = std::time::UNIX_EPOCH
+            + std::time::Duration::from_nanos(crate::boundary::instant(wall_ns)?.as_nanos());
+        *required(instant_out_ns)? = instant_ns(required(runtime)?.runtime.instant_of(stamp));
+        Ok(())
+    })
+}

@@ -5,10 +5,17 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rtrv_runtime::Table;
-use rtrv_runtime::internal::{NativeStep, STEP_LAYOUT};
+use rtrv_runtime::internal::{NativeStep, Payload, STEP_LAYOUT};
 
 /// Takes an event in the words of one instance. It returns 0 to decline.
-type Step = unsafe extern "C" fn(words: *mut u64, event: c_uint, now: u64) -> c_int;
+type Step = unsafe extern "C" fn(
+    words: *mut u64,
+    event: c_uint,
+    now: u64,
+    fields: *const u64,
+    present: u64,
+    samples: *mut u64,
+) -> c_int;
 
 /// By the address of their table.
 static ANNOUNCED: Mutex<BTreeMap<usize, Vec<Option<Step>>>> = Mutex::new(BTreeMap::new());
@@ -36,9 +43,26 @@ pub(crate) unsafe fn announce(table: *const c_void, layout: c_uint, steps: *cons
 pub(crate) fn find(table: Table<'_>, monitor: usize) -> Option<NativeStep> {
     let announced = ANNOUNCED.lock().unwrap_or_else(PoisonError::into_inner);
     let step = (*announced.get(&table.as_bytes().as_ptr().addr())?.get(monitor)?)?;
-    let length = table.monitors().nth(monitor)?.program().words();
-    Some(Arc::new(move |words, event, now| {
-        // SAFETY: the step was generated from this monitor, and touches only that many words.
-        words.len() == length && unsafe { step(words.as_mut_ptr(), event.into(), now) } != 0
+    let program = table.monitors().nth(monitor)?.program();
+    let (lengths, fields) = (
+        (program.words(), program.samples()),
+        if program.value_words() == 0 { 0 } else { Payload::NONE.words.len() },
+    );
+    Some(Arc::new(move |words, event, now, data| {
+        let (fits, samples) = (
+            (words.len(), data.samples.len()) == lengths && data.fields.len() >= fields,
+            data.samples.as_ptr(),
+        );
+        // SAFETY: the step was generated from this monitor, and touches only that many words. The samples are cells.
+        fits && unsafe {
+            step(
+                words.as_mut_ptr(),
+                event.into(),
+                now,
+                data.fields.as_ptr(),
+                data.present,
+                samples.cast_mut().cast(),
+            )
+        } != 0
     }))
 }

@@ -12,6 +12,7 @@
 
 #include <rtrv.hpp>
 
+#include "valued.h"
 #include "wrapper.h"
 
 using namespace std::chrono_literals;
@@ -203,11 +204,30 @@ void the_watchdog_is_fed(const std::string &folder) {
     close(listener.fd);
 }
 
+void events_carry_values() {
+    auto runtime = manual();
+    rtrv::Monitor<valued::Event> monitor(runtime, rtrv::Spec<valued::Event>::from_static(valued_table));
+    EXPECT(valued_configure_send(monitor.get(), nullptr, nullptr, {2000000}) >= 0);
+    monitor.start();
+    runtime.advance(10ms);
+    EXPECT(monitor.event(valued::Sample{2.5, Instant(8ms), true}) == Outcome::Accepted);
+    const rtrv_value wrong = {RTRV_TYPE_BOOL, 1, 0};
+    EXPECT(monitor.event_with(valued::Event::Configure, {}, {}, &wrong, 1) == Outcome::Mistyped);
+    EXPECT(monitor.event(valued::Configure{1ms}) == Outcome::Accepted);
+    EXPECT(monitor.event(valued::Sample{2.5, Instant(8ms), true}) == Outcome::Violation);
+    const auto violation = runtime.pop_violation().value();
+    rtrv_text name;
+    rtrv_value value;
+    EXPECT(rtrv_violation_value(&violation.raw, 0, &name, &value) == RTRV_OK);
+    EXPECT(contains(violation.to_string(), "age(taken) = 2ms"));
+}
+
 } // namespace
 
 int main(int count, char **arguments) {
     EXPECT(count == 3);
     reports_outlive_their_monitor();
+    events_carry_values();
     control_and_guidance(false);
     control_and_guidance(true);
     an_observer_outlives_everything(arguments[1], arguments[2]);

@@ -47,8 +47,43 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
 #[derive(Serialize)]
 struct Description<'t> {
     events: Vec<&'t str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    fields: Vec<Field<'t>>,
     file_bytes: usize,
     monitors: Vec<Monitor<'t>>,
+}
+
+#[derive(Serialize)]
+struct Field<'t> {
+    event: &'t str,
+    name: &'t str,
+    #[serde(rename = "type")]
+    of: &'static str,
+    /// Durations are in nanoseconds.
+    range: Option<(i64, i64)>,
+    #[serde(skip)]
+    written: String,
+}
+
+impl<'t> Field<'t> {
+    fn all(table: Table<'t>) -> Vec<Self> {
+        let field = |event, rtrv_core::Field { name, of, range, .. }| {
+            let ends =
+                range.map(|(least, most)| format!("{}..={}", of.value(least as u64), of.value(most as u64)));
+            Self {
+                event,
+                name,
+                of: of.name(),
+                range,
+                written: format!("{event}.{name}: {}", ends.as_deref().unwrap_or(of.name())),
+            }
+        };
+        table
+            .events()
+            .zip(0..)
+            .flat_map(|(event, number)| table.fields(number).map(move |own| field(event, own)))
+            .collect()
+    }
 }
 
 #[derive(Serialize)]
@@ -75,12 +110,17 @@ pub(crate) struct Sizes<'t> {
     table_bytes: usize,
     max_comparisons: u32,
     max_timeouts: u32,
+    #[serde(skip_serializing_if = "is_zero")]
+    max_operations: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    samples: usize,
 }
 
 impl<'t> Description<'t> {
     fn of(table: Table<'t>) -> Self {
         Self {
             events: table.events().collect(),
+            fields: Field::all(table),
             file_bytes: table.as_bytes().len(),
             monitors: table.monitors().map(|monitor| Monitor::of(table, monitor)).collect(),
         }
@@ -88,6 +128,12 @@ impl<'t> Description<'t> {
 
     fn print(&self, output: &mut Output) -> Result<()> {
         output.line(format_args!("events: {}", list(&self.events)))?;
+        if !self.fields.is_empty() {
+            output.line(format_args!(
+                "fields: {}",
+                list(&self.fields.iter().map(|field| &*field.written).collect::<Vec<_>>())
+            ))?;
+        }
         output.line(format_args!("table file: {} bytes, with names and explanations", self.file_bytes))?;
         self.monitors.iter().try_for_each(|monitor| monitor.print(output))
     }
@@ -110,7 +156,12 @@ impl<'t> Monitor<'t> {
     }
 
     fn print(&self, output: &mut Output) -> Result<()> {
-        let Sizes { monitor, max_comparisons, max_timeouts, .. } = self.sizes;
+        let Sizes { monitor, max_comparisons, max_timeouts, max_operations, .. } = self.sizes;
+        let on_values = if max_operations == 0 {
+            String::new()
+        } else {
+            format!(", with {max_operations} operations on values")
+        };
         output.line("")?;
         output.headline(Color::Cyan, format_args!("monitor {monitor}: {}:{}", self.file, self.line))?;
         let (comparisons, timeouts) =
@@ -121,10 +172,14 @@ impl<'t> Monitor<'t> {
             ("states", list(&self.states)),
             ("keys", self.keys.map_or("none".to_owned(), |keys| format!("at most {keys} at a time"))),
             ("size", self.sizes.to_string()),
-            ("worst case", format!("{comparisons} and {timeouts} for one event")),
+            ("worst case", format!("{comparisons} and {timeouts} for one event{on_values}")),
         ];
         rows.iter().try_for_each(|(label, text)| output.line(format_args!("  {label:<12}{text}")))
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 fn list(names: &[&str]) -> String {
@@ -150,6 +205,8 @@ impl<'t> Sizes<'t> {
             table_bytes: statistics.table_bytes,
             max_comparisons: statistics.max_comparisons,
             max_timeouts: statistics.max_timeouts,
+            max_operations: statistics.max_operations as usize,
+            samples: statistics.samples,
         }
     }
 }
@@ -159,6 +216,7 @@ impl fmt::Display for Sizes<'_> {
         let Self { clocks, nodes, lines, br, tp_max, table_bytes, .. } = *self;
         let (clocks, nodes, lines) =
             (counted(clocks, "clock"), counted(nodes, "node"), counted(lines, "line"));
-        write!(f, "{clocks}, {nodes} on {lines}, Br {br}, TP_max {tp_max}, {table_bytes} table bytes")
+        write!(f, "{clocks}, {nodes} on {lines}, Br {br}, TP_max {tp_max}, {table_bytes} table bytes")?;
+        if self.samples == 0 { Ok(()) } else { write!(f, ", {} samples", self.samples) }
     }
 }

@@ -1,11 +1,12 @@
 //! `rtrv simulate`.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use rtrv_core::Instant;
+use rtrv_core::{Instant, Table, Value};
 use rtrv_trace::{Event, Scenario, Simulation};
 use serde_json::json;
 
@@ -80,7 +81,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let simulation = simulation.ok_or_else(|| Failure::at(arguments.spec.display(), none))?;
     let (violation, keyed) =
         (simulation.violation(), table.monitors().any(|monitor| monitor.capacity().is_some()));
-    let mut writer = Writer { json: arguments.json, keyed, first: None, count: 0 };
+    let mut writer = Writer { table, json: arguments.json, keyed, first: None, count: 0 };
     match &arguments.output {
         Some(path) => {
             let mut bytes = Vec::new();
@@ -105,31 +106,48 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-struct Writer {
+struct Writer<'t> {
+    table: Table<'t>,
     json: bool,
     keyed: bool,
     first: Option<Instant>,
     count: usize,
 }
 
-impl Writer {
-    fn write(&mut self, simulation: Simulation<'_>, output: &mut impl Write) -> io::Result<()> {
+impl Writer<'_> {
+    fn write(&mut self, mut simulation: Simulation<'_>, output: &mut impl Write) -> io::Result<()> {
+        let (table, mut known) = (self.table, HashSet::new());
+        let fields =
+            (0..table.events().len() as u16).flat_map(|event| table.fields(event).map(|field| field.name));
+        let columns: Vec<_> = fields.filter(|&name| known.insert(name)).collect();
         if !self.json {
-            writeln!(output, "time_ns,event{}", if self.keyed { ",key" } else { "" })?;
+            let names: String = columns.iter().map(|name| format!(",{}", cell(name))).collect();
+            writeln!(output, "time_ns,event{}{names}", if self.keyed { ",key" } else { "" })?;
         }
-        for Event { time, name, key, .. } in simulation {
+        while let Some(Event { time, name, key, .. }) = simulation.next() {
             (self.first, self.count) = (self.first.or(Some(time)), self.count + 1);
-            let time = time.as_nanos();
-            match (self.json, key) {
-                (true, Some(key)) => {
-                    writeln!(output, "{}", json!({"time_ns": time, "event": name, "key": key}))
-                }
-                (true, None) => writeln!(output, "{}", json!({"time_ns": time, "event": name})),
-                (false, Some(key)) => writeln!(output, "{time},{},{key}", cell(name)),
-                (false, None) => {
-                    writeln!(output, "{time},{}{}", cell(name), if self.keyed { "," } else { "" })
-                }
-            }?;
+            let (time, values) = (time.as_nanos(), simulation.values());
+            let event = (!values.is_empty()).then(|| table.event(name)).flatten();
+            let values = || {
+                event.into_iter().flat_map(|event| table.fields(event)).map(|field| field.name).zip(values)
+            };
+            if self.json {
+                let mut object = json!({"time_ns": time, "event": name});
+                key.inspect(|&key| object["key"] = key.into());
+                values().for_each(|(name, &value)| object[name] = crate::report::json::value(value));
+                writeln!(output, "{object}")?;
+                continue;
+            }
+            write!(output, "{time},{}{}", cell(name), if self.keyed { "," } else { "" })?;
+            key.iter().try_for_each(|key| write!(output, "{key}"))?;
+            for &column in &columns {
+                write!(
+                    output,
+                    ",{}",
+                    values().find(|&(name, _)| name == column).map_or(Value::Unchanged, |(_, &value)| value)
+                )?;
+            }
+            writeln!(output)?;
         }
         output.flush()
     }

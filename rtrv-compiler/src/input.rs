@@ -45,7 +45,14 @@ impl Compiler {
                         Err(io::Error::other("not a regular file"))
                     }
                 };
-                let (spec, items) = front::lower(&mut sources, name, text, &self.overrides, &mut read_used);
+                let (spec, items) = front::lower(
+                    &mut sources,
+                    name,
+                    text,
+                    &self.overrides,
+                    matches!(purpose, Purpose::Search),
+                    &mut read_used,
+                );
                 (spec, items, fingerprint::of(&sources, &self.overrides))
             }
         };
@@ -94,12 +101,26 @@ impl Compiler {
         let Input { sources, spec, items, nominal_unit, .. } =
             self.input(name, &front::decode(name, bytes)?, Purpose::Search);
         let warnings = self.diagnostics(sources, items);
-        let Some(Spec { events, mut monitors }) = spec.filter(|_| !warnings.has_error()) else {
+        let Some(Spec { events, mut monitors, .. }) = spec.filter(|_| !warnings.has_error()) else {
             return Err(warnings);
         };
         let names: Vec<_> = monitors.iter().map(|model| model.name.clone()).collect();
         monitors.retain(|model| monitor.is_none_or(|name| name == model.name));
         let problem = match (monitors.pop(), monitor) {
+            (Some(model), _) if monitors.is_empty() && !model.values.words.is_empty() => {
+                let what = if model.values.formula.is_some() {
+                    "is a formula"
+                } else {
+                    "has fields or run-time variables"
+                };
+                let error = Diagnostic::error(format!(
+                    "monitor `{}` {what}, which the search does not take",
+                    model.name
+                ));
+                let error =
+                    error.label(model.span, "").help("search an automaton whose variables have ranges");
+                return Err(self.diagnostics(warnings.sources, vec![error]));
+            }
             (Some(model), _) if monitors.is_empty() => {
                 let mut system = System::new(warnings.sources, &events, model);
                 (system.nominal_unit, system.warnings) = (nominal_unit, warnings.items);

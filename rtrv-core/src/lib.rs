@@ -20,6 +20,7 @@ mod step;
 mod table;
 mod time;
 mod validate;
+mod values;
 
 pub use engine::Acceptance;
 pub use instance::{Outcome, Recovery, Verdict};
@@ -27,6 +28,7 @@ pub use report::{Kind, Violation, Warning};
 pub use step::Window;
 pub use table::{MonitorTable, SpecLine, Statistics, Table, TableError};
 pub use time::{Duration, Instant, ParseDurationError};
+pub use values::{Field, Type, Value};
 
 /// What rtrv's own crates build on. It is no stable interface.
 #[doc(hidden)]
@@ -35,8 +37,9 @@ pub mod internal {
         Command, Declined, Engine, Event, Host, Instances, MinTree, Phase, Silent, Stage, zeroed_words,
     };
     pub use crate::instance::{Input, Instance, InstanceMut, InstanceRef, NativeStep, Sink, layout};
-    pub use crate::step::{NEVER, Program, most_comparisons, off_the_fast_path};
+    pub use crate::step::{NEVER, Program, after, most_comparisons, off_the_fast_path};
     pub use crate::table::format;
+    pub use crate::values::{Data, NO_DATA, Payload, Ring, code, slot};
 
     /// The flight recorder's entries, and the file that holds them.
     pub mod record {

@@ -5,15 +5,17 @@
 
 use core::fmt;
 
-use crate::instance::{Input, Recovery};
-use crate::table::format::checksum;
+use crate::instance::{Input, InstanceMut, InstanceRef, Recovery};
+use crate::step::{Program, get, set};
+use crate::table::format::{MAX_FIELDS, checksum};
 use crate::table::read_u32;
 use crate::time::{Duration, Instant};
+use crate::values::{Data, Ring};
 
 /// The first four bytes of a recording.
 pub const MAGIC: [u8; 4] = *b"\x89RTR";
 /// The format that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 const HEADER_BYTES: usize = 44;
 const ENTRY_BYTES: usize = 28;
@@ -51,6 +53,9 @@ pub enum Content {
     OverCapacity(u16, u64, Instant),
     /// Two words of the instance, from this offset on. The pieces of a checkpoint follow one another.
     Checkpoint(u16, [u64; 2]),
+    /// Two words of the next step's data, from this offset on: which fields have a value, the fields, the sample
+    /// that leaves each window after the step, and perhaps the values that a new key begins with.
+    Data(u16, [u64; 2]),
 }
 
 impl Content {
@@ -61,11 +66,11 @@ impl Content {
         (0..words.len()).step_by(2).map(move |at| Self::Checkpoint(at as u16, [word(at), word(at + 1)]))
     }
 
-    /// When it happened, unless it is a checkpoint.
+    /// When it happened, unless it only holds words.
     pub fn time(self) -> Option<Instant> {
         match self {
             Self::Step(_, time) | Self::OverCapacity(.., time) => Some(time),
-            Self::Checkpoint(..) => None,
+            Self::Checkpoint(..) | Self::Data(..) => None,
         }
     }
 }
@@ -85,11 +90,16 @@ impl Entry {
                     Input::Resume(pause) => (6, 0, pause.as_nanos()),
                     Input::Stop => (7, 0, 0),
                     Input::StartPaused => (10, 0, 0),
+                    Input::Hold(event, key) => (12, event, key),
+                    Input::Check(event) => (13, event, 0),
+                    Input::Forget => (14, 0, 0),
+                    Input::Set(event) => (15, event, 0),
                 };
                 (tag, event, time.as_nanos(), argument)
             }
             Content::OverCapacity(event, key, time) => (8, event, time.as_nanos(), key),
             Content::Checkpoint(offset, [first, second]) => (9, offset, first, second),
+            Content::Data(offset, [first, second]) => (11, offset, first, second),
         };
         let [monitor_low, monitor_high] = self.monitor.to_le_bytes().map(u64::from);
         let low = tag | u64::from(self.marks & 0xf) << 4 | monitor_low << 8 | u64::from(number) << 16;
@@ -111,11 +121,46 @@ impl Entry {
             8 => Content::OverCapacity(number, second, time),
             9 => Content::Checkpoint(number, [first, second]),
             10 => step(Input::StartPaused),
+            11 => Content::Data(number, [first, second]),
+            12 => step(Input::Hold(number, second)),
+            13 => step(Input::Check(number)),
+            14 => step(Input::Forget),
+            15 => step(Input::Set(number)),
             _ => return None,
         };
         let monitor = u16::from_le_bytes([(head >> 8) as u8, (head >> 56) as u8]);
         Some(Self { monitor, slot: (head >> 32) as u32 & 0xff_ffff, content, marks: head as u8 >> 4 })
     }
+}
+
+/// The most entries that one step takes: a checkpoint, its data and itself.
+pub fn most_entries(program: &Program<'_>) -> usize {
+    let data = if program.value_words() == 0 { 0 } else { 1 + MAX_FIELDS + 2 * program.value_words() };
+    program.words().div_ceil(2) + data.div_ceil(2) + 1
+}
+
+/// The words that [`Content::Data`] keeps of a step, given its instance afterwards.
+pub fn data_words<'a>(data: &Data<'a>, after: InstanceRef<'a, '_>) -> impl Iterator<Item = u64> {
+    let fields = data.fields.iter().copied().take((u64::BITS - data.present.leading_zeros()) as usize);
+    let oldest = after.program().rings().map(move |ring| get(after.values(), ring.word + Ring::OLDEST));
+    [data.present].into_iter().chain(fields).chain(oldest).chain(data.inherited.iter().copied())
+}
+
+/// Has `step` repeat a step with the data in `words`, and gives each window the sample that leaves it next.
+pub fn with_data<'t>(
+    words: &[u64],
+    mut instance: InstanceMut<'_, 't>,
+    step: impl FnOnce(InstanceMut<'_, 't>, &Data<'_>),
+) {
+    let (program, (&present, rest)) = (instance.program(), words.split_first().unwrap_or((&0, &[])));
+    let (fields, rest) =
+        rest.split_at_checked((u64::BITS - present.leading_zeros()) as usize).unwrap_or_default();
+    let (oldest, inherited) = rest.split_at_checked(program.rings().count()).unwrap_or_default();
+    step(program.instance(instance.words_mut()), &Data { fields, present, inherited, samples: &[] });
+    program
+        .rings()
+        .zip(oldest)
+        .for_each(|(ring, &sample)| set(instance.values_mut(), ring.word + Ring::OLDEST, sample));
 }
 
 /// What a recording says about itself.

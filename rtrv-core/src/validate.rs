@@ -6,6 +6,7 @@
 use crate::step::Program;
 use crate::table::format::{self, Cell, Op, Route, header, kind, monitor, root, state, word};
 use crate::table::{List, MonitorTable, Table, TableError, read_u32};
+use crate::values::code::{self, op};
 
 impl<'t> Table<'t> {
     /// Checks the label, version, length and checksum, then every index that a step will follow.
@@ -49,6 +50,11 @@ fn table(table: Table<'_>) -> Checked {
     ensure(events.len() <= format::MAX_EVENTS, "number of events")?;
     names(events, "event name")?;
     ensure((1..=format::MAX_MONITORS).contains(&table.monitors().len()), "number of monitors")?;
+    let fields = table.root.optional_list(root::FIELDS);
+    ensure(
+        fields.len() <= events.len() && fields.lists().all(|own| own.len() <= format::MAX_FIELDS),
+        "fields",
+    )?;
     table.monitors().try_for_each(one_monitor)?;
     listeners(table)
 }
@@ -98,10 +104,31 @@ fn one_monitor(table: MonitorTable<'_>) -> Checked {
         ensure(column == 0 || (program.timeouts + 1..stride).contains(&column), "event column")?;
         ensure(usize::from(route.part) < program.parts(), "event part")?;
     }
+    values(&program)?;
     let code = Code { program, stride };
     ensure(program.starts.iter().all(|start| code.is_row(u32::from_le_bytes(*start))), "initial row")?;
     code.ops()?;
     code.rows()
+}
+
+/// Code reads and writes with checks, so it only has to end, soon and on little stack.
+fn values(program: &Program<'_>) -> Checked {
+    let (words, clocks) = (program.value_words(), program.block - word::CLOCKS);
+    let is_absent = program.value_record().len() == 0;
+    ensure(is_absent || (1..=format::MAX_VALUES).contains(&words), "number of values")?;
+    ensure(is_absent || clocks <= format::MAX_CLOCKS_WITH_VALUES, "number of clocks")?;
+    ensure(program.rings().count() <= words, "number of windows")?;
+    let keys = program.table.capacity().unwrap_or(1) as usize;
+    ensure(program.samples().saturating_mul(keys) <= format::MAX_SAMPLES, "number of samples")?;
+    program.nodes().zip(0..).try_for_each(|(node, index)| {
+        let (mut size, mut depth) = (1, 1);
+        for &operand in node.operands.iter().take(code::arity(node.op)) {
+            let operand = program.node(operand).filter(|_| operand < index).ok_or("operand")?;
+            (size, depth) = (size + usize::from(operand.size), depth.max(1 + usize::from(operand.depth)));
+        }
+        ensure(node.op <= op::IF && (size, depth) == (node.size.into(), node.depth.into()), "node")?;
+        ensure(size <= code::MAX_SIZE && depth <= code::MAX_DEPTH, "size of code")
+    })
 }
 
 /// The items of an optional field's blob: none if the field is 0 or absent.
@@ -131,6 +158,7 @@ struct Code<'t> {
 }
 
 const EVENT_KINDS: &[u8] = &[kind::SIMPLE, kind::GENERAL, kind::REJECT, kind::FAN];
+const TESTED_KINDS: &[u8] = &[kind::SIMPLE, kind::GENERAL, kind::REJECT, kind::FAN, kind::TEST];
 const TIMEOUT_KINDS: &[u8] = &[kind::GENERAL, kind::REJECT];
 const ENTRY_KINDS: &[u8] = &[kind::SIMPLE, kind::PICK, kind::LINE];
 
@@ -171,6 +199,11 @@ impl Code<'_> {
                     let mut terms = self.program.terms(op).ok_or("line range")?;
                     ensure(terms.all(|(clock, _)| self.is_word(clock)), "deadline clock")?;
                 }
+                kind::TEST => {
+                    let cells =
+                        self.program.branches(op).filter(|_| self.program.value_words() > 0).ok_or("test")?;
+                    cells.into_iter().try_for_each(|cell| self.cell(cell, TESTED_KINDS, index))?;
+                }
                 _ => return Err("kind of op"),
             }
         }
@@ -182,7 +215,7 @@ impl Code<'_> {
             let kinds = match index % self.stride {
                 0 => ENTRY_KINDS,
                 column if column <= self.program.timeouts => TIMEOUT_KINDS,
-                _ => EVENT_KINDS,
+                _ => TESTED_KINDS,
             };
             self.cell(Cell::decode(cell), kinds, self.program.ops.len())
         })

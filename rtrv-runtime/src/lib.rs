@@ -55,8 +55,8 @@ pub use error::Error;
 pub use monitor::{Monitor, Options, Shared};
 pub use observe::{Margins, Observer, Watchdog};
 pub use rtrv_core::{
-    Acceptance, Duration, Instant, Kind, MonitorTable, Outcome, ParseDurationError, Recovery, SpecLine,
-    Statistics, Table, TableError, Verdict, Violation, Warning, Window,
+    Acceptance, Duration, Field, Instant, Kind, MonitorTable, Outcome, ParseDurationError, Recovery,
+    SpecLine, Statistics, Table, TableError, Type, Value, Verdict, Violation, Warning, Window,
 };
 pub use runtime::Runtime;
 pub use settings::{Alarm, Arming, Driver};
@@ -74,6 +74,7 @@ pub mod internal {
         AttachedMonitor, AttachedProcess, Change, End, Invitation, Presence, Tables, kick, next_violation,
         peer_process,
     };
-    pub use rtrv_core::internal::NativeStep;
+    pub use rtrv_core::internal::code::compute;
     pub use rtrv_core::internal::layout::VERSION as STEP_LAYOUT;
+    pub use rtrv_core::internal::{NativeStep, Payload, Ring, after};
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use rtrv_core::{Duration, Instant, Violation, Warning};
 
@@ -118,6 +119,14 @@ impl Runtime {
     #[inline]
     pub fn now(&self) -> Instant {
         self.state.now()
+    }
+
+    /// The instant on that clock of a wall-clock stamp, such as a message's, for a field of type `instant`.
+    pub fn instant_of(&self, stamp: SystemTime) -> Instant {
+        match (SystemTime::now().duration_since(stamp), self.now()) {
+            (Ok(age), now) => now - Duration::from(age),
+            (Err(ahead), now) => now + Duration::from(ahead.duration()),
+        }
     }
 
     /// What runs the alarm side.

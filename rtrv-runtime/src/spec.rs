@@ -1,5 +1,6 @@
 //! A compiled spec together with the type of its events.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::path::Path;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::{fmt, fs, io};
 
 use rtrv_core::Table;
 use rtrv_core::internal::format::{VERSION, header};
-use rtrv_core::internal::{NativeStep, layout};
+use rtrv_core::internal::{NativeStep, Payload, layout};
 
 use crate::Error;
 use crate::protocol::Steps;
@@ -31,6 +32,18 @@ macro_rules! include_spec {
 pub trait SpecEvent: Copy {
     /// The event's position in [`Table::events`].
     fn number(self) -> u16;
+
+    /// Whether it carries values.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn has_values(self) -> bool {
+        false
+    }
+
+    /// Gives those, if it does.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn write_values(self, _: &mut Payload) {}
 
     /// Whether generated code has the steps of all the monitors that see it.
     #[doc(hidden)]
@@ -142,9 +155,11 @@ impl<E> fmt::Debug for Spec<E> {
 
 /// For generated code: a step over `N` words, as the engine takes it.
 pub fn native_step<const N: usize>(
-    step: impl Fn(&mut [u64; N], u16, u64) -> bool + Send + Sync + 'static,
+    step: impl Fn(&mut [u64; N], u16, u64, &[u64], u64, &[Cell<u64>]) -> bool + Send + Sync + 'static,
 ) -> NativeStep {
-    Arc::new(move |words, event, now| words.try_into().is_ok_and(|words| step(words, event, now)))
+    Arc::new(move |words, event, now, data| {
+        words.try_into().is_ok_and(|words| step(words, event, now, data.fields, data.present, data.samples))
+    })
 }
 
 /// A constant cannot format numbers, so this spells the message out itself.

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use common::rig::{Rig, rigs};
 use common::{PATIENCE, compile, events, field, job, live};
-use rtrv_runtime::{Arming, Kind, Options, Outcome, Recovery, Shared};
+use rtrv_runtime::{Arming, Kind, Options, Outcome, Recovery, Shared, Value};
 
 /// Counts allocations and frees on every thread.
 struct Counting;
@@ -37,6 +37,7 @@ unsafe impl GlobalAlloc for Counting {
 /// It has no test harness, whose own thread would allocate.
 fn main() {
     rigs().for_each(nothing_allocates_after_set_up);
+    rigs().for_each(values_allocate_nothing);
     requests_and_responses_need_no_kicks();
     the_thread_takes_no_signals_and_leaves_nothing_behind();
 }
@@ -87,6 +88,34 @@ fn nothing_allocates_after_set_up(mut rig: Rig) {
     runtime.set_handler(|_| _ = HANDLED.fetch_add(1, SeqCst));
     // The queue is full, and each instance may have one more in reserve.
     rig.run_until(|| HANDLED.load(SeqCst) >= 256);
+    assert_eq!(CALLS.load(SeqCst), before, "{runtime:?}");
+}
+
+fn values_allocate_nothing(mut rig: Rig) {
+    let spec = compile(
+        "use std; event sample(speed: float), configure(timeout: 1ms..=3ms), beat;
+        monitor Node[4] = heartbeat(beat, timeout) while speed < 9.0;
+        monitor Mean[4] = always sample -> mean(sample, 1000, speed) < 4.0;
+        monitor Held = always !historically[0, 1ms) speed > 3.0;",
+    );
+    let [sample, configure, beat] = events(&spec, ["sample", "configure", "beat"]);
+    let runtime = rig.runtime.clone();
+    let options = Options::default().recovery(Recovery::Restart).record(100);
+    let mut monitors = [options.clone(), options.grace(common::ms(1))]
+        .map(|options| runtime.monitor_with(&spec, options).unwrap());
+    let before = CALLS.load(SeqCst);
+    for monitor in &mut monitors {
+        monitor.start();
+        monitor.event_with(sample, None, None, [Value::Float(5.0)]);
+        assert_eq!(rig.wait(PATIENCE).unwrap().values().next(), Some(("speed", Value::Float(5.0))));
+    }
+    for (round, which) in (0..3000).flat_map(|round| [(round, 0), (round, 1)]) {
+        let (monitor, key) = (&mut monitors[which], Some(round % 5));
+        monitor.event_with(configure, key, None, [Value::Time(round as i64 % 5 * 1_000_000)]);
+        monitor.event_with(sample, key, Some(runtime.now()), [Value::Float((round % 11) as f64)]);
+        monitor.event_keyed(beat, round % 5);
+    }
+    assert!(runtime.dropped_violations() > 0);
     assert_eq!(CALLS.load(SeqCst), before, "{runtime:?}");
 }
 

@@ -31,6 +31,7 @@ pub use read::options::ReadOptions;
 pub use read::tables::series;
 pub use read::text::decompressed;
 pub use read::trace::Trace;
+pub use read::values::Schema;
 #[doc(hidden)]
 pub use simulate::generator::Generator;
 pub use simulate::{Scenario, Simulation};

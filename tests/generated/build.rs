@@ -5,6 +5,7 @@ fn main() {
     rtrv_compiler::build("specs/no-events.rtrv");
     rtrv_compiler::Compiler::new().set("LIMIT", "7ms").build_as("specs/no-events.rtrv", "patient");
     rtrv_compiler::Compiler::new().time_unit("10us").build("../../examples/models/lift.xml");
+    rtrv_compiler::build("../../specs/drone.rtrv");
     corpus();
     docs();
 }
@@ -37,12 +38,29 @@ fn docs() {
 fn corpus() {
     let (mut modules, mut calls) = (String::new(), String::new());
     for (index, sample) in rtrv_tests::corpus::samples().iter().enumerate() {
-        let source = rtrv_compiler::Compiler::new().compile_str("s", &sample.text).unwrap().rust_source(&[]);
+        let compiled = rtrv_compiler::Compiler::new().compile_str("s", &sample.text).unwrap();
+        let source = compiled.rust_source(&[]);
         let variants = source.split_once("pub enum Event {").unwrap().1.split_once("\n}").unwrap().0.lines();
-        let variants = variants.map(str::trim).filter(|line| line.ends_with(','));
-        let events: String = variants.map(|variant| format!("s{index}::Event::{variant}")).collect();
+        let variants = variants
+            .filter_map(|line| line.strip_prefix("    "))
+            .filter(|line| line.starts_with(char::is_alphabetic));
+        let arm = |(variant, event): (&str, u16)| {
+            let fields = compiled
+                .table()
+                .fields(event)
+                .zip(0..)
+                .map(|(field, at)| format!("r#{}: Typed::of(values[{at}])?,", field.name));
+            format!(
+                "{event} => s{index}::Event::{} {{ {} }},",
+                variant.trim_end_matches([',', '{']),
+                fields.collect::<String>()
+            )
+        };
+        let arms: String = variants.zip(0..).map(arm).collect();
         modules += &format!("mod s{index} {{\n{source}}}\n");
-        calls += &format!("compare(&s{index}::SPEC, &[{events}], &samples[{index}]),\n");
+        calls += &format!(
+            "compare(&s{index}::SPEC, &|event, values| {{ _ = values; Some(match event {{ {arms} _ => return None }}) }}, &samples[{index}]),\n"
+        );
     }
     let code =
         format!("{modules}fn compare_all(samples: &[Sample]) -> usize {{ [{calls}].into_iter().sum() }}");

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use crate::trace::{End, Event, Outcome, Trace, Violation};
+use crate::trace::{End, Event, Kind, Outcome, Trace, Violation};
 
 /// The names that [`load`] takes.
-pub const SUITES: [&str; 4] = ["basic", "full", "features", "contracts"];
+pub const SUITES: [&str; 6] = ["basic", "full", "features", "contracts", "values", "formulas"];
 
 /// A spec and what must come of it.
 #[derive(Clone, Debug, Deserialize)]
@@ -32,6 +32,26 @@ pub struct Run {
     pub trace: Trace,
     /// The one line of output that is not a warning.
     pub expect: Verdict,
+    /// Where look-ahead may bring the violation forward: its earliest and its latest time. Its kind may then be any.
+    pub between_ns: Option<(u64, u64)>,
+}
+
+impl Run {
+    /// What is expected, with the time and the kind of the violation that was found if those are free.
+    pub fn expect_near(&self, found: Option<(u64, Kind)>) -> Verdict {
+        match (self.expect, self.between_ns.zip(found)) {
+            (
+                Verdict::Violation(own),
+                Some(((first, last), (time_ns, kind @ (Kind::Deadline | Kind::Event)))),
+            ) => Verdict::Violation(Violation { time_ns: time_ns.clamp(first, last), kind, ..own }),
+            (own, _) => own,
+        }
+    }
+
+    /// Whether `outcome` is what is expected.
+    pub fn matches(&self, outcome: &Outcome) -> bool {
+        self.expect_near(outcome.violations.first().map(|found| (found.time_ns, found.kind))).matches(outcome)
+    }
 }
 
 /// A line of `rtrv check --json`, other than a warning.
@@ -64,19 +84,34 @@ impl Verdict {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct StoredRun {
-    trace: Vec<Row>,
+    columns: Option<Vec<String>>,
+    trace: Vec<Vec<serde_json::Value>>,
     until_ns: u64,
-    expect: Verdict,
+    expect: serde_json::Value,
+    between_ns: Option<(u64, u64)>,
 }
 
-/// The key is a number, an empty string or absent.
-#[derive(Deserialize)]
-struct Row(u64, String, #[serde(default)] serde_json::Value);
-
 impl From<StoredRun> for Run {
-    fn from(StoredRun { trace, until_ns, expect }: StoredRun) -> Self {
-        let event = |Row(time_ns, name, key)| Event { time_ns, name, key: key.as_u64() };
-        Self { trace: Trace { events: trace.into_iter().map(event).collect(), until_ns }, expect }
+    fn from(StoredRun { columns, trace, until_ns, mut expect, between_ns }: StoredRun) -> Self {
+        let columns = columns.unwrap_or_else(|| ["time_ns", "event", "key"].map(str::to_owned).into());
+        let event = |row: Vec<serde_json::Value>| {
+            let rest = || columns.iter().zip(&row).skip(2);
+            let key = rest().find(|(name, _)| *name == "key").and_then(|(_, key)| key.as_u64());
+            let cells = rest()
+                .filter(|(name, _)| *name != "key")
+                .map(|(name, text)| (name.clone(), text.as_str().unwrap().to_owned()));
+            Event {
+                time_ns: row[0].as_u64().unwrap(),
+                name: row[1].as_str().unwrap().to_owned(),
+                key,
+                cells: cells.collect(),
+            }
+        };
+        if let Some((_, last)) = between_ns {
+            (expect["time_ns"], expect["kind"]) = (last.into(), "event".into());
+        }
+        let trace = Trace { events: trace.into_iter().map(event).collect(), until_ns };
+        Self { trace, expect: serde_json::from_value(expect).unwrap(), between_ns }
     }
 }
 

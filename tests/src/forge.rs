@@ -37,11 +37,15 @@ pub fn exercise(table: Table<'_>, seed: u64) -> usize {
     let mut print = |finding: Finding<'_>| printed += format!("{finding:?}").len();
     for round in 0..40 {
         now = now.saturating_add(rng.u64(..) >> if round < 37 { rng.u32(38..64) } else { 1 });
-        let event = Event::new(
-            Instant::from_nanos(now),
-            names[rng.usize(..names.len())],
-            rng.bool().then(|| rng.u64(..4)),
-        );
+        let index = rng.usize(..names.len());
+        // Of two events with one name the checker takes one, so the values may be refused.
+        let words = table.fields(index as u16).map(|field| field.of.value(rng.u64(..) >> rng.u32(..64)));
+        let values: Vec<_> = words.collect();
+        let event = Event::new(Instant::from_nanos(now), names[index], rng.bool().then(|| rng.u64(..4)));
+        if !values.is_empty() {
+            checker.event(event.with_values(&values)).into_iter().flatten().for_each(&mut print);
+            continue;
+        }
         checker.event(event).unwrap().for_each(&mut print);
     }
     checker.finish().findings.into_iter().for_each(print);

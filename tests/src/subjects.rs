@@ -1,7 +1,7 @@
 //! Runs the real checker or a live monitor, and gives its answer in the form that the reference does.
 
 use rtrv_core::{Instant, Table, Verdict};
-use rtrv_runtime::{Runtime, Spec};
+use rtrv_runtime::{Monitor, Runtime, Spec, SpecEvent, Value};
 use rtrv_trace::{Checker, Finding, Item, Options, ReadOptions};
 
 use crate::trace::{End, Kind, Outcome, Trace, Violation, Warning};
@@ -10,11 +10,10 @@ use crate::trace::{End, Kind, Outcome, Trace, Violation, Warning};
 pub fn check(table: Table<'_>, trace: &Trace) -> Outcome {
     let mut options = Options::default();
     (options.start, options.until) = (Some(Instant::ZERO), Some(Instant::from_nanos(trace.until_ns)));
-    let csv = trace.csv();
-    let (mut reader, mut checker) = (
-        rtrv_trace::Trace::new(csv.as_bytes(), &ReadOptions::default()).unwrap(),
-        Checker::new(table, options).unwrap(),
-    );
+    let (csv, mut reading) = (trace.csv(), ReadOptions::default());
+    reading.schema = rtrv_trace::Schema::of(table);
+    let (mut reader, mut checker) =
+        (rtrv_trace::Trace::new(csv.as_bytes(), &reading).unwrap(), Checker::new(table, options).unwrap());
     let mut findings = Vec::new();
     while let Some(Item::Event(event)) = reader.next_item().unwrap() {
         findings.extend(checker.event(event).unwrap());
@@ -41,10 +40,7 @@ pub fn live(spec: &Spec, trace: &Trace, seed: u64) -> Outcome {
             time => clock.advance_without_alarms(time.since(clock.now())),
         }
         let id = spec.event(&event.name).unwrap();
-        match event.key {
-            Some(key) => monitor.event_keyed(id, key),
-            None => monitor.event(id),
-        };
+        send(&mut monitor, id, event.key, &event.values(spec.table().unwrap()));
     }
     clock.advance_to(Instant::from_nanos(trace.until_ns));
     let mut outcome = Outcome { end: end(monitor.verdict()), ..Outcome::default() };
@@ -57,6 +53,20 @@ pub fn live(spec: &Spec, trace: &Trace, seed: u64) -> Outcome {
     outcome.violations.sort();
     outcome.warnings.sort();
     outcome
+}
+
+/// Sends an event by the call that an application would use.
+pub fn send<E: SpecEvent>(
+    monitor: &mut Monitor<E>,
+    event: E,
+    key: Option<u64>,
+    values: &[Value],
+) -> rtrv_core::Outcome {
+    match (key, values) {
+        (Some(key), []) => monitor.event_keyed(event, key),
+        (None, []) => monitor.event(event),
+        _ => monitor.event_with(event, key, None, values.iter().copied()),
+    }
 }
 
 /// The reference does not ask whether a keyed monitor ever had a key.
@@ -82,6 +92,7 @@ fn add_violation(outcome: &mut Outcome, violation: &rtrv_core::Violation<'_>, in
         rtrv_core::Kind::Deadline => Kind::Deadline,
         rtrv_core::Kind::Event => Kind::Event,
         rtrv_core::Kind::Capacity => Kind::Capacity,
+        rtrv_core::Kind::Value => Kind::Value,
         other => panic!("unknown kind {other}"),
     };
     let (time_ns, index) = (violation.time().as_nanos(), index.map(|index| index as usize));

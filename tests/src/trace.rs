@@ -1,5 +1,6 @@
 //! Concrete traces, and what checking one finds.
 
+use rtrv_core::{Instant, Table, Type, Value};
 use serde::{Deserialize, Serialize};
 
 /// One row of a trace.
@@ -11,6 +12,27 @@ pub struct Event {
     pub name: String,
     /// The instance that it is for, or `None` for all.
     pub key: Option<u64>,
+    /// The name and the text of each further column.
+    pub cells: Vec<(String, String)>,
+}
+
+impl Event {
+    /// Its value for each field of its event in `table`.
+    pub fn values(&self, table: Table<'_>) -> Vec<Value> {
+        let value = |field: rtrv_core::Field<'_>| {
+            let text = self.cells.iter().find(|(name, _)| name == field.name).map_or("", |(_, text)| text);
+            let nanos = || text.trim_end_matches("ns").parse::<i64>().unwrap();
+            match field.of {
+                _ if text.is_empty() => Value::Unchanged,
+                Type::Bool => Value::Bool(text == "1" || text.eq_ignore_ascii_case("true")),
+                Type::Float => Value::Float(text.parse().unwrap()),
+                Type::Time => Value::Time(nanos()),
+                Type::Instant => Value::Instant(Instant::from_nanos(nanos() as u64)),
+                _ => Value::Int(nanos()),
+            }
+        };
+        table.event(&self.name).into_iter().flat_map(|event| table.fields(event)).map(value).collect()
+    }
 }
 
 /// A run that starts at 0 ns.
@@ -26,13 +48,22 @@ impl Trace {
     /// The events as `rtrv check` reads them, with a key column only if some event has a key.
     pub fn csv(&self) -> String {
         let keyed = self.events.iter().any(|event| event.key.is_some());
-        let header = if keyed { "time_ns,event,key\n" } else { "time_ns,event\n" };
-        let rows = self.events.iter().map(|Event { time_ns, name, key }| match key {
-            Some(key) => format!("{time_ns},{name},{key}\n"),
-            None if keyed => format!("{time_ns},{name},\n"),
-            None => format!("{time_ns},{name}\n"),
+        let names: String = self
+            .events
+            .iter()
+            .take(1)
+            .flat_map(|event| &event.cells)
+            .map(|(name, _)| format!(",{name}"))
+            .collect();
+        let header = format!("time_ns,event{}{names}\n", if keyed { ",key" } else { "" });
+        let rows = self.events.iter().map(|Event { time_ns, name, key, cells }| {
+            let key = if keyed { key.map_or(",".to_owned(), |key| format!(",{key}")) } else { String::new() };
+            format!(
+                "{time_ns},{name}{key}{}\n",
+                cells.iter().map(|(_, text)| format!(",{text}")).collect::<String>()
+            )
         });
-        std::iter::once(header.to_owned()).chain(rows).collect()
+        std::iter::once(header).chain(rows).collect()
     }
 }
 
@@ -46,6 +77,8 @@ pub enum Kind {
     Event,
     /// One key too many.
     Capacity,
+    /// A value that cannot be taken or computed.
+    Value,
 }
 
 /// A violation. The order is by time first.

@@ -19,7 +19,7 @@ fn fault(case: &Case) -> Option<String> {
     assert!(!case.runs.is_empty(), "{} has nothing to check", case.name);
     case.runs.iter().find_map(|run| {
         let (trace, outcome) = (&run.trace, check(table, &run.trace));
-        (!run.expect.matches(&outcome)).then(|| {
+        (!run.matches(&outcome)).then(|| {
             format!("{}until {} ns\nexpected {:?}\ngot {outcome:?}", trace.csv(), trace.until_ns, run.expect)
         })
     })
@@ -53,4 +53,14 @@ fn features() {
 #[test]
 fn contracts() {
     passes("contracts");
+}
+
+#[test]
+fn values() {
+    passes("values");
+}
+
+#[test]
+fn formulas() {
+    passes("formulas");
 }

@@ -13,17 +13,19 @@ fn check(name: &str, spec: &Spec, run: &Run, alarms: bool) {
     monitor.start();
     for event in run.trace.events.iter().take_while(|event| event.time_ns <= run.trace.until_ns) {
         pass(event.time_ns);
-        match (spec.event(&event.name), event.key) {
-            (Some(id), Some(key)) => _ = monitor.event_keyed(id, key),
-            (Some(id), None) => _ = monitor.event(id),
-            (None, _) => {}
+        if let Some(id) = spec.event(&event.name) {
+            rtrv_tests::subjects::send(&mut monitor, id, event.key, &event.values(spec.table().unwrap()));
         }
     }
     pass(run.trace.until_ns);
     let reports = || std::iter::from_fn(|| runtime.pop_violation()).collect::<Vec<_>>();
     let (on_time, verdict, at_the_end) = (reports(), monitor.verdict(), reports());
     assert!(!alarms || at_the_end.is_empty(), "{name}: no alarm for {at_the_end:?}");
-    match (run.expect, [on_time, at_the_end].concat().as_slice()) {
+    let all = [on_time, at_the_end].concat();
+    let first = all
+        .first()
+        .map(|found| (found.time().as_nanos(), serde_json::from_value(found.kind().name().into()).unwrap()));
+    match (run.expect_near(first), all.as_slice()) {
         (Verdict::Ok, []) => assert_eq!(verdict, rtrv_runtime::Verdict::Ok, "{name}"),
         (Verdict::Pending, []) => assert_eq!(verdict, rtrv_runtime::Verdict::Pending, "{name}"),
         (Verdict::Violation(expected), [found]) => assert_eq!(

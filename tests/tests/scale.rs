@@ -28,7 +28,12 @@ fn stays_within(bytes: usize, spec: &str) {
 
 /// When the first violation is, in a run that goes on for a day.
 fn violation(spec: &str, events: &[(u64, &str)]) -> Option<u64> {
-    let events = events.iter().map(|&(time_ns, name)| Event { time_ns, name: name.to_owned(), key: None });
+    let events = events.iter().map(|&(time_ns, name)| Event {
+        time_ns,
+        name: name.to_owned(),
+        key: None,
+        cells: vec![],
+    });
     let trace = Trace { events: events.collect(), until_ns: 86_400_000 * MS };
     let outcome = check(Table::from_bytes(&compile(&spec.replace('~', "1us"))).unwrap(), &trace);
     outcome.violations.first().map(|violation| violation.time_ns)
@@ -211,7 +216,12 @@ fn a_count_beside_a_period_compiles_and_is_exact() {
     };
     let run = |spec: &str, ticks: u64| {
         let table = Compiler::new().limit(Limit::Work, 300).compile_str("scale.rtrv", spec).unwrap();
-        let events = (0..ticks).map(|tick| Event { time_ns: 4 * MS * tick, name: "e".to_owned(), key: None });
+        let events = (0..ticks).map(|tick| Event {
+            time_ns: 4 * MS * tick,
+            name: "e".to_owned(),
+            key: None,
+            cells: vec![],
+        });
         let outcome = check(table.table(), &Trace { events: events.collect(), until_ns: 10_000 * MS });
         outcome.violations.first().map(|violation| violation.time_ns)
     };
@@ -256,6 +266,7 @@ fn states_that_the_clocks_rule_out_do_not_count() {
                 time_ns: time * MS,
                 name: format!("on{n}"),
                 key: None,
+                cells: vec![],
             });
             let outcome = check(table.table(), &Trace { events: events.collect(), until_ns: 100 * MS });
             outcome.violations.first().map(|violation| violation.time_ns)

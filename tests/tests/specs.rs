@@ -21,7 +21,7 @@ const fn event(time_ns: u64, index: usize) -> Violation {
 }
 
 /// Each spec, with the one violation in its failing trace.
-const SPECS: [(&str, Violation); 13] = [
+const SPECS: [(&str, Violation); 14] = [
     ("audio", deadline(2_666_667 + 2_133_334)),
     ("audio-bus", deadline(888 * US + 888 * US * 105 / 100 + 1)),
     // Three more starts, 2 ms apart, no longer fit before 100 ms.
@@ -31,6 +31,7 @@ const SPECS: [(&str, Violation); 13] = [
     ("csma-cd-1", deadline((20 + 52) * US)),
     ("csma-cd-2", event(26 * US, 1)),
     ("csma-cd-3", deadline((10 + 26) * US)),
+    ("drone", deadline(600 * MS + 1)),
     ("fischer", event(5 * MS, 3)),
     ("frames", Violation { key: Some(2), ..event(60 * MS, 3) }),
     ("goose", event(41 * MS, 3)),
@@ -53,7 +54,9 @@ fn trace(file: &str) -> Trace {
     let event = |row: &str| {
         let cells: Vec<_> = row.split(',').collect();
         let key = cells.get(2).filter(|key| !key.is_empty()).map(|key| key.parse().unwrap());
-        Event { time_ns: cells[0].parse().unwrap(), name: cells[1].to_owned(), key }
+        let names = text.lines().next().unwrap().split(',').map(str::to_owned);
+        let values = names.zip(cells.iter().map(|&cell| cell.to_owned())).skip(3).collect();
+        Event { time_ns: cells[0].parse().unwrap(), name: cells[1].to_owned(), key, cells: values }
     };
     let events: Vec<_> = text.lines().skip(1).map(event).collect();
     Trace { until_ns: events.last().unwrap().time_ns, events }

@@ -7,7 +7,8 @@ use rtrv_trace::{Checker, Event, Finding, Options};
 
 const SPEC: &str = include_str!("../samples/every-op.rtrv");
 /// One for each released format. They are never written again.
-const SAMPLES: [&[u8]; Table::VERSION as usize] = [include_bytes!("../samples/every-op.v1.rtt")];
+const SAMPLES: [&[u8]; Table::VERSION as usize] =
+    [include_bytes!("../samples/every-op.v1.rtt"), include_bytes!("../samples/every-op.v2.rtt")];
 
 fn compile(spec: &str) -> Vec<u8> {
     Compiler::new().compile_str("every-op.rtrv", spec).unwrap().into_bytes()

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use rtrv_core::internal::{Command, Engine, Event, Silent, zeroed_words};
 use rtrv_core::{Duration, Instant, MonitorTable, Outcome, Table};
+use rtrv_runtime::Value;
 use rtrv_runtime::{EventId, ManualClock, Monitor, Runtime, Spec, SpecEvent};
 use rtrv_trace::Generator;
 use serde::Serialize;
@@ -26,12 +27,23 @@ const LONGEST_SPAN: u64 = 1 << 59;
 /// Generating ends early after this long, since each run sets up every key's storage.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
-#[derive(Clone, Copy)]
 struct Item {
     starts_run: bool,
     gap: Duration,
     event: EventId,
     key: Option<u64>,
+    /// With the event's instant in its own run.
+    values: (Box<[Value]>, Instant),
+}
+
+impl Item {
+    /// Its values, if it came at `now`.
+    fn values(&self, now: Instant) -> impl Iterator<Item = Value> + Clone {
+        self.values.0.iter().map(move |&value| match value {
+            Value::Instant(stamp) => Value::Instant(now - self.values.1.since(stamp)),
+            other => other,
+        })
+    }
 }
 
 /// Valid runs, end to end.
@@ -48,7 +60,9 @@ impl Trace {
         let (mut trace, mut seeds) = (Self { items: Vec::new(), span: 0 }, fastrand::Rng::with_seed(seed));
         'runs: for _ in 0..EVENTS {
             let mut last = Instant::ZERO;
-            for (index, event) in Generator::new(table, seeds.u64(..)).take(LONGEST_RUN).enumerate() {
+            let mut generator = Generator::new(table, seeds.u64(..));
+            for index in 0..LONGEST_RUN {
+                let Some(event) = generator.next() else { break };
                 let gap = event.time.since(std::mem::replace(&mut last, event.time));
                 if trace.items.len() == EVENTS || trace.span + gap.as_nanos() > LONGEST_SPAN {
                     break 'runs;
@@ -59,6 +73,7 @@ impl Trace {
                     gap,
                     event: events[event.name],
                     key: event.key,
+                    values: (generator.values().into(), event.time),
                 });
             }
             if began.elapsed() > PATIENCE {
@@ -131,6 +146,9 @@ impl Player for Steps {
     #[inline(always)]
     fn event(&mut self, item: &Item) -> Outcome {
         self.now = self.now + item.gap;
+        if !item.values.0.is_empty() {
+            self.engine.payload.set(item.values(self.now));
+        }
         self.engine.event(Event::new(item.event.number(), item.key), self.now, &mut Silent)
     }
 }
@@ -173,6 +191,9 @@ impl<const EVENTS: bool> Player for Manual<EVENTS> {
         self.clock.advance_without_alarms(item.gap);
         match item.key {
             _ if !EVENTS => black_box(Outcome::Accepted),
+            key if !item.values.0.is_empty() => {
+                self.monitor.event_with(item.event, key, None, item.values(self.clock.now()))
+            }
             Some(key) => self.monitor.event_keyed(item.event, key),
             None => self.monitor.event(item.event),
         }

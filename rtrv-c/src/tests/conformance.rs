@@ -25,6 +25,7 @@ fn findings(runtime: &RuntimeHandle, index: Option<usize>) -> impl Iterator<Item
             Kind::Deadline => (trace::Kind::Deadline, None),
             Kind::Event => (trace::Kind::Event, index),
             Kind::Capacity => (trace::Kind::Capacity, index),
+            Kind::Value => (trace::Kind::Value, index),
         };
         trace::Violation {
             time_ns: found.time_ns as u64,
@@ -45,7 +46,12 @@ fn outcome(spec: &SpecHandle, Run { trace, .. }: &Run, shared: bool, alarms: boo
     {
         pass_time(&runtime, event.time_ns, alarms);
         let number = unsafe { rtrv_spec_event(Some(spec), CString::new(&*event.name).unwrap().as_ptr()) };
+        let values: Vec<_> =
+            event.values(spec.spec().table().unwrap()).into_iter().map(crate::value::Value::from).collect();
         let result = match event.key {
+            key if !values.is_empty() => unsafe {
+                rtrv_monitor_event_with(monitor, number, key.as_ref(), None, values.as_ptr(), values.len())
+            },
             Some(key) => unsafe { rtrv_monitor_event_keyed(monitor, number, key) },
             None => unsafe { rtrv_monitor_event(monitor, number) },
         };
@@ -70,12 +76,7 @@ fn every_case_gives_its_verdict() {
         for run in &case.runs {
             for (shared, alarms) in [(false, false), (false, true), (true, false), (true, true)] {
                 let found = outcome(&spec, run, shared, alarms);
-                assert!(
-                    run.expect.matches(&found),
-                    "{}: expected {:?}, found {found:?}",
-                    case.name,
-                    run.expect
-                );
+                assert!(run.matches(&found), "{}: expected {:?}, found {found:?}", case.name, run.expect);
             }
             runs += 1;
         }

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use rtrv_core::{Duration, Instant, ParseDurationError};
-use rtrv_trace::Replay;
+use rtrv_trace::{Replay, Schema};
 
 use self::files::Files;
 use self::input::Input;
@@ -82,7 +82,8 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let files = arguments.files.prepare(&inputs)?;
     let Input { name, mut reader } = Input::open(&arguments.trace, arguments.follow)?;
     let is_recording = Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?);
-    let reading = arguments.reading.options(arguments.options.model.time_unit, spec.is_imported())?;
+    let mut reading = arguments.reading.options(arguments.options.model.time_unit, spec.is_imported())?;
+    reading.schema = Schema::of(spec.table()?);
     let run = Run::new(arguments, spec.table()?, &name, files);
     let violated = if is_recording { run.replay(reader) } else { run.check(reader, &reading) };
     console::end_progress();

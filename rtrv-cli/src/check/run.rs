@@ -75,12 +75,14 @@ impl<'r> Run<'r> {
                 format!("`{text}` looks like an event, but is not one of {format}: {remedy}"),
             )
         });
+        let unread = unread.or_else(|| Some((name.to_owned(), trace.missing_field()?)));
+        let is_unread = unread.is_some();
         let doubt = unread.or_else(|| Some((name.to_owned(), notices::nothing_checked(&summary)?)));
         let failure = doubt.or_else(|| {
             Some((name.to_owned(), notices::no_keys(&summary.verdicts)?)).filter(|_| !self.violated)
         });
         let mut verdicts = summary.verdicts;
-        if trace.unread_event().is_some() || !summary.is_checked {
+        if is_unread || !summary.is_checked {
             verdicts
                 .iter_mut()
                 .filter(|(_, verdict)| *verdict != Verdict::Violated)

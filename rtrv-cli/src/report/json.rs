@@ -67,6 +67,8 @@ pub(super) struct ViolationLine<'t> {
     state: &'t str,
     #[serde(skip_serializing_if = "Map::is_empty")]
     variables: Map<String, Value>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    values: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     event: Option<&'t str>,
     #[serde(skip_serializing_if = "Map::is_empty")]
@@ -107,6 +109,7 @@ impl<'t> ViolationLine<'t> {
             place: Place::new(violation.time(), violation.key(), origin),
             state: violation.state(),
             variables: variables(violation.variables()),
+            values: violation.values().map(|(name, own)| (name.into(), value(own))).collect(),
             event: violation.event(),
             clocks: violation.clocks().map(|(name, value)| (name.into(), value.as_nanos().into())).collect(),
             late_ns: violation.late().map(Duration::as_nanos),
@@ -117,6 +120,17 @@ impl<'t> ViolationLine<'t> {
             line: violation.line().number,
             doubts: Doubts::default(),
         }
+    }
+}
+
+/// Times are in nanoseconds. A float that JSON has no number for is a text.
+pub(crate) fn value(value: rtrv_core::Value) -> Value {
+    match value {
+        rtrv_core::Value::Bool(value) => value.into(),
+        rtrv_core::Value::Int(value) | rtrv_core::Value::Time(value) => value.into(),
+        rtrv_core::Value::Float(value) if value.is_finite() => value.into(),
+        rtrv_core::Value::Instant(instant) => instant.as_nanos().into(),
+        other => other.to_string().into(),
     }
 }
 

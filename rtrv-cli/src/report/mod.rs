@@ -1,6 +1,6 @@
 //! Violations, warnings and verdicts, for people or as JSON lines.
 
-mod json;
+pub(crate) mod json;
 
 use rtrv_core::{Verdict, Violation, Warning};
 

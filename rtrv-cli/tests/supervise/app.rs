@@ -10,7 +10,7 @@ use std::{env, iter, process, thread};
 
 use nix::sys::wait::waitpid;
 use nix::unistd::{ForkResult, fork};
-use rtrv_runtime::{EventId, Monitor, Runtime, Spec};
+use rtrv_runtime::{EventId, Monitor, Runtime, Spec, Value};
 
 pub(crate) const ROLE: &str = "RTRV_TEST_APP";
 /// The answer that the next image gives to the order `exec`.
@@ -85,6 +85,7 @@ impl App {
                 self.event("tick", None);
                 nix::sys::signal::raise(nix::sys::signal::SIGSTOP).unwrap();
             }
+            "values" => self.freeze_with_values(),
             "now" => return self.runtime.now().as_nanos().to_string(),
             "exec" | "tick-and-exec" => {
                 let answer = self.obey(if order[0] == "exec" { &["event", "arm"] } else { &["now"] });
@@ -123,6 +124,20 @@ impl App {
             Some(key) => monitor.event_keyed(event, key),
             None => monitor.event(event),
         };
+    }
+
+    /// Follows `valued.rtt`: a bad value, and two keys that each get a timeout and then fall silent.
+    fn freeze_with_values(&mut self) {
+        let spec = Spec::load("valued.rtt").unwrap();
+        let monitor = self.monitor.insert(self.runtime.monitor(&spec).unwrap());
+        monitor.start();
+        monitor.event_with(spec.event("sample").unwrap(), None, None, [Value::Float(4.5)]);
+        for key in [30, 50] {
+            let timeout = [Value::Time(key as i64 * 1_000_000)];
+            monitor.event_with(spec.event("configure").unwrap(), Some(key), None, timeout);
+            monitor.event_keyed(spec.event("beat").unwrap(), key);
+        }
+        nix::sys::signal::raise(nix::sys::signal::SIGSTOP).unwrap();
     }
 
     /// Bursts of events for all instances. The file `bursts` has the time before each and the time after.

@@ -169,3 +169,22 @@ fn a_forked_child_that_drops_the_monitor_leaves_it_watched() {
     assert_eq!(misses.iter().map(|miss| &miss["monitor"]).collect::<Vec<_>>(), ["Alive", "Patient"]);
     assert_eq!(essence(&rig.replay("run.rtr")), essence(&misses));
 }
+
+#[test]
+fn a_frozen_app_is_judged_by_its_values() {
+    let text = "use std; event sample(speed: float), configure(timeout: 1ms..=1s), beat;
+        monitor Slow = always speed < 3.0; monitor Node[2] = heartbeat(beat, timeout);";
+    let mut rig = Rig::new(&[]);
+    let table = rtrv_compiler::Compiler::new().compile_str("valued.rtrv", text).unwrap();
+    fs::write(rig.path("valued.rtt"), table.bytes()).unwrap();
+    rig.tell("values");
+    let found = rig.await_log("verdict", 3);
+    let of = |key: Value| found.iter().find(|line| line["key"] == key).unwrap();
+    assert_eq!(of(Value::Null)["values"], json!({"speed": 4.5}));
+    for key in [30, 50] {
+        assert_eq!(of(json!(key))["clocks"], json!({"x": key * 1_000_000 + 1}));
+    }
+    kill(rig.app(), SIGKILL).unwrap();
+    rig.finish();
+    assert_eq!((rig.log("verdict").len(), rig.log("fault").len()), (3, 0));
+}

@@ -5,6 +5,7 @@ use super::graph::{Label, Transition};
 use super::lines::{self, Line};
 use super::tree::{Item, Tree};
 use crate::budget::Limited;
+use crate::semantics::cases::Answers;
 use crate::zone::{Federation, Zone};
 
 /// How many zone intersections the search for a line's Br may try before it settles for the best so far.
@@ -20,6 +21,8 @@ pub(crate) struct Row {
     pub timeouts: Vec<usize>,
     /// For each class of events, picks its transition.
     pub events: Vec<Tree>,
+    /// For each class of events, the cases that its tests on values tell apart, from the left of its tree.
+    pub cases: Vec<Vec<Answers>>,
     /// Each transition that can lead somewhere live, and the whole values from which it does.
     pub enabled: Vec<(usize, Federation)>,
     /// For each line, the clock values at which one of its nodes ends and the next begins.
@@ -62,7 +65,7 @@ fn row(search: &Search<'_, '_>, live: &Sets, location: usize, lines: Vec<Line>) 
     let (graph, budget) = (search.graph, search.budget);
     let stable = live[location].within(&graph.locations[location].stable);
     let (mut enabled, mut timeouts) = (Vec::new(), Vec::new());
-    let mut by_class = vec![(Vec::<Item>::new(), Vec::<Zone>::new()); graph.classes.len()];
+    let mut by_class = vec![(Vec::<Item>::new(), Vec::<(usize, Zone)>::new()); graph.classes.len()];
     budget.charge(50 * by_class.len())?;
     for (index, step) in graph.outgoing(location) {
         let zones = real_guard(search, live, step)?;
@@ -70,7 +73,7 @@ fn row(search: &Search<'_, '_>, live: &Sets, location: usize, lines: Vec<Line>) 
         match step.label {
             Label::Event(class) => {
                 by_class[class].0.extend(whole.iter().map(|zone| (zone.clone(), Some(index))));
-                by_class[class].1.extend(zones);
+                by_class[class].1.extend(zones.into_iter().map(|zone| (index, zone)));
             }
             Label::Timeout { .. } if whole.is_empty() => {}
             Label::Timeout { .. } => timeouts.push(index),
@@ -85,27 +88,76 @@ fn row(search: &Search<'_, '_>, live: &Sets, location: usize, lines: Vec<Line>) 
     most_enabled(&weighted, &Zone::all(search.dim), 0, &mut branching, &mut effort);
     budget.charge_zones(BRANCHING_EFFORT - effort, search.dim)?;
 
-    let mut events = Vec::new();
-    for (mut items, accepted) in by_class {
-        if !items.is_empty() {
-            items.extend(
-                stable
-                    .clone()
-                    .minus(&accepted, budget)?
-                    .iter()
-                    .filter_map(Zone::whole)
-                    .map(|zone| (zone, None)),
-            );
-        }
-        events.push(Tree::build(items, budget)?);
+    let (mut events, mut cases) = (Vec::new(), Vec::new());
+    for (class, (items, accepted)) in by_class.into_iter().enumerate() {
+        let moves = graph
+            .locals_of(location)
+            .filter(|_| !graph.tests.all.is_empty())
+            .flat_map(|local| local.moves_on(class));
+        let wanted = moves.map(|own| &own.answers).collect();
+        let mut splitter = Splitter { search, stable: &stable, items, accepted, wanted, cases: vec![] };
+        events.push(splitter.tree(vec![])?);
+        cases.push(splitter.cases);
     }
     let labelled = lines
         .iter()
         .enumerate()
         .flat_map(|(index, line)| line.zones.iter().map(move |zone| (zone.clone(), Some(index))));
-    let selector = Tree::build(labelled.collect(), budget)?;
+    let mut labelled: Vec<_> = labelled.collect();
+    // A run-time bound may lead to values from which the contract cannot be met. Those get no line.
+    if !graph.shifts.is_empty() {
+        let region: Federation =
+            search.forward.zone(location, search.dim).iter().filter_map(Zone::whole).collect();
+        let rest = region.minus(lines.iter().flat_map(|line| line.zones.iter()), budget)?;
+        labelled.extend(rest.iter().filter_map(Zone::whole).map(|zone| (zone, None)));
+    }
+    let selector = Tree::build(labelled, budget)?;
     let boundaries = lines.iter().map(|line| boundaries(line, &events)).collect();
-    Ok(Row { location, lines, selector, timeouts, events, enabled, boundaries, branching })
+    Ok(Row { location, lines, selector, timeouts, events, cases, enabled, boundaries, branching })
+}
+
+/// Builds the tree of one class of events in one location.
+struct Splitter<'s, 'b> {
+    search: &'s Search<'s, 'b>,
+    stable: &'s Federation,
+    /// The whole values from which each transition is taken, and all its values.
+    items: Vec<Item>,
+    accepted: Vec<(usize, Zone)>,
+    /// The cases of each process that sees the class.
+    wanted: Vec<&'s Answers>,
+    cases: Vec<Answers>,
+}
+
+impl Splitter<'_, '_> {
+    /// The tree once the `known` tests have been made.
+    fn tree(&mut self, known: Answers) -> Limited<Tree> {
+        let (graph, budget) = (self.search.graph, self.search.budget);
+        budget.charge(200 * known.len() * (self.wanted.len() + self.items.len()))?;
+        let open = |answers: &&Answers| {
+            graph.tests.both(&known, answers)?;
+            answers.iter().map(|&(test, _)| test).find(|&test| graph.tests.implied(&known, test).is_none())
+        };
+        if let Some(test) = self.wanted.iter().find_map(open) {
+            let mut branch = |answer| self.tree([&known[..], &[(test, answer)]].concat());
+            return Ok(Tree::Test(test, Box::new([branch(false)?, branch(true)?])));
+        }
+        let applies = |index: usize| graph.tests.follow(&known, &graph.transitions[index].answers);
+        let mut items: Vec<_> =
+            self.items.iter().filter(|(_, index)| index.is_some_and(applies)).cloned().collect();
+        if !items.is_empty() {
+            let accepted = self.accepted.iter().filter(|(index, _)| applies(*index)).map(|(_, zone)| zone);
+            items.extend(
+                self.stable
+                    .clone()
+                    .minus(accepted, budget)?
+                    .iter()
+                    .filter_map(Zone::whole)
+                    .map(|zone| (zone, None)),
+            );
+        }
+        self.cases.push(known);
+        Tree::build(items, budget)
+    }
 }
 
 fn boundaries(line: &Line, events: &[Tree]) -> Vec<(usize, i64)> {

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Model, Process};
+use crate::model::{Model, Process, START};
 
 /// The events that leave an initial state and reset a clock which from then on only timeouts reset.
 pub(crate) fn events(model: &Model) -> BTreeSet<usize> {
     let mut anchors = BTreeSet::new();
-    for process in &model.processes {
-        for edge in process.states[process.initial].edges.iter().filter(|edge| edge.target != process.initial)
-        {
-            if edge.resets.iter().any(|&clock| keeps_grid(process, edge.target, clock)) {
+    for process in model.processes.iter().filter(|_| model.values.formula.is_none()) {
+        let start = process.states[process.initial].edges.iter().find(|edge| edge.events() == [START]);
+        let initial = start.map_or(process.initial, |edge| edge.target);
+        for edge in process.states[initial].edges.iter().filter(|edge| edge.target != initial) {
+            if edge.resets.iter().any(|&clock| keeps_grid(process, (initial, edge.target), clock)) {
                 anchors.extend(edge.events());
             }
         }
@@ -19,7 +20,7 @@ pub(crate) fn events(model: &Model) -> BTreeSet<usize> {
 }
 
 /// Whether timeouts, and no events, reset `clock` from `start` until an event leads back to the initial state.
-fn keeps_grid(process: &Process, start: usize, clock: usize) -> bool {
+fn keeps_grid(process: &Process, (initial, start): (usize, usize), clock: usize) -> bool {
     let mut open = vec![start];
     let mut seen = BTreeSet::from([start]);
     let mut is_reset = false;
@@ -27,7 +28,7 @@ fn keeps_grid(process: &Process, start: usize, clock: usize) -> bool {
         for edge in &process.states[state].edges {
             let is_timeout = edge.events().is_empty();
             let resets = edge.resets.contains(&clock);
-            match (edge.target == process.initial, is_timeout) {
+            match (edge.target == initial, is_timeout) {
                 (true, false) => continue,
                 // A grid that lapses by itself, like a token bucket's, belongs to one burst only.
                 (true, true) => return false,

@@ -1,8 +1,9 @@
 //! Builds the [`Graph`] of a group of processes: at least what a run can reach.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use rtrv_core::internal::format::MAX_CLOCKS;
+use rtrv_core::internal::format::{MAX_CLOCKS, MAX_CLOCKS_WITH_VALUES};
 
 use super::Failure;
 use super::frontier::{Frontier, Values};
@@ -12,8 +13,9 @@ use super::wording::Wording;
 use crate::budget::{Budget, Limit, Limited};
 use crate::diagnostics::Diagnostic;
 use crate::model::{Model, Trigger};
+use crate::semantics::cases::{Answers, Tests};
 use crate::semantics::edge::Timer;
-use crate::zone::Clocks;
+use crate::zone::{Clocks, bit};
 
 /// What one more transition costs in steps. The work limit then bounds their memory too.
 const TRANSITION_COST: usize = 1_000;
@@ -49,6 +51,7 @@ pub(super) fn explore(
             class_of: class_of.clone().collect(),
             classes: &classes,
             overlaps: BTreeMap::new(),
+            tests: RefCell::new(Tests::new(&model.values.words)),
         },
         graph: Graph {
             processes: processes.to_vec(),
@@ -57,6 +60,14 @@ pub(super) fn explore(
             locals: vec![],
             locations: vec![],
             transitions: vec![],
+            tests: Tests::default(),
+            shifts: model
+                .values
+                .shifts
+                .iter()
+                .map(|shift| (clock_numbers[shift.clock], shift.slack))
+                .filter(|&(clock, _)| clock != 0)
+                .collect(),
         },
         local_numbers: HashMap::new(),
         location_numbers: HashMap::new(),
@@ -66,6 +77,7 @@ pub(super) fn explore(
         let result = explorer.run();
         (!explorer.frontier.is_crowded(budget)).then_some((explorer, result))
     });
+    explorer.graph.tests = explorer.expander.tests.take();
     let mut errors: Vec<_> = std::mem::take(&mut explorer.expander.overlaps).into_values().collect();
     match result {
         Ok(()) => {}
@@ -77,11 +89,12 @@ pub(super) fn explore(
 
 fn number_clocks(model: &Model, processes: &[usize]) -> Result<(Vec<usize>, Vec<String>), Diagnostic> {
     let (mut numbers, mut names) = (vec![0; model.clocks.len()], Vec::new());
+    let most = if model.values.words.is_empty() { MAX_CLOCKS } else { MAX_CLOCKS_WITH_VALUES };
     for &index in processes.iter().flat_map(|&process| &model.processes[process].clocks) {
         let clock = &model.clocks[index];
-        if names.len() == MAX_CLOCKS {
+        if names.len() == most {
             let message = format!(
-                "monitor `{}` passes the limit of {MAX_CLOCKS} clocks that depend on each other",
+                "monitor `{}` passes the limit of {most} clocks that depend on each other",
                 model.name
             );
             return Err(Diagnostic::error(message)
@@ -133,7 +146,8 @@ struct Explorer<'a, 'b> {
 #[derive(Clone)]
 struct Draft {
     guard: Vec<Conjunction>,
-    movers: Vec<(usize, Option<usize>)>,
+    answers: Answers,
+    movers: Vec<(usize, usize)>,
     effects: Vec<(usize, Effect)>,
 }
 
@@ -208,7 +222,7 @@ impl Explorer<'_, '_> {
         self.expander.budget.charge(200 * locals.len())?;
         let model = self.expander.words.model;
         let parts = locals.iter().map(|&local| &self.graph.locals[local]);
-        let timeouts = parts.clone().filter_map(|local| local.timeout.as_ref());
+        let timeouts = parts.clone().flat_map(|local| &local.timeouts);
         let location = Location {
             invariant: parts
                 .clone()
@@ -232,17 +246,18 @@ impl Explorer<'_, '_> {
 
     fn add_timeouts(&mut self, source: usize, values: &Values) -> Result<(), Failure> {
         let timeout = |(position, &local): (usize, &usize)| {
-            let timeout = self.graph.locals[local].timeout.as_ref()?;
-            Some((position, local, timeout.timer, timeout.effect.clone()))
+            let own = self.graph.locals[local].timeouts.iter().enumerate();
+            own.map(move |(index, timeout)| (position, (local, index), timeout.timer, timeout.effect.clone()))
         };
         let timeouts: Vec<_> =
-            self.graph.locations[source].locals.iter().enumerate().filter_map(timeout).collect();
+            self.graph.locations[source].locals.iter().enumerate().flat_map(timeout).collect();
         let (guards, _) = Timer::in_turn(timeouts.iter().map(|&(_, _, timer, _)| timer));
-        for ((position, local, Timer { clock, after }, effect), guard) in timeouts.into_iter().zip(guards) {
+        for ((position, mover, Timer { clock, after }, effect), guard) in timeouts.into_iter().zip(guards) {
             if effect.obstacle.is_none() {
                 let draft = Draft {
                     guard: vec![guard],
-                    movers: vec![(local, None)],
+                    answers: vec![],
+                    movers: vec![mover],
                     effects: vec![(position, effect)],
                 };
                 self.add((source, values), Label::Timeout { clock, after }, draft)?;
@@ -268,8 +283,12 @@ impl Explorer<'_, '_> {
         if self.members[class].iter().any(|&position| options(position).next().is_none()) {
             return Ok(());
         }
-        let mut drafts =
-            vec![Draft { guard: vec![location.stable.clone()], movers: vec![], effects: vec![] }];
+        let mut drafts = vec![Draft {
+            guard: vec![location.stable.clone()],
+            answers: vec![],
+            movers: vec![],
+            effects: vec![],
+        }];
         for &position in &self.members[class] {
             let (number, mut longer) = (location.locals[position], Vec::new());
             let local = &self.graph.locals[number];
@@ -277,8 +296,15 @@ impl Explorer<'_, '_> {
                 drafts.iter().flat_map(|draft| options(position).map(move |o| (draft, o)))
             {
                 let own = choice.moves.iter().flat_map(|&own| &local.moves[own].guard);
-                let mut next =
-                    Draft { guard: vec![], movers: draft.movers.clone(), effects: draft.effects.clone() };
+                let answers =
+                    self.expander.tests.borrow().both(&draft.answers, &local.moves[choice.moves[0]].answers);
+                let Some(answers) = answers else { continue };
+                let mut next = Draft {
+                    guard: vec![],
+                    answers,
+                    movers: draft.movers.clone(),
+                    effects: draft.effects.clone(),
+                };
                 budget.charge(TRANSITION_COST + 200 * draft.movers.len())?;
                 for (left, right) in
                     draft.guard.iter().flat_map(|left| own.clone().map(move |right| (left, right)))
@@ -286,7 +312,7 @@ impl Explorer<'_, '_> {
                     budget.charge(100 * (1 + left.len() + right.len()))?;
                     next.guard.push([&left[..], right].concat());
                 }
-                next.movers.push((number, Some(index)));
+                next.movers.push((number, index));
                 next.effects.push((position, local.moves[choice.moves[0]].effect.clone()));
                 longer.push(next);
             }
@@ -303,13 +329,20 @@ impl Explorer<'_, '_> {
             locals[position] = self.local(self.graph.processes[position], effect.state, effect.values)?;
         }
         let target = self.location(locals)?;
-        self.enter(target, values.reset(|| resets));
+        let shifts: Vec<_> =
+            self.graph.shifts.iter().copied().filter(|&(clock, _)| resets & bit(clock) != 0).collect();
+        self.enter(
+            target,
+            values.reset(|| resets).free(shifts.iter().fold(0, |clocks, &(clock, _)| clocks | bit(clock))),
+        );
         self.outgoing[source].push(Transition {
             source,
             target,
             label,
             guard: draft.guard,
             resets,
+            shifts,
+            answers: draft.answers,
             movers: draft.movers,
         });
         Ok(())

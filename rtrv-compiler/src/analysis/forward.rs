@@ -102,8 +102,7 @@ pub(super) fn compute(graph: &Graph, budget: &Budget<'_>) -> Limited<Reachable> 
         for (_, transition) in graph.outgoing(source) {
             budget.charge_zones(4 * transition.guard.len(), dim)?;
             let invariant = &graph.locations[transition.target].invariant;
-            let after =
-                |guard: &Conjunction| zone.part_within(guard)?.reset(transition.resets).within(invariant);
+            let after = |guard: &Conjunction| transition.after(zone.part_within(guard)?)?.within(invariant);
             let hull = transition.guard.iter().filter_map(after).reduce(|hull, zone| hull.hull(&zone));
             arrivals.extend(hull.map(|hull| (transition.target, hull)));
             budget.hold(arrivals.len(), dim)?;

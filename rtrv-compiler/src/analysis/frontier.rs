@@ -93,6 +93,11 @@ impl Values {
         Ok(hull.map(|hull| Self(Some(hull))))
     }
 
+    /// The same with any value for these clocks.
+    pub(crate) fn free(self, clocks: Clocks) -> Self {
+        Self(self.0.map(|zone| zone.free(clocks)))
+    }
+
     /// The same after the clocks that `resets` gives are reset.
     pub(crate) fn reset(self, resets: impl FnOnce() -> Clocks) -> Self {
         Self(self.0.map(|zone| zone.reset(resets())))

@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use crate::diagnostics::source::Span;
+use crate::model::computation::Computation;
 use crate::model::{Model, Process, State};
-use crate::zone::{Clocks, Constraint, Zone};
+use crate::semantics::cases::{Answers, Tests};
+use crate::zone::{Bound, Clocks, Constraint, Zone, bit};
 
 /// Constraints that all hold.
 pub(crate) type Conjunction = Vec<Constraint>;
@@ -21,7 +23,8 @@ pub(crate) struct Local {
     pub moves: Vec<Move>,
     /// Indices into `moves`, by class of event and then by effect.
     pub choices: Vec<Choice>,
-    pub timeout: Option<Timeout>,
+    /// In the order in which they are tried. Only a formula has several.
+    pub timeouts: Vec<Timeout>,
     /// The clocks that its invariant and edges read.
     pub reads: Clocks,
 }
@@ -32,6 +35,9 @@ pub(crate) struct Move {
     pub edge: usize,
     /// Any of these.
     pub guard: Vec<Conjunction>,
+    /// If it depends on values: the one class of events that it is for, and the case. The cases of a class are disjoint.
+    pub class: Option<usize>,
+    pub answers: Answers,
     pub effect: Effect,
 }
 
@@ -52,6 +58,8 @@ pub(crate) struct Effect {
     pub state: usize,
     pub values: Vec<i64>,
     pub resets: Clocks,
+    /// What it does to run-time values.
+    pub action: Computation,
     pub warning: Option<String>,
     pub obstacle: Option<Obstacle>,
 }
@@ -94,8 +102,12 @@ pub(crate) struct Transition {
     /// Any of these. They say that the source is stable, or that this is its first timeout that is due.
     pub guard: Vec<Conjunction>,
     pub resets: Clocks,
-    /// The locals that move, each with its choice; a timeout has none.
-    pub movers: Vec<(usize, Option<usize>)>,
+    /// Those of `resets` that may get any value up to their slack, for a run-time bound.
+    pub shifts: Vec<(usize, i64)>,
+    /// What the values must be like. The analysis assumes that they can be.
+    pub answers: Answers,
+    /// The locals that move, each with its choice or its timeout.
+    pub movers: Vec<(usize, usize)>,
 }
 
 impl Transition {
@@ -103,9 +115,24 @@ impl Transition {
         matches!(self.label, Label::Timeout { .. })
     }
 
+    /// The values that its resets make of `zone`.
+    pub(crate) fn after(&self, zone: Zone) -> Option<Zone> {
+        let shifted = |zone: Zone, &(clock, slack): &(usize, i64)| {
+            zone.free(bit(clock)).and(Constraint::upper(clock, Bound::at_most(slack)))
+        };
+        self.shifts.iter().try_fold(zone.reset(self.resets), shifted)
+    }
+
     /// The values from which it leads into `zone`.
     pub(crate) fn before(&self, zone: &Zone) -> impl Iterator<Item = Zone> {
-        let unreset = zone.clone().before_reset(self.resets);
+        let shifted = |zone: Zone, &(clock, slack): &(usize, i64)| {
+            Some(zone.and(Constraint::upper(clock, Bound::at_most(slack)))?.free(bit(clock)))
+        };
+        let unreset = self
+            .shifts
+            .iter()
+            .try_fold(zone.clone(), shifted)
+            .and_then(|zone| zone.before_reset(self.resets));
         self.guard.iter().filter_map(move |conjunction| unreset.as_ref()?.part_within(conjunction))
     }
 }
@@ -121,6 +148,9 @@ pub(crate) struct Graph {
     pub locals: Vec<Local>,
     pub locations: Vec<Location>,
     pub transitions: Vec<Transition>,
+    pub tests: Tests,
+    /// Each clock that a run-time bound moves, with its slack.
+    pub shifts: Vec<(usize, i64)>,
 }
 
 impl Graph {
@@ -138,14 +168,13 @@ impl Graph {
 
     /// The written edge of each local that moves, and its effect. Of equal edges it is the first.
     pub(crate) fn edges_of(&self, transition: &Transition) -> impl Iterator<Item = (&Local, usize, &Effect)> {
-        transition.movers.iter().filter_map(|&(local, choice)| {
+        transition.movers.iter().map(|&(local, choice)| {
             let local = &self.locals[local];
-            match choice {
-                Some(choice) => {
-                    Some(&local.moves[local.choices[choice].moves[0]]).map(|m| (local, m.edge, &m.effect))
-                }
-                None => local.timeout.as_ref().map(|timeout| (local, timeout.edge, &timeout.effect)),
+            if transition.is_timeout() {
+                return (local, local.timeouts[choice].edge, &local.timeouts[choice].effect);
             }
+            let first = &local.moves[local.choices[choice].moves[0]];
+            (local, first.edge, &first.effect)
         })
     }
 }

@@ -86,8 +86,10 @@ impl Builder<'_, '_, '_> {
     fn pull_back(&mut self, step: &Transition, terms: &Terms, zones: &Federation) -> Limited<()> {
         let Label::Timeout { clock, after } = step.label else { return Ok(()) };
         let (search, source) = (self.search, &self.search.graph.locations[step.source]);
+        // What follows a run-time bound is worked out when that has been read.
         let when_due: Terms = terms
             .iter()
+            .filter(|_| step.shifts.is_empty())
             .map(|&(own, offset)| (if step.resets & bit(own) == 0 { own } else { 0 }, offset))
             .collect();
         let earlier =

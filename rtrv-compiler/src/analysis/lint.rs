@@ -13,7 +13,9 @@ use crate::zone::Constraint;
 
 pub(crate) fn unseen_events(spec: &Spec) -> impl Iterator<Item = Diagnostic> {
     let processes = spec.monitors.iter().flat_map(|model| &model.processes);
-    let seen: HashSet<_> = processes.flat_map(|process| process.alphabet.iter().copied()).collect();
+    let setters = spec.monitors.iter().flat_map(|model| model.values.events.keys().copied());
+    let seen: HashSet<_> =
+        processes.flat_map(|process| process.alphabet.iter().copied()).chain(setters).collect();
     spec.events.iter().enumerate().filter(move |(index, _)| !seen.contains(index)).map(|(_, event)| {
         Diagnostic::warning(format!("no monitor sees the event `{}`", event.name))
             .label(event.span, "no edge names it, so it is ignored")
@@ -52,7 +54,7 @@ pub(super) fn start_up_bounds(words: Wording<'_>, part: &Part) -> Vec<Diagnostic
     let entered: HashSet<_> = entered.map(|local| (local.process, local.state)).collect();
     let warn = |local: &Local| {
         let state = local.state(words.model);
-        let timeout = local.timeout.as_ref().filter(|timeout| timeout.timer.after > 0);
+        let timeout = local.timeouts.first().filter(|timeout| timeout.timer.after > 0);
         let timeout = timeout.map(|timeout| (timeout.timer.after, state.edges[timeout.edge].span));
         let invariant = local.invariant.first().map(|&(bound, span)| (bound.bound.value(), span));
         let (nanos, span) = invariant.or(timeout)?;
@@ -81,7 +83,7 @@ fn blind_guards(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
     for row in &part.rows {
         let has_deadline = row.lines.iter().any(|line| !line.terms.is_empty());
         for (index, local) in own_locals(words, part, row) {
-            *watched.entry(index).or_insert(false) |= local.timeout.is_some() || has_deadline;
+            *watched.entry(index).or_insert(false) |= !local.timeouts.is_empty() || has_deadline;
         }
     }
     let upper_bound = |guard: &Conjunction| guard.iter().copied().find(|bound| bound.right == 0);
@@ -133,16 +135,20 @@ fn useless_edges(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
     let graph = &part.graph;
     let mut edges = BTreeMap::<(Span, usize), Option<&str>>::new();
     for row in &part.rows {
-        let movers: HashSet<_> = graph.outgoing(row.location).flat_map(|(_, step)| &step.movers).collect();
+        let movers: HashSet<_> = graph
+            .outgoing(row.location)
+            .filter(|(_, step)| !step.is_timeout())
+            .flat_map(|(_, step)| &step.movers)
+            .collect();
         for (index, local) in own_locals(words, part, row) {
             // An edge that no partner joins in is not at fault: an automaton may be written for other company.
             let choices = local.choices.iter().enumerate().filter(|&(choice, own)| {
-                movers.contains(&(index, Some(choice))) || local.moves[own.moves[0]].effect.obstacle.is_some()
+                movers.contains(&(index, choice)) || local.moves[own.moves[0]].effect.obstacle.is_some()
             });
             let moves = choices.flat_map(|(_, choice)| &choice.moves).map(|&own| &local.moves[own]);
             let moves = moves.map(|own| (own.edge, &own.effect));
             for (edge, effect) in
-                moves.chain(local.timeout.iter().map(|timeout| (timeout.edge, &timeout.effect)))
+                moves.chain(local.timeouts.iter().map(|timeout| (timeout.edge, &timeout.effect)))
             {
                 let why = match effect.obstacle {
                     Some(Obstacle::Fail(_)) => continue,
@@ -156,15 +162,15 @@ fn useless_edges(words: Wording<'_>, part: &Part) -> Vec<Diagnostic> {
         for (transition, zones) in &row.enabled {
             for &(local, choice) in &graph.transitions[*transition].movers {
                 let local = &graph.locals[local];
-                let moves = choice
-                    .iter()
-                    .flat_map(|&choice| &local.choices[choice].moves)
+                let is_timeout = graph.transitions[*transition].is_timeout();
+                let moves = (!is_timeout)
+                    .then_some(choice)
+                    .into_iter()
+                    .flat_map(|choice| &local.choices[choice].moves)
                     .map(|&own| &local.moves[own]);
                 let holds = |guard: &Conjunction| zones.iter().any(|zone| zone.part_within(guard).is_some());
                 let used = moves.filter(|own| own.guard.iter().any(holds)).map(|own| own.edge);
-                for edge in
-                    used.chain(local.timeout.iter().filter(|_| choice.is_none()).map(|timeout| timeout.edge))
-                {
+                for edge in used.chain(is_timeout.then(|| local.timeouts[choice].edge)) {
                     edges.insert((local.state(words.model).edges[edge].span, local.process), None);
                 }
             }

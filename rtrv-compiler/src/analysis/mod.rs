@@ -8,6 +8,7 @@ mod backward;
 mod chain;
 mod conflict;
 mod explore;
+pub(crate) mod formula_reasons;
 mod forward;
 pub(crate) mod frontier;
 pub(crate) mod graph;
@@ -32,6 +33,7 @@ use wording::Wording;
 
 use crate::budget::{Budget, Limit, Limited};
 use crate::diagnostics::Diagnostic;
+use crate::model::START;
 
 const LIVE_PHASE: &str = "finding where the contract can still be met";
 
@@ -79,6 +81,15 @@ pub(crate) fn analyse(
     let analysis = Analysis { words, budget };
     let parts = analysis.parts().map_err(|failure| analysis.errors(failure))?;
     let mut warnings: Vec<_> = parts.iter().flat_map(|part| lint::part(words, part)).collect();
+    if let (Some(span), [part]) = (words.model.values.formula, &parts[..])
+        && part.rows[0].enabled.is_empty()
+        && !part.graph.transitions.is_empty()
+    {
+        warnings.push(
+            Diagnostic::warning("no run can meet this formula, so it is violated at the start")
+                .label(span, ""),
+        );
+    }
     if let (Some(_), [part]) = (words.model.capacity, &parts[..]) {
         warnings.extend(lint::start_up_bounds(words, part));
     }
@@ -187,6 +198,14 @@ impl Analysis<'_, '_> {
         let chain = if let Chain::Bounded(length) = chain { length } else { 0 };
         let rows = abstraction::build(&Search::new(&graph, &forward, self.budget), &live);
         let rows = rows.map_err(|limit| self.limit_in(&graph, limit))?;
+        let has_start = graph.classes.last() == Some(&vec![START]);
+        if has_start && rows[0].enabled.is_empty() && self.words.model.values.formula.is_none() {
+            return Err(self
+                .words
+                .unsatisfiable()
+                .label(self.words.model.span, "no values let it start")
+                .into());
+        }
         Ok(Part { graph, forward, live, rows, chain })
     }
 

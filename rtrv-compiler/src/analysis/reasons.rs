@@ -5,12 +5,14 @@ use std::rc::Rc;
 
 use rtrv_core::internal::format::{CLOCKS_MARK, EVENT_MARK};
 
-use super::Part;
 use super::conflict::{Conflict, ConflictFinder};
-use super::graph::{Conjunction, Effect, Label, Local, Obstacle, Transition};
+use super::graph::{Conjunction, Effect, Label, Local, Move, Obstacle, Transition};
 use super::wording::{self, Wording};
+use super::{Part, formula_reasons};
 use crate::budget::{Budget, Limited, Limits};
 use crate::diagnostics::source::Span;
+use crate::front::wording::excerpt;
+use crate::semantics::cases::Answers;
 use crate::zone::{Bound, Clocks, Constraint, Federation, Zone, bit};
 
 /// The most conflicts that are told apart in one location.
@@ -37,6 +39,8 @@ pub(crate) struct Explainer<'a> {
     /// Explanations have a budget of their own: they must never be why a spec is refused.
     budget: Budget<'static>,
     conflicts: HashMap<usize, Rc<[Conflict]>>,
+    /// The case of the values that is being explained.
+    case: Answers,
 }
 
 fn clocks_of(constraints: &[Constraint]) -> Clocks {
@@ -69,12 +73,16 @@ impl<'a> Explainer<'a> {
             finder,
             budget: Budget::new(Limits::default(), "", &|_| {}),
             conflicts: HashMap::new(),
+            case: vec![],
         }
     }
 
     /// Why silence can be a violation in `location`.
     pub(crate) fn silence(&mut self, location: usize) -> Vec<Reason> {
         let (graph, words) = (&self.part.graph, self.words);
+        if let Some(whole) = words.model.values.formula {
+            return formula_reasons::silence(words, graph, location, whole);
+        }
         let mut reasons = Vec::new();
         for local in graph.locals_of(location) {
             for &(bound, span) in &local.invariant {
@@ -90,8 +98,9 @@ impl<'a> Explainer<'a> {
                 reasons.push(Reason { condition: vec![bound.negated()], text, shown: bound.clocks(), span });
             }
         }
-        for (local, timeout) in
-            graph.locals_of(location).filter_map(|local| Some((local, local.timeout.as_ref()?)))
+        for (local, timeout) in graph
+            .locals_of(location)
+            .flat_map(|local| local.timeouts.iter().map(move |timeout| (local, timeout)))
         {
             let subject = Wording::timeout(graph, timeout.timer.clock, timeout.timer.after);
             reasons.extend(self.obstacle(
@@ -122,7 +131,39 @@ impl<'a> Explainer<'a> {
             .next();
         let text = format!("{text}{}", at_values(shown));
         reasons.push(Reason { condition: vec![], text, shown, span: span.unwrap_or(words.model.span) });
+        self.with_written_bounds(reasons)
+    }
+
+    /// Puts each run-time bound and its clock as the spec writes them in the place of the clock's copy.
+    fn with_written_bounds(&self, mut reasons: Vec<Reason>) -> Vec<Reason> {
+        let (model, names) = (self.words.model, &self.part.graph.clocks);
+        let number =
+            |clock: usize| names.iter().position(|name| *name == model.clocks[clock].name).map(|at| at + 1);
+        for shift in &model.values.shifts {
+            let Some((copy, original)) = number(shift.clock).zip(number(shift.original)) else { continue };
+            let (most, bound) =
+                (wording::duration(shift.most), plain(&excerpt(self.words.sources.text(shift.bound.span))));
+            for reason in &mut reasons {
+                for sign in ["<", "<=", "==", ">=", ">"] {
+                    let written = format!("{} {sign} {bound}", names[original - 1]);
+                    reason.text =
+                        reason.text.replace(&format!("{} {sign} {most}", names[copy - 1]), &written);
+                }
+                if reason.shown & bit(copy) != 0 {
+                    reason.shown = reason.shown & !bit(copy) | bit(original);
+                }
+            }
+        }
         reasons
+    }
+
+    fn applies(&self, answers: &[(usize, bool)]) -> bool {
+        self.part.graph.tests.follow(&self.case, answers)
+    }
+
+    /// The moves of `local` on a class of events, in the case at hand.
+    fn moves<'l>(&self, local: &'l Local, class: usize) -> impl Iterator<Item = &'l Move> + Clone {
+        local.moves_on(class).filter(|own| self.applies(&own.answers))
     }
 
     fn hopeless(&self) -> &'static str {
@@ -133,22 +174,35 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// Why an event of `class` can be a violation in `location`.
-    pub(crate) fn event(&mut self, location: usize, class: usize) -> Vec<Reason> {
+    /// Why an event of `class` can be a violation in `location`, in one case of the values.
+    pub(crate) fn event(&mut self, location: usize, class: usize, case: &Answers) -> Vec<Reason> {
         let (graph, model) = (&self.part.graph, self.words.model);
+        self.case.clone_from(case);
+        if let Some(whole) = model.values.formula {
+            return vec![formula_reasons::event(
+                self.words,
+                graph,
+                (location, class),
+                &|answers| self.applies(answers),
+                whole,
+            )];
+        }
         let subject = format!("`{EVENT_MARK}`");
         let sees =
             |local: &&Local| local.process(model).alphabet.binary_search(&graph.classes[class][0]).is_ok();
         let mut reasons = Vec::new();
         for local in graph.locals_of(location).filter(sees) {
-            for own in local.moves_on(class) {
+            for own in self.moves(local, class) {
                 let each = |guard: &Conjunction| {
                     self.obstacle(local, own.edge, &own.effect, &subject, guard.clone())
                 };
                 reasons.extend(own.guard.iter().filter_map(each));
             }
         }
-        for (_, step) in graph.outgoing(location).filter(|(_, step)| step.label == Label::Event(class)) {
+        for (_, step) in graph
+            .outgoing(location)
+            .filter(|(_, step)| step.label == Label::Event(class) && graph.tests.follow(case, &step.answers))
+        {
             self.doomed_step(step, &subject, &mut reasons);
         }
         // What is left is that some process has no enabled edge. The last candidate needs no condition.
@@ -164,21 +218,35 @@ impl<'a> Explainer<'a> {
             );
         }
         reasons.extend(last);
-        reasons
+        self.with_written_bounds(reasons)
     }
 
     /// The reason for `local` having no enabled edge, and where it has none if that is simple to say.
     fn refusal(&self, local: &Local, class: usize) -> Option<(Reason, Option<Vec<Conjunction>>)> {
         let (graph, words) = (&self.part.graph, self.words);
-        let guards = local.moves_on(class).flat_map(|own| &own.guard);
+        let guards = self.moves(local, class).flat_map(|own| &own.guard);
         if guards.clone().any(Vec::is_empty) {
             return None;
         }
         let usable =
-            local.moves_on(class).filter(|own| own.effect.obstacle.is_none() && !own.guard.is_empty());
+            self.moves(local, class).filter(|own| own.effect.obstacle.is_none() && !own.guard.is_empty());
         let (written, state) = (local.state(words.model), words.quoted_state(local.process, local.state));
+        let elsewhere = local
+            .moves_on(class)
+            .find(|own| own.effect.obstacle.is_none())
+            .map(|own| &written.edges[own.edge]);
+        let mut conditions = Vec::new();
+        elsewhere.iter().flat_map(|edge| &edge.guard).for_each(|guard| {
+            guard.tests(&mut |_, expr| {
+                conditions.extend(expr.reads_values().then(|| excerpt(words.sources.text(expr.span))))
+            });
+        });
         let (text, shown, span) = match usable.clone().next() {
-            None if local.values.is_empty() => {
+            None if !conditions.is_empty() => {
+                let needs = plain(&conditions.join(", and "));
+                (format!("`{EVENT_MARK}` needs {needs}"), 0, elsewhere.map_or(written.span, |edge| edge.span))
+            }
+            None if words.variables([local].into_iter()).is_empty() => {
                 (format!("`{EVENT_MARK}` is not allowed in {state}"), 0, written.span)
             }
             None => {
@@ -287,7 +355,12 @@ impl<'a> Explainer<'a> {
         if !self.conflicts.contains_key(&location) {
             let mut conflicts = Vec::new();
             let left = EFFORT.saturating_sub(self.budget.spent());
-            _ = self.budget.attempt(left.min(EFFORT / 10), || self.find_clashes(location, &mut conflicts));
+            // The search for clashes takes every reset for one to zero.
+            if self.part.graph.shifts.is_empty() {
+                _ = self
+                    .budget
+                    .attempt(left.min(EFFORT / 10), || self.find_clashes(location, &mut conflicts));
+            }
             self.conflicts.insert(location, conflicts.into());
         }
         self.conflicts[&location].clone()

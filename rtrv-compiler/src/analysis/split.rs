@@ -5,7 +5,7 @@ use petgraph::unionfind::UnionFind;
 use super::Solved;
 use super::backward::Search;
 use crate::budget::{Budget, Limited};
-use crate::model::Model;
+use crate::model::{Model, START};
 
 /// Groups the processes that share events, directly or through others.
 pub(super) fn by_events(model: &Model) -> Vec<Vec<usize>> {
@@ -15,6 +15,7 @@ pub(super) fn by_events(model: &Model) -> Vec<Vec<usize>> {
         process
             .alphabet
             .iter()
+            .filter(|&&event| event != START)
             .for_each(|event| _ = linked.union(*first_with.entry(event).or_insert(index), index));
     }
     let mut groups: Vec<Vec<usize>> = Vec::new();

@@ -14,6 +14,8 @@ pub(crate) enum Tree {
     Leaf(Option<usize>),
     /// Branch `n` applies when clock `left` less clock `right` has reached `n` of the ascending `cuts`.
     Fan { left: usize, right: usize, cuts: Vec<i64>, branches: Vec<Tree> },
+    /// The first branch applies if the test on values with this number is false. Tests come before all fans.
+    Test(usize, Box<[Tree; 2]>),
 }
 
 /// A zone of whole points, and its label.
@@ -82,6 +84,7 @@ impl Tree {
     pub(crate) fn comparisons(&self, leaf: &impl Fn(Option<usize>) -> u32) -> u32 {
         match self {
             Self::Leaf(label) => leaf(*label),
+            Self::Test(_, both) => both[0].comparisons(leaf).max(both[1].comparisons(leaf)),
             Self::Fan { cuts, branches, .. } => {
                 let search = rtrv_core::internal::most_comparisons(cuts.len());
                 search + branches.iter().map(|branch| branch.comparisons(leaf)).max().unwrap_or(0)
@@ -91,6 +94,9 @@ impl Tree {
 
     /// Collects the values of single clocks at which it changes its answer within `zone`.
     pub(crate) fn boundaries(&self, zone: &Zone, found: &mut Vec<(usize, i64)>) {
+        if let Self::Test(_, both) = self {
+            both.iter().for_each(|branch| branch.boundaries(zone, found));
+        }
         let Self::Fan { left, right, cuts, branches } = self else { return };
         let (least, most) = range(zone, *left, *right);
         let (first, last) = (cuts.partition_point(|&at| at <= least), cuts.partition_point(|&at| at <= most));

@@ -75,7 +75,7 @@ pub(crate) struct Wording<'a> {
 
 impl<'a> Wording<'a> {
     pub(crate) fn event(&self, event: usize) -> &'a str {
-        &self.events[event].name
+        self.events.get(event).map_or("the start", |named| &named.name)
     }
 
     /// A state's name, after its instance's in a product.
@@ -104,6 +104,7 @@ impl<'a> Wording<'a> {
     pub(crate) fn variables<'l>(&self, locals: impl Iterator<Item = &'l Local>) -> String {
         let pairs = locals.flat_map(|local| local.process(self.model).variables.iter().zip(&local.values));
         pairs
+            .filter(|&(&index, _)| !self.model.variables[index].name.is_empty())
             .map(|(&index, value)| format!("{} = {value}", self.model.variables[index].name))
             .collect::<Vec<_>>()
             .join(", ")
@@ -131,7 +132,7 @@ impl<'a> Wording<'a> {
 
     /// Says for which variable values and in which instance a fault arose.
     pub(crate) fn situate(&self, mut diagnostic: Diagnostic, local: &Local) -> Diagnostic {
-        if !local.values.is_empty() {
+        if !self.variables([local].into_iter()).is_empty() {
             diagnostic = diagnostic.note(format!("with {}", self.variables([local].into_iter())));
         }
         match local.process(self.model).instance {

@@ -4,6 +4,7 @@ use rtrv_core::Table;
 use rtrv_core::internal::layout;
 
 use super::banner::banner;
+use super::c_values;
 use super::names::{camel_case, distinct, is_identifier};
 use super::steps::{self, Syntax, indented};
 
@@ -60,15 +61,18 @@ __attribute__((__unused__))
 #endif
 static const unsigned char {prefix}_table[] = {{
 {bytes}}};
-{steps}
+{senders}{steps}
 #endif
 ",
         banner = banner(command),
         steps = steps(table, &prefix),
+        senders = c_values::senders(table, (&prefix, &namespace), &variants, &reserved),
         constants = constants(&prefix, &events),
         variants = enumerators(&variants),
     )
 }
+
+const DATA: &str = ", const uint64_t *v, uint64_t p, uint64_t *r";
 
 struct C<'a>(&'a str);
 
@@ -87,9 +91,12 @@ impl Syntax for C<'_> {
     }
 
     fn function(&self, name: &str, _: usize, is_step: bool, body: &str) -> String {
-        let (event, result) = if is_step { ("unsigned event, ", "int") } else { ("", "uint64_t") };
+        let (event, data, result) =
+            if is_step { ("unsigned event, ", DATA, "int") } else { ("", "", "uint64_t") };
+        let unused = if is_step { " (void)v; (void)p; (void)r;" } else { "" };
+        let fault = if body.contains("f)") || body.contains("*f") { "uint64_t f[1] = {0};\n" } else { "" };
         format!(
-            "RTRV_GENERATED {result} {name}(uint64_t *w, {event}uint64_t now) {{\n(void)w; (void)now;\n{body}}}\n"
+            "RTRV_GENERATED {result} {name}(uint64_t *w, {event}uint64_t now{data}) {{\n{fault}(void)w; (void)now;{unused}\n{body}}}\n"
         )
     }
 
@@ -105,6 +112,10 @@ impl Syntax for C<'_> {
     fn forever(&self, body: &str) -> String {
         format!("for (;;) {{\n{body}}}\n")
     }
+
+    fn choose(&self, condition: &str, then: &str, otherwise: &str) -> String {
+        format!("({condition} != 0 ? {then} : {otherwise})")
+    }
 }
 
 /// The steps, which tell the library of themselves when the program is loaded. Its symbol is weak, so the header
@@ -116,13 +127,16 @@ fn steps(table: Table<'_>, prefix: &str) -> String {
         return String::new();
     }
     let ours = syntax.name("");
+    let has_values = table.monitors().any(|monitor| monitor.program().value_words() > 0);
+    let (helpers, exact) =
+        if has_values { (c_values::helpers(&ours), c_values::EXACT_FLOATS) } else { Default::default() };
     let code = indented(&steps.iter().flatten().map(|step| step.code.as_str()).collect::<String>(), 0);
     let names = steps.iter().map(|step| step.as_ref().map_or("NULL", |step| &step.name));
     let (list, count) = (names.map(|name| format!("    {name},\n")).collect::<String>(), steps.len());
     format!(
         r#"
 // The same spec's steps as code, which rtrv_spec_from_static finds by itself.
-#if defined(__GNUC__) && defined(__ELF__)
+#if defined(__GNUC__) && defined(__ELF__){exact}
 #include <stddef.h>
 #include <stdint.h>
 #ifdef __cplusplus
@@ -136,7 +150,7 @@ RTRV_GENERATED uint64_t {ours}add(uint64_t a, uint64_t b) {{ return a + b < a ? 
 RTRV_GENERATED uint64_t {ours}sub(uint64_t a, uint64_t b) {{ return a - b; }}
 RTRV_GENERATED uint64_t {ours}least(uint64_t a, uint64_t b) {{ return a < b ? a : b; }}
 RTRV_GENERATED int {ours}reaches(uint64_t a, uint64_t b) {{ return (a ^ UINT64_C(1) << 63) >= (b ^ UINT64_C(1) << 63); }}
-{code}static int (*const {ours}steps[])(uint64_t *, unsigned, uint64_t) = {{
+{helpers}{code}static int (*const {ours}steps[])(uint64_t *, unsigned, uint64_t{DATA}) = {{
 {list}}};
 __attribute__((__constructor__(101))) static void {ours}load(void) {{
     if (rtrv_announce_steps) rtrv_announce_steps({prefix}_table, {version}, {ours}steps, {count});

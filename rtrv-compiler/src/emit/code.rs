@@ -20,20 +20,10 @@ pub(super) struct Action {
 }
 
 impl Action {
-    /// One that leaves the deadline to the target's row, and reports the list of `warnings` unless that is 0.
-    pub(super) fn general(target: u32, resets: u32, warnings: u32) -> Self {
+    /// One that leaves the deadline to the target's row, and has the warnings and the code in `last`.
+    pub(super) fn general(target: u32, resets: u32, last: u64) -> Self {
         let clock = word::SINCE as u8;
-        Self {
-            target,
-            op: Op {
-                kind: kind::GENERAL,
-                span: u64::MAX,
-                last: warnings.into(),
-                resets,
-                clock,
-                ..Op::default()
-            },
-        }
+        Self { target, op: Op { kind: kind::GENERAL, span: u64::MAX, last, resets, clock, ..Op::default() } }
     }
 
     /// One that carries the deadline itself, if `terms` are few enough.
@@ -61,6 +51,8 @@ pub(super) struct Code {
     known: HashMap<(Op, Vec<[u8; 8]>), u32>,
     /// An op for each single deadline term. Any that has the term can stand for the line.
     with_term: HashMap<(u8, u64), u32>,
+    /// Whether values without a line can be reached. Their deadline is then the present.
+    pub has_dead_ends: bool,
 }
 
 impl Code {
@@ -90,6 +82,14 @@ impl Code {
         }
     }
 
+    /// A test on values, between cells that are the cases with these numbers unless they are tests again.
+    pub(super) fn test(&mut self, code: u32, branches: [(Cell, u32); 2]) -> Cell {
+        let last = u64::from(branches[0].1) | u64::from(branches[1].1) << 32;
+        let test = Op { kind: kind::TEST, span: code.into(), last, ..Op::default() };
+        Cell { target: 0, op: self.op(test, branches.map(|(cell, _)| cell.encode()).into()) }
+    }
+
+    /// The cell of a tree without tests.
     pub(super) fn event(&mut self, tree: &Tree, action: &mut impl FnMut(usize) -> Action) -> Cell {
         let Tree::Fan { left, right, cuts, branches } = tree else {
             let Tree::Leaf(Some(transition)) = tree else { return self.reject() };
@@ -111,6 +111,10 @@ impl Code {
     /// The op that picks a line and gives its deadline.
     pub(super) fn selector(&mut self, tree: &Tree, terms: &[&Terms]) -> u32 {
         match tree {
+            Tree::Leaf(None) if self.has_dead_ends => {
+                self.op(Op { kind: kind::SIMPLE, other: word::SINCE as u8, ..Op::default() }, vec![])
+            }
+            Tree::Test(..) => unreachable!("a line depends on clocks alone"),
             Tree::Leaf(line) => self.line(line.map_or(&Terms::new(), |line| terms[line])),
             Tree::Fan { left, right, cuts, branches } => {
                 let cells = branches

@@ -46,7 +46,7 @@ impl Heap {
 
     /// A list with each value at its field's index.
     pub(super) fn record(&mut self, fields: &[(usize, u32)]) -> u32 {
-        let mut items = vec![0; fields.len()];
+        let mut items = vec![0; fields.iter().map(|&(index, _)| index + 1).max().unwrap_or(0)];
         fields.iter().for_each(|&(index, value)| items[index] = value);
         self.list(&items)
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use rtrv_core::internal::format::{line, reason, state, warning, word};
 
 use super::heap::Heap;
+use crate::analysis::Row;
 use crate::analysis::graph::{Graph, Transition};
 use crate::analysis::lines::Terms;
 use crate::analysis::reasons::{Explainer, Reason, plain};
@@ -49,18 +50,26 @@ impl Notes<'_> {
         if records.is_empty() { 0 } else { self.heap.list(&records) }
     }
 
-    /// The state record of `location`, for a row with this many timeout cells.
+    /// The state record of a row with this many timeout cells.
     pub(super) fn state(
         &mut self,
         graph: &Graph,
-        location: usize,
+        row: &Row,
         timeouts: usize,
         explainer: &mut Explainer<'_>,
         idle: Option<Terms>,
     ) -> u32 {
-        let mut columns = vec![self.reasons(explainer.silence(location))];
-        columns.extend(vec![self.reasons(vec![]); timeouts]);
-        columns.extend((0..graph.classes.len()).map(|class| self.reasons(explainer.event(location, class))));
+        let location = row.location;
+        let silence = self.reasons(explainer.silence(location), 0);
+        let mut columns = vec![self.heap.list(&silence)];
+        columns.extend(vec![self.heap.list(&[]); timeouts]);
+        for (class, cases) in row.cases.iter().enumerate() {
+            let numbered = cases.iter().zip(u32::from(cases.len() > 1)..);
+            let all: Vec<_> = numbered
+                .flat_map(|(case, number)| self.reasons(explainer.event(location, class, case), number))
+                .collect();
+            columns.push(self.heap.list(&all));
+        }
         let mut fields = vec![
             (state::NAME, self.heap.text(&self.words.location(graph, location))),
             (state::VARIABLES, self.heap.text(&self.words.variables(graph.locals_of(location)))),
@@ -75,7 +84,8 @@ impl Notes<'_> {
         self.heap.record(&fields)
     }
 
-    fn reasons(&mut self, reasons: Vec<Reason>) -> u32 {
+    /// The records of the reasons for one case of the values, or for any if that is 0.
+    fn reasons(&mut self, reasons: Vec<Reason>, case: u32) -> Vec<u32> {
         let mut records = Vec::new();
         for own in reasons {
             let triples = own
@@ -90,12 +100,13 @@ impl Notes<'_> {
                 (reason::TEXT, self.heap.text(&own.text)),
                 (reason::CLOCKS, own.shown),
                 (reason::LINE, self.line(own.span)),
+                (reason::CASE, case),
             ];
-            records.push(self.heap.record(&fields));
+            records.push(self.heap.record(&fields[..fields.len() - usize::from(case == 0)]));
             if own.condition.is_empty() {
                 break;
             }
         }
-        self.heap.list(&records)
+        records
     }
 }

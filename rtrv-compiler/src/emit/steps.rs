@@ -9,22 +9,30 @@ use rtrv_core::Table;
 use rtrv_core::internal::format::{Cell, Op, flag, kind, word};
 use rtrv_core::internal::{NEVER, Program, layout};
 
+use super::expressions::Expressions;
+
 /// The most leaves in the code of one monitor, and of a spec. Others keep to their table, so that builds stay quick.
 const MONITOR_LEAVES: usize = 600;
 const SPEC_LEAVES: usize = 1500;
+/// So many nodes of code on values count as a leaf.
+const NODES_IN_A_LEAF: usize = 16;
 
-/// What differs between the languages. Both have the helpers `add`, `sub`, `least` and `reaches`.
+/// What differs between the languages. Both have the helpers `add`, `sub`, `least` and `reaches`, and for values
+/// `after`, `input`, `compute` and `push`.
 pub(super) trait Syntax {
     /// The name of a function of ours.
     fn name(&self, name: &str) -> String;
     fn number(&self, value: u64) -> String;
     fn truth(&self, value: bool) -> &'static str;
-    /// A function of the `words` words `w`, of `now`, and for a step of `event`. A step returns a truth value.
+    /// A function of the `words` words `w`, of `now`, and for a step of `event`, its fields `v`, which of those are
+    /// present `p`, and the samples `r`. A step returns a truth value. `f` points at a word that is zero at first.
     fn function(&self, name: &str, words: usize, is_step: bool, body: &str) -> String;
     /// Each case must end in a jump.
     fn select(&self, value: &str, cases: &[(u64, String)]) -> String;
     fn define(&self, name: &str, value: &str) -> String;
     fn forever(&self, body: &str) -> String;
+    /// An expression for `then` unless `condition` is zero.
+    fn choose(&self, condition: &str, then: &str, otherwise: &str) -> String;
 }
 
 /// The code of one monitor.
@@ -36,7 +44,7 @@ pub(super) struct Step {
     pub deadline: String,
 }
 
-/// One for each monitor that is small enough and has no warning on a timeout.
+/// One for each monitor that is small enough, reports nothing at a timeout, and has not both keys and values.
 pub(super) fn steps(table: Table<'_>, syntax: &dyn Syntax) -> Vec<Option<Step>> {
     let mut left = SPEC_LEAVES;
     let step = |program: Program<'_>| {
@@ -70,7 +78,7 @@ impl Part {
 }
 
 /// The edge or line at the end of a tree.
-type Leaf<'w, 'a> = &'w dyn Fn(&Writer<'a>, Cell, Op) -> Option<String>;
+type Leaf<'w, 'a> = &'w dyn Fn(&mut Writer<'a>, Cell, Op) -> Option<String>;
 
 impl<'a> Writer<'a> {
     fn call(&self, name: &str, arguments: &str) -> String {
@@ -85,10 +93,37 @@ impl<'a> Writer<'a> {
         format!("return {};\n", self.syntax.truth(value))
     }
 
+    fn has_values(&self) -> bool {
+        self.program.value_words() > 0
+    }
+
+    fn accept(&self) -> String {
+        let check = if self.has_values() {
+            format!("if (*f != 0) {{ {} }}\n", self.give(false))
+        } else {
+            String::new()
+        };
+        check + &self.give(true)
+    }
+
+    /// Code on values in a step of the part that begins at the word `part`, as a value or else as statements.
+    fn code(&mut self, node: u32, part: usize, is_value: bool) -> Option<String> {
+        if node == 0 {
+            return Some(String::new());
+        }
+        self.left =
+            self.left.checked_sub(usize::from(self.program.node(node)?.size).div_ceil(NODES_IN_A_LEAF))?;
+        let expressions = Expressions { program: &self.program, syntax: self.syntax, part };
+        if is_value { expressions.value(node) } else { expressions.statement(node) }
+    }
+
     fn plus(&self, instant: &str, offset: u64) -> String {
         match offset {
             NEVER => self.syntax.number(NEVER),
-            _ => self.call("add", &format!("{instant}, {}", self.syntax.number(offset))),
+            _ => self.call(
+                if self.has_values() { "after" } else { "add" },
+                &format!("{instant}, {}", self.syntax.number(offset)),
+            ),
         }
     }
 
@@ -99,7 +134,7 @@ impl<'a> Writer<'a> {
 
     fn monitor(&mut self, events: usize) -> Option<Step> {
         let (program, is_keyed) = (self.program, self.program.table.capacity().is_some());
-        (!program.warns_in_silence()).then_some(())?;
+        (!program.warns_in_silence() && !(is_keyed && self.has_values())).then_some(())?;
         let parts = (0..program.parts()).map(|index| self.part(index, events)).collect::<Option<Vec<_>>>()?;
         let (mut code, mut body, mode) = (String::new(), String::new(), format!("w[{}]", layout::MODE));
         let (running, stopped) = (self.syntax.number(layout::RUNNING), self.syntax.number(layout::STOPPED));
@@ -117,14 +152,21 @@ impl<'a> Writer<'a> {
         let done = self.syntax.number((flag::HOME | flag::DONE).into());
         let release = format!("if (({} & {done}) != 0) {{ {mode} = {stopped}; }}\n", flags.join(" & "));
         let mut cases = Vec::new();
-        for (event, route) in
-            (0..events).filter_map(|event| Some((event as u64, program.route(event as u16)?)))
-        {
-            let part = parts.get(usize::from(route.part))?;
-            let edge = |writer: &Self, cell, op| {
-                Some(writer.edge(part, cell, op, if is_keyed { &release } else { "" }))
+        for event in (0..events as u16).filter(|&event| program.table.sees(event)) {
+            let [set, sample] = program.code_of(event);
+            let first = self.code(set, 0, false)? + &self.code(sample, 0, false)?;
+            let Some(route) = program.route(event) else {
+                cases.push((event.into(), first + &self.accept()));
+                continue;
             };
-            cases.push((event, self.by_row(part, route.column.into(), "now", &edge)? + &self.give(false)));
+            let part = parts.get(usize::from(route.part))?;
+            let edge = |writer: &mut Self, cell, op| {
+                writer.edge(part, cell, op, if is_keyed { &release } else { "" })
+            };
+            cases.push((
+                event.into(),
+                first + &self.by_row(part, route.column.into(), "now", &edge)? + &self.give(false),
+            ));
         }
         body += &(self.syntax.select("event", &cases) + &self.give(false));
         let name = self.syntax.name(&format!("step_{}", program.table.index()));
@@ -137,8 +179,10 @@ impl<'a> Writer<'a> {
         let (program, first) = (&self.program, self.program.first_row(index)?);
         let routes = (0..events).filter_map(|event| program.route(event as u16));
         let events = routes.filter(|route| usize::from(route.part) == index);
-        let columns: Vec<_> =
-            (1..=program.timeouts()).chain(events.map(|route| route.column.into())).collect();
+        let columns: Vec<_> = (1..=program.timeouts())
+            .chain(events.map(|route| route.column.into()))
+            .chain(Some(program.boot_column(index)).filter(|&column| column != 0))
+            .collect();
         let cells_of =
             |row: u32| columns.iter().filter_map(move |column| program.cell_at(row as usize + column));
         let (mut rows, mut open, mut work) = (BTreeSet::from([first]), Vec::from_iter(cells_of(first)), 0);
@@ -147,6 +191,7 @@ impl<'a> Writer<'a> {
             (work < 8 * MONITOR_LEAVES).then_some(())?;
             match program.op(cell)? {
                 op if op.kind == kind::FAN => open.extend(program.fan(op)?.1.iter().map(Cell::decode)),
+                op if op.kind == kind::TEST => open.extend(program.branches(op)?),
                 op if op.kind <= kind::GENERAL && rows.insert(cell.target) => {
                     open.extend(cells_of(cell.target))
                 }
@@ -170,6 +215,13 @@ impl<'a> Writer<'a> {
 
     fn tree(&mut self, part: &Part, cell: Cell, now: &str, leaf: Leaf<'_, 'a>) -> Option<String> {
         let op = self.program.op(cell)?;
+        if op.kind == kind::TEST {
+            let (test, [otherwise, then]) =
+                (self.code(op.span as u32, part.start, true)?, self.program.branches(op)?);
+            let (then, otherwise) =
+                (self.tree(part, then, now, leaf)?, self.tree(part, otherwise, now, leaf)?);
+            return Some(format!("if ({test} != 0) {{\n{then}}} else {{\n{otherwise}}}\n"));
+        }
         if op.kind != kind::FAN && op.kind != kind::PICK {
             self.left = self.left.checked_sub(1)?;
             return leaf(self, cell, op);
@@ -195,16 +247,17 @@ impl<'a> Writer<'a> {
         format!("if ({test}) {{\n{above}}} else {{\n{below}}}\n")
     }
 
-    fn fire(&self, part: &Part, cell: Cell, op: Op) -> String {
+    fn fire(&mut self, part: &Part, cell: Cell, op: Op) -> Option<String> {
+        let action = self.code(if op.kind == kind::GENERAL { op.action() } else { 0 }, part.start, false)?;
         let resets = (0..u32::BITS as usize).filter(|clock| op.resets >> clock & 1 == 1);
         let stamps = [word::SINCE].into_iter().chain(resets.map(|clock| word::CLOCKS + clock));
         let stamps: String = stamps.map(|word| format!("{} = now; ", part.word(word))).collect();
-        format!(
-            "{} = {}; {}\n",
+        Some(format!(
+            "{} = {}; {}\n{action}",
             part.word(word::ROW),
             self.syntax.number(cell.target.into()),
             stamps.trim_end()
-        )
+        ))
     }
 
     /// Works out when a part that has just come to its row is due.
@@ -217,9 +270,9 @@ impl<'a> Writer<'a> {
         )
     }
 
-    fn edge(&self, part: &Part, cell: Cell, op: Op, release: &str) -> String {
-        if op.kind == kind::REJECT || (op.kind == kind::GENERAL && op.last != 0) {
-            return self.give(false);
+    fn edge(&mut self, part: &Part, cell: Cell, op: Op, release: &str) -> Option<String> {
+        if op.kind == kind::REJECT || (op.kind == kind::GENERAL && op.warnings() != 0) {
+            return Some(self.give(false));
         }
         let value = self.call("sub", &format!("now, {}", part.word(op.clock)));
         let (value, span) = (
@@ -235,7 +288,7 @@ impl<'a> Writer<'a> {
         let simple =
             || format!("{due} = {}; {deadline} = {due};\n", self.plus(&part.word(op.other), op.last));
         let next = if op.kind == kind::GENERAL { self.enter(part) } else { simple() };
-        guard + &self.fire(part, cell, op) + &next + release + &self.give(true)
+        Some(guard + &self.fire(part, cell, op)? + &next + release + &self.accept())
     }
 
     fn start(&self, part: &Part) -> String {
@@ -272,20 +325,21 @@ impl<'a> Writer<'a> {
                 .map_while(|cell| Some((cell, program.op(cell).filter(|op| op.kind == kind::GENERAL)?)))
                 .collect();
             self.left = self.left.checked_sub(all.len())?;
-            let due = |op: Op| self.plus(&part.word(op.clock), op.first);
-            let take = |&(cell, op): &(Cell, Op)| {
-                format!("if ({} <= now) {{ {} continue; }}\n", due(op), self.fire(part, cell, op))
+            let dues: Vec<_> = all.iter().map(|(_, op)| self.plus(&part.word(op.clock), op.first)).collect();
+            let take = |(&(cell, op), due): (&(Cell, Op), &String)| {
+                Some(format!("if ({due} <= now) {{\n{}continue;\n}}\n", self.fire(part, cell, op)?))
             };
-            let next = self.least(all.iter().map(|&(_, op)| due(op)));
-            timeouts.extend((!all.is_empty()).then(|| {
-                (row.into(), format!("{}return {next};\n", all.iter().map(take).collect::<String>()))
-            }));
+            let taken: String = all.iter().zip(&dues).map(take).collect::<Option<_>>()?;
+            timeouts.extend(
+                (!all.is_empty())
+                    .then(|| (row.into(), format!("{taken}return {};\n", self.least(dues.into_iter())))),
+            );
             flags.push((
                 row.into(),
                 format!("return {};\n", self.syntax.number(program.cell_at(row as usize)?.target.into())),
             ));
         }
-        let line = |writer: &Self, _, op: Op| {
+        let line = |writer: &mut Self, _, op: Op| {
             let terms: Vec<_> = if op.kind == kind::SIMPLE {
                 vec![(op.other.into(), op.last)]
             } else {

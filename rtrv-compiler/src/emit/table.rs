@@ -7,15 +7,17 @@ use rtrv_core::internal::format::{Cell, Route, flag, monitor, root};
 use super::code::{Action, Code};
 use super::heap::Heap;
 use super::notes::Notes;
-use crate::analysis::graph::Label;
+use super::values::{self, Findings, Nodes};
+use crate::analysis::graph::{Graph, Label, Transition};
 use crate::analysis::idle::Idle;
 use crate::analysis::reasons::Explainer;
+use crate::analysis::tree::Tree;
 use crate::analysis::wording::Wording;
 use crate::analysis::{Part, Row, anchors};
 use crate::budget::{Budget, Limit, Limited};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Sources;
-use crate::model::{Model, Spec};
+use crate::model::{Model, START, Spec};
 
 /// A cache line.
 const HOT_ALIGNMENT: usize = 64;
@@ -33,28 +35,35 @@ pub(crate) fn write<'a>(
         let (words, budget) = (Wording { sources, events: &spec.events, model }, &budget(model));
         budget.phase.set("writing the table");
         let notes = Notes { heap: &mut heap, words, lines: HashMap::new() };
-        monitors.push(Writer::new(notes, parts, budget).write().map_err(|limit| {
+        let mut writer = Writer::new(notes, parts, budget);
+        let mut fields = writer.write().map_err(|limit| {
             let rows: usize = parts.iter().map(|part| part.rows.len()).sum();
             words
                 .limit(limit, budget)
                 .note(format!("it has {rows} live combinations of states and variable values"))
-        })?);
+        })?;
+        if !model.values.words.is_empty() {
+            fields.push((
+                monitor::VALUES,
+                writer.nodes.write(&mut writer.notes, findings(parts, writer.timeouts))?,
+            ));
+        }
+        monitors.push(heap.record(&fields));
     }
     let (mut starts, mut listeners) = (vec![0], Vec::new());
     for event in 0..spec.events.len() {
-        let sees = |model: &Model| {
-            model.processes.iter().any(|process| process.alphabet.binary_search(&event).is_ok())
-        };
-        listeners.extend((0..).zip(&spec.monitors).filter(|(_, model)| sees(model)).map(|(index, _)| index));
+        listeners
+            .extend((0..).zip(&spec.monitors).filter(|(_, model)| model.sees(event)).map(|(index, _)| index));
         starts.push(listeners.len() as u32);
     }
-    let fields = [
+    let mut fields = vec![
         (root::LISTENER_STARTS, heap.list(&starts)),
         (root::LISTENERS, heap.list(&listeners)),
         (root::EVENTS, heap.texts(spec.events.iter().map(|event| &event.name))),
         (root::MONITORS, heap.list(&monitors)),
         (root::FINGERPRINT, fingerprint),
     ];
+    fields.extend((!spec.fields.is_empty()).then(|| (root::FIELDS, values::fields(&mut heap, spec))));
     let root = heap.record(&fields);
     Ok(heap.finish(root))
 }
@@ -67,6 +76,7 @@ struct Writer<'a, 'b> {
     timeouts: usize,
     stride: usize,
     code: Code,
+    nodes: Nodes,
     cells: Vec<Cell>,
     states: Vec<u32>,
 }
@@ -79,10 +89,23 @@ impl<'a, 'b> Writer<'a, 'b> {
     fn new(notes: Notes<'a>, parts: &'a [Part], budget: &'a Budget<'b>) -> Self {
         let timeouts = most(parts.iter().flat_map(|part| &part.rows).map(|row| row.timeouts.len()));
         let stride = 1 + timeouts + most(parts.iter().map(|part| part.graph.classes.len()));
-        Self { notes, parts, budget, timeouts, stride, code: Code::default(), cells: vec![], states: vec![] }
+        let (mut code, values) = (Code::default(), &notes.words.model.values);
+        code.has_dead_ends = !values.shifts.is_empty();
+        Self {
+            nodes: Nodes::new(&values.faults),
+            notes,
+            parts,
+            budget,
+            timeouts,
+            stride,
+            code,
+            cells: vec![],
+            states: vec![],
+        }
     }
 
-    fn write(mut self) -> Limited<u32> {
+    /// The fields of its record.
+    fn write(&mut self) -> Limited<Vec<(usize, u32)>> {
         let (parts, words) = (self.parts, self.notes.words);
         let (mut starts, mut routes) = (Vec::new(), vec![Route { column: 0, part: 0 }; words.events.len()]);
         for (index, part) in parts.iter().enumerate() {
@@ -90,12 +113,12 @@ impl<'a, 'b> Writer<'a, 'b> {
             self.write_part(part)?;
             for (class, events) in part.graph.classes.iter().enumerate() {
                 let route = Route { column: (1 + self.timeouts + class) as u16, part: index as u16 };
-                events.iter().for_each(|&event| routes[event] = route);
+                events.iter().filter(|&&event| event != START).for_each(|&event| routes[event] = route);
             }
         }
         let line = self.notes.line(words.model.span);
-        let heap = self.notes.heap;
-        let clock_names: Vec<_> = parts.iter().map(|part| heap.texts(&part.graph.clocks)).collect();
+        let heap = &mut *self.notes.heap;
+        let clock_names: Vec<_> = parts.iter().map(|part| heap.texts(&clock_names(&part.graph))).collect();
         let rows = || parts.iter().flat_map(|part| &part.rows);
         let nodes = || rows().flat_map(|row| &row.boundaries).map(|boundaries| boundaries.len() + 1);
         let ops: Vec<_> = self.code.ops.iter().flat_map(|op| op.encode()).flatten().collect();
@@ -131,7 +154,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             fields.push((monitor::ANCHORS, heap.list(&anchors)));
         }
         self.budget.check(Limit::TableBytes, heap.len())?;
-        Ok(heap.record(&fields))
+        Ok(fields)
     }
 
     fn write_part(&mut self, part: &Part) -> Limited<()> {
@@ -139,38 +162,44 @@ impl<'a, 'b> Writer<'a, 'b> {
         self.budget.check(Limit::TableBytes, 8 * (base + part.rows.len() * self.stride))?;
         let index_of: HashMap<_, _> =
             part.rows.iter().enumerate().map(|(index, row)| (row.location, index)).collect();
-        let stride = self.stride;
+        let (stride, model) = (self.stride, self.notes.words.model);
         let first_cell = |location: usize| (base + index_of[&location] * stride) as u32;
         let mut explainer = Explainer::new(self.notes.words, part);
         let mut idle = Idle::new(graph, &part.forward.active);
         for row in &part.rows {
             let start = self.cells.len();
-            self.cells.push(Cell { target: flags(self.notes.words.model, part, row.location), op: 0 });
+            self.cells.push(Cell { target: flags(model, part, row.location), op: 0 });
             for step in row.timeouts.iter().map(|&index| &graph.transitions[index]) {
                 let Label::Timeout { clock, after } = step.label else { continue };
-                let action =
-                    Action::general(first_cell(step.target), step.resets, self.notes.warnings(graph, step));
+                let action = Action::general(first_cell(step.target), step.resets, self.extras(graph, step));
                 self.cells.push(self.code.guarded(action, clock, after, None));
             }
             self.pad(start + 1 + self.timeouts);
+            let action = |step: &Transition, extras: u64| {
+                let target = first_cell(step.target);
+                let simple = match &part.rows[index_of[&step.target]] {
+                    Row { lines, timeouts, .. }
+                        if lines.len() == 1
+                            && timeouts.is_empty()
+                            && extras == 0
+                            && graph.shifts.is_empty() =>
+                    {
+                        Action::simple(target, step.resets, &lines[0].terms)
+                    }
+                    _ => None,
+                };
+                simple.unwrap_or(Action::general(target, step.resets, extras))
+            };
             for tree in &row.events {
-                self.cells.push(self.code.event(tree, &mut |index| {
-                    let step = &graph.transitions[index];
-                    let (target, warnings) = (first_cell(step.target), self.notes.warnings(graph, step));
-                    let simple = match &part.rows[index_of[&step.target]] {
-                        Row { lines, timeouts, .. }
-                            if lines.len() == 1 && timeouts.is_empty() && warnings == 0 =>
-                        {
-                            Action::simple(target, step.resets, &lines[0].terms)
-                        }
-                        _ => None,
-                    };
-                    simple.unwrap_or(Action::general(target, step.resets, warnings))
-                }));
+                let cell = self.event(graph, tree, &mut 0, &action);
+                self.cells.push(cell);
             }
             self.pad(start + self.stride);
-            let idle_from = self.notes.words.model.capacity.and_then(|_| idle.from(row.location));
-            self.states.push(self.notes.state(graph, row.location, self.timeouts, &mut explainer, idle_from));
+            let idle_from = model
+                .capacity
+                .filter(|_| model.values.words.is_empty())
+                .and_then(|_| idle.from(row.location));
+            self.states.push(self.notes.state(graph, row, self.timeouts, &mut explainer, idle_from));
             self.budget.charge(500 * self.stride)?;
             self.budget.check(Limit::TableBytes, self.notes.heap.len() + 8 * self.code.pool.len())?;
         }
@@ -182,11 +211,100 @@ impl<'a, 'b> Writer<'a, 'b> {
         Ok(())
     }
 
+    /// The warnings and the code of a transition, as an op holds them.
+    fn extras(&mut self, graph: &Graph, step: &Transition) -> u64 {
+        let words = self.notes.words;
+        let code = graph.edges_of(step).map(|(local, edge, effect)| {
+            (&effect.action, words.own_span(local, local.state(words.model).edges[edge].span))
+        });
+        u64::from(self.nodes.add_blaming(&self.notes, code)) << 32
+            | u64::from(self.notes.warnings(graph, step))
+    }
+
+    /// The cell of an event's tree. `cases` counts those to its left, and `action` gives a transition's from its extras.
+    fn event(
+        &mut self,
+        graph: &Graph,
+        tree: &Tree,
+        cases: &mut u32,
+        action: &dyn Fn(&Transition, u64) -> Action,
+    ) -> Cell {
+        let Tree::Test(test, both) = tree else {
+            *cases += 1;
+            let mut code = std::mem::take(&mut self.code);
+            let cell = code.event(tree, &mut |index| {
+                action(&graph.transitions[index], self.extras(graph, &graph.transitions[index]))
+            });
+            self.code = code;
+            return cell;
+        };
+        let branches = both.each_ref().map(|branch| (self.event(graph, branch, cases, action), *cases));
+        let (code, span) = &graph.tests.all[*test];
+        let code = self.nodes.add_blaming(&self.notes, [(code, *span)].into_iter());
+        self.code.test(code, branches)
+    }
+
     fn pad(&mut self, length: usize) {
         if self.cells.len() < length {
             self.cells.resize(length, self.code.reject());
         }
     }
+}
+
+/// A clock's copy for a run-time bound has no name.
+fn clock_names(graph: &Graph) -> Vec<String> {
+    let mut names = graph.clocks.clone();
+    graph.shifts.iter().for_each(|&(clock, _)| names[clock - 1].clear());
+    names
+}
+
+fn start_class(graph: &Graph) -> Option<usize> {
+    graph.classes.iter().position(|events| events[..] == [START])
+}
+
+/// Whether a new start would lead to `location`, with the values that it is reached with.
+fn is_start(model: &Model, part: &Part, location: usize) -> bool {
+    if start_class(&part.graph).is_none() {
+        return location == 0;
+    }
+    let mut targets = part.graph.outgoing(0).map(|(_, step)| step.target).peekable();
+    // The state of a formula is no function of the present values, so it must be the only one.
+    match model.values.formula {
+        Some(_) => {
+            !model.values.reads_start && targets.peek().is_some() && targets.all(|target| target == location)
+        }
+        None => targets.any(|target| target == location),
+    }
+}
+
+/// The most nodes that the tests of `tree` run.
+fn test_size(graph: &Graph, tree: &Tree) -> usize {
+    let Tree::Test(test, both) = tree else { return 0 };
+    1 + graph.tests.all[*test].0.size() + most(both.iter().map(|branch| test_size(graph, branch)))
+}
+
+fn findings(parts: &[Part], timeouts: usize) -> Findings {
+    let mut findings = Findings { boots: vec![], is_opaque: false, operations: 0 };
+    for Part { graph, rows, chain, .. } in parts {
+        findings.boots.push(start_class(graph).map_or(0, |class| 1 + timeouts + class) as u32);
+        let taken = || rows.iter().flat_map(|row| &row.enabled).map(|&(index, _)| &graph.transitions[index]);
+        let actions = |step| {
+            graph.edges_of(step).map(|(.., effect)| &effect.action).filter(|code| code.value().is_none())
+        };
+        let is_opaque = |step| actions(step).any(|code| graph.tests.interval(code).may_fault);
+        findings.is_opaque |=
+            taken().any(|step| step.is_timeout() && (!step.shifts.is_empty() || is_opaque(step)));
+        let size = |is_timeout: bool| {
+            most(
+                taken()
+                    .filter(|step| step.is_timeout() == is_timeout)
+                    .map(|step| actions(step).map(|code| 2 + code.size()).sum()),
+            )
+        };
+        let tests = most(rows.iter().flat_map(|row| &row.events).map(|tree| test_size(graph, tree)));
+        findings.operations += tests + size(false) + 2 * *chain as usize * size(true);
+    }
+    findings
 }
 
 fn flags(model: &Model, part: &Part, location: usize) -> u32 {
@@ -195,8 +313,9 @@ fn flags(model: &Model, part: &Part, location: usize) -> u32 {
     let is_done = is_final
         && model.has_final_state()
         && states.all(|state| state.edges.is_empty() && state.invariant.is_none());
-    let is_home = location == 0 && part.forward.active[0] == 0;
-    (u32::from(is_final) * flag::FINAL)
+    let is_home = is_start(model, part, location) && part.forward.active[location] == 0;
+    let is_pending = part.graph.locals_of(location).any(|local| local.state(model).is_pending);
+    (u32::from(is_final && !is_pending) * flag::FINAL)
         | (u32::from(is_home) * flag::HOME)
         | (u32::from(is_done) * flag::DONE)
 }

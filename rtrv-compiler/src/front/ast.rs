@@ -9,6 +9,8 @@ use crate::model::expr::{BinaryOp, Comparison, UnaryOp};
 pub(super) struct Program {
     pub constants: Vec<Constant>,
     pub events: Vec<Name>,
+    /// Each with its event's position.
+    pub fields: Vec<(usize, Variable)>,
     pub automata: Vec<Automaton>,
     pub monitors: Vec<Monitor>,
     /// The built-in patterns, if any file says `use std;`.
@@ -21,7 +23,7 @@ pub(super) enum Item {
     UseStd,
     UseFile(Name),
     Constant(Constant),
-    Events(Vec<Name>),
+    Events(Vec<(Name, Vec<Variable>)>),
     Automaton(Automaton),
     Monitor(Monitor),
 }
@@ -52,6 +54,9 @@ pub(super) enum ParameterKind {
     Event,
     Time,
     Int,
+    Float,
+    Bool,
+    Instant,
 }
 
 pub(super) struct Monitor {
@@ -62,7 +67,10 @@ pub(super) struct Monitor {
 
 pub(super) enum Definition {
     Body(Body),
-    Product(Vec<Call>),
+    /// Each instance with the condition after its `while`.
+    Product(Vec<(Call, Option<Expr>)>),
+    /// What follows `always`, and what follows `holds`.
+    Formula(Expr, Option<Expr>),
 }
 
 /// An instance of an automaton, or a call of a function.
@@ -85,11 +93,30 @@ pub(super) struct Body {
     pub size: usize,
 }
 
+/// A variable or a field.
 pub(super) struct Variable {
     pub name: Name,
-    pub min: Expr,
-    pub max: Expr,
-    pub initial: Expr,
+    pub of: Declared,
+    pub initial: Option<Expr>,
+}
+
+pub(super) enum Declared {
+    Type(Name),
+    Range(Expr, Expr),
+}
+
+/// A temporal operator with its one or two operands.
+pub(super) struct Temporal {
+    pub name: Name,
+    pub window: Option<Window>,
+    pub operands: Vec<Expr>,
+}
+
+/// Each end with whether it is open.
+pub(super) struct Window {
+    pub from: (Expr, bool),
+    pub until: Option<(Expr, bool)>,
+    pub span: Span,
 }
 
 pub(super) struct State {
@@ -127,12 +154,16 @@ pub(super) struct Expr {
 pub(super) enum ExprKind {
     Integer(i64),
     Duration(i64),
+    Float(f64),
+    /// That of a field may follow its event's and a dot.
     Name(String),
     Call(Box<Call>),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
     /// Two or more operands of `&&`, `||` or `|`, kept flat because generated specs have thousands.
     Chain(BinaryOp, Vec<Expr>),
+    Implies(Box<Expr>, Box<Expr>),
+    Temporal(Box<Temporal>),
     /// Its error is already reported.
     Invalid,
 }
@@ -140,10 +171,11 @@ pub(super) enum ExprKind {
 impl ExprKind {
     pub(super) fn operands(&self) -> Vec<&Expr> {
         match self {
-            Self::Integer(_) | Self::Duration(_) | Self::Name(_) | Self::Invalid => vec![],
+            Self::Integer(_) | Self::Duration(_) | Self::Float(_) | Self::Name(_) | Self::Invalid => vec![],
             Self::Call(call) => call.arguments.iter().collect(),
             Self::Unary(_, operand) => vec![operand],
-            Self::Binary(_, left, right) => vec![left, right],
+            Self::Binary(_, left, right) | Self::Implies(left, right) => vec![left, right],
+            Self::Temporal(temporal) => temporal.operands.iter().collect(),
             Self::Chain(_, operands) => operands.iter().collect(),
         }
     }

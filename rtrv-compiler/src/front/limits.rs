@@ -36,6 +36,24 @@ pub(super) const MAX_CLOCKS: usize = 256;
 pub(super) const MAX_INSTANCES: usize = format::MAX_PARTS;
 /// The keys that one monitor holds at a time.
 pub(super) const MAX_CAPACITY: usize = format::MAX_CAPACITY as usize;
+/// The fields of one event.
+pub(super) const MAX_FIELDS: usize = format::MAX_FIELDS;
+/// The words of one monitor's run-time values.
+pub(super) const MAX_VALUES: usize = format::MAX_VALUES;
+/// The samples in one window.
+pub(super) const MAX_WINDOW: usize = format::MAX_WINDOW;
+/// The samples in all the windows of one monitor, for all its keys.
+pub(super) const MAX_SAMPLES: usize = format::MAX_SAMPLES;
+/// The operations in one argument or constant that reads fields, which each use copies.
+pub(super) const MAX_ARGUMENT_SIZE: usize = 64;
+/// The conditions on values that silence in one state depends on.
+pub(super) const MAX_HELD: usize = 10;
+/// The temporal operators and the parts to be met in one formula.
+pub(super) const MAX_FORMULA_PARTS: usize = 256;
+/// The edges that one formula becomes.
+pub(super) const MAX_FORMULA_EDGES: usize = 200_000;
+/// The separate stretches that a past window gets room for without `holds`.
+pub(super) const MAX_STRETCHES: usize = 8;
 /// The errors shown in one run, and likewise the warnings.
 pub(super) const MAX_DIAGNOSTICS: usize = 20;
 

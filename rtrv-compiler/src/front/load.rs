@@ -67,7 +67,13 @@ impl Loader<'_> {
                 Item::UseStd => {}
                 Item::UseFile(name) => self.follow(path, &name),
                 Item::Constant(constant) => self.program.constants.push(constant),
-                Item::Events(names) => self.program.events.extend(names),
+                Item::Events(events) => {
+                    for (name, fields) in events {
+                        let event = self.program.events.len();
+                        self.program.fields.extend(fields.into_iter().map(|field| (event, field)));
+                        self.program.events.push(name);
+                    }
+                }
                 Item::Automaton(automaton) => self.program.automata.push(automaton),
                 Item::Monitor(monitor) => self.program.monitors.push(monitor),
             }

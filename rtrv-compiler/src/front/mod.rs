@@ -20,7 +20,7 @@ use crate::diagnostics::source::Sources;
 use crate::model::Spec;
 use report::Report;
 
-pub(crate) use {decode::decode, decode::tidy, limits::MAX_FILE_BYTES, load::STD_NAME};
+pub(crate) use {decode::decode, decode::tidy, limits::MAX_FILE_BYTES, load::STD_NAME, lower::add_fields};
 
 /// Turns the spec `text`, shown as the path `name`, into a model. There is none if there is any error.
 ///
@@ -30,12 +30,13 @@ pub(crate) fn lower(
     name: &str,
     text: &str,
     overrides: &[(String, String)],
+    is_for_search: bool,
     read: &mut dyn FnMut(&Path) -> io::Result<Vec<u8>>,
 ) -> (Option<Spec>, Vec<Diagnostic>) {
     let mut report = Report::default();
     let spec = load::load(sources, name, text, read, &mut report).and_then(|program| {
         let overrides = overrides::resolve(sources, &program, overrides, &mut report)?;
-        Some(lower::lower(sources, &program, &overrides, &mut report))
+        Some(lower::lower(sources, &program, &overrides, is_for_search, &mut report))
     });
     (spec.filter(|_| report.errors() == 0), report.finish())
 }

@@ -44,10 +44,16 @@ pub(super) fn resolve(
 fn targets(program: &Program) -> Vec<Target<'_>> {
     let monitors = program.monitors.iter().filter_map(|monitor| match &monitor.definition {
         Definition::Body(body) => Some((&monitor.name, body)),
-        Definition::Product(_) => None,
+        _ => None,
     });
     let automata = program.automata.iter().map(|automaton| (&automaton.name, &automaton.body));
     let bodies = monitors.chain(automata).map(|(owner, body)| (format!("{}.", owner.text), &body.constants));
+    // The first declaration of a field stands for all that have its name.
+    let fields = program.fields.iter().map(|(_, field)| Target {
+        path: field.name.text.clone(),
+        name: &field.name.text,
+        span: field.name.span,
+    });
     std::iter::once((String::new(), &program.constants))
         .chain(bodies)
         .flat_map(|(prefix, constants)| {
@@ -57,6 +63,7 @@ fn targets(program: &Program) -> Vec<Target<'_>> {
                 span: constant.name.span,
             })
         })
+        .chain(fields)
         .collect()
 }
 

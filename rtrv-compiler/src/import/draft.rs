@@ -3,6 +3,7 @@
 use super::lower::{Lowered, error};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
+use crate::model::values::Field;
 use crate::model::{Link, Model, Named, Party, alphabet};
 
 /// What edges carry, such as `go!`.
@@ -20,13 +21,23 @@ pub(super) struct Draft {
     pub overflow_is_fault: bool,
     /// Whether a label that could mean two edges is an error. Otherwise each edge gets an event of its own.
     pub has_fixed_events: bool,
+    /// Those that every event has. A model with any is one process, whose labels are its events.
+    pub fields: Vec<Field>,
 }
 
 impl Default for Draft {
     fn default() -> Self {
         let (model, labels, links, warnings) =
             (Model::new(String::new(), Span::default()), vec![], vec![], vec![]);
-        Self { model, labels, links, warnings, overflow_is_fault: false, has_fixed_events: false }
+        Self {
+            model,
+            labels,
+            links,
+            warnings,
+            overflow_is_fault: false,
+            has_fixed_events: false,
+            fields: vec![],
+        }
     }
 }
 

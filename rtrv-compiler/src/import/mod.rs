@@ -23,6 +23,7 @@ use rtrv_core::internal::format::MAX_CAPACITY;
 
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Sources;
+use crate::model::values::Field;
 use crate::model::{Network, Spec, names};
 use bindings::{Bindings, NOMINAL_UNIT, Need, NeedKind};
 
@@ -161,7 +162,7 @@ pub(crate) fn read(
     let (read, _) = crate::semantics::evaluate::metered(|| match format {
         Format::Uppaal => uppaal::read(file, text, stem, (settings, purpose), &bindings),
         Format::Tchecker => Ok((vec![], Some(tchecker::read(file, text, &bindings)?))),
-        Format::Kernel => Ok((vec![], Some(kernel::read(file, text, stem, settings, &bindings)?))),
+        Format::Kernel => Ok((vec![], Some(kernel::read(file, text, stem, (settings, purpose), &bindings)?))),
     });
     let (templates, draft) = read?;
     let (mut spec, mut warnings) = (None, vec![]);
@@ -174,10 +175,19 @@ pub(crate) fn read(
             bindings.need_unit(span);
         }
         draft.model.capacity = settings.keys;
-        draft.model.network =
-            Some(Network { links: draft.links, overflow_is_fault: draft.overflow_is_fault });
+        let count = draft.labels.len();
+        if draft.fields.is_empty() {
+            draft.model.network =
+                Some(Network { links: draft.links, overflow_is_fault: draft.overflow_is_fault });
+        } else {
+            draft.model.is_flattened = true;
+            crate::front::add_fields(sources, &draft.fields, count, &mut draft.model)?;
+        }
+        let fields = (0..count)
+            .flat_map(|event| draft.fields.iter().map(move |field| Field { event, ..field.clone() }))
+            .collect();
         let events = draft.labels.into_iter().map(|label| label.written).collect();
-        (spec, warnings) = (Some(Spec { events, monitors: vec![draft.model] }), draft.warnings);
+        (spec, warnings) = (Some(Spec { events, monitors: vec![draft.model], fields }), draft.warnings);
     }
     Ok(Import { format, spec, warnings, templates, needs: bindings.finish()? })
 }

@@ -91,7 +91,7 @@ impl<'m> Rivals<'m> {
 
     /// A guard with a fault enables nothing.
     fn holds(&mut self, conditions: &[&Condition]) -> bool {
-        let scope = Scope { variables: &self.values, clocks: &self.clocks };
+        let scope = Scope { variables: &self.values, clocks: &self.clocks, oracle: None };
         let formulas = conditions.iter().map(|condition| scope.condition(Some(condition))).collect();
         let Ok(formulas) = formulas else { return false };
         let formula = ClockCondition::All(formulas);

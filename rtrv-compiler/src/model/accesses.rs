@@ -19,7 +19,8 @@ impl Expr {
     /// The cells that it uses itself, each with whether it is written, and its other operands.
     fn parts(&self) -> (Vec<(&Cell, bool)>, Vec<&Self>) {
         match &self.kind {
-            ExprKind::Constant(_) | ExprKind::Variable(_) => (vec![], vec![]),
+            ExprKind::Constant(_) | ExprKind::Variable(_) | ExprKind::Stored(_) => (vec![], vec![]),
+            ExprKind::Operation(_, operands) => (vec![], operands.iter().collect()),
             ExprKind::Unary(_, operand) => (vec![], vec![operand]),
             ExprKind::Binary(_, left, right) => (vec![], vec![left, right]),
             ExprKind::Code(code) => match &**code {
@@ -73,6 +74,24 @@ impl Expr {
 }
 
 impl Condition {
+    /// Calls `change` for each test of data or of a clock in it.
+    pub(crate) fn change_tests(&mut self, change: &mut impl FnMut(&mut Self)) {
+        match self {
+            Self::Data(_) | Self::Clock { .. } => change(self),
+            Self::Not(inner) => inner.change_tests(change),
+            Self::All(operands) | Self::Any(operands) => {
+                operands.iter_mut().for_each(|operand| operand.change_tests(change))
+            }
+        }
+    }
+
+    /// The run-time values that it reads.
+    pub(crate) fn stored(&self) -> Vec<usize> {
+        let mut words = Vec::new();
+        self.tests(&mut |_, expr| words.extend(expr.stored()));
+        words
+    }
+
     /// Calls `visit` for each test of data or of a clock in it.
     pub(crate) fn tests(&self, visit: &mut impl FnMut(&Self, &Expr)) {
         match self {

@@ -26,8 +26,59 @@ pub(crate) enum ExprKind {
     Variable(usize),
     Unary(UnaryOp, Box<Expr>),
     Binary(BinaryOp, Box<Expr>, Box<Expr>),
+    /// One of the words in [`Values`](crate::model::values::Values), which only a run knows.
+    Stored(usize),
+    /// An operation of a table's code that has no operator here, such as one on floats. Those are their bits.
+    Operation(u8, Vec<Expr>),
     /// Only in imported models.
     Code(Box<Code>),
+}
+
+impl Expr {
+    pub(crate) fn constant(value: i64, span: Span) -> Self {
+        Self { kind: ExprKind::Constant(value), span }
+    }
+
+    pub(crate) fn operation(op: u8, operands: Vec<Self>, span: Span) -> Self {
+        Self { kind: ExprKind::Operation(op, operands), span }
+    }
+
+    /// `self OP right`.
+    pub(crate) fn with(self, op: BinaryOp, right: Self) -> Self {
+        Self { span: self.span, kind: ExprKind::Binary(op, Box::new(self), Box::new(right)) }
+    }
+
+    pub(crate) fn negated(self) -> Self {
+        Self { span: self.span, kind: ExprKind::Unary(UnaryOp::Not, Box::new(self)) }
+    }
+
+    /// The run-time values that it reads.
+    pub(crate) fn stored(&self) -> Vec<usize> {
+        let mut words = Vec::new();
+        self.walk(&mut |expr| {
+            words.extend(if let ExprKind::Stored(word) = expr.kind { Some(word) } else { None })
+        });
+        words
+    }
+
+    pub(crate) fn reads_values(&self) -> bool {
+        !self.stored().is_empty()
+    }
+
+    /// Puts `value` in the place of each `leaf`.
+    pub(crate) fn substitute(&mut self, leaf: &ExprKind, value: &Self) {
+        match &mut self.kind {
+            kind if kind == leaf => *kind = value.kind.clone(),
+            ExprKind::Unary(_, operand) => operand.substitute(leaf, value),
+            ExprKind::Binary(_, left, right) => {
+                [left, right].into_iter().for_each(|side| side.substitute(leaf, value))
+            }
+            ExprKind::Operation(_, operands) => {
+                operands.iter_mut().for_each(|operand| operand.substitute(leaf, value))
+            }
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

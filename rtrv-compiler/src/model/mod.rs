@@ -3,16 +3,24 @@
 //! Names are resolved, parameters and constants substituted, and types checked.
 
 pub(crate) mod accesses;
+pub(crate) mod computation;
 pub(crate) mod expr;
+pub(crate) mod interval;
+pub(crate) mod values;
 
 use crate::diagnostics::source::Span;
 use crate::model::expr::{Comparison, Expr};
+use crate::model::values::{Field, Store, Values};
+
+/// The event that begins a process whose start depends on values. No trace has it.
+pub(crate) const START: usize = usize::MAX;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Spec {
     /// In the order of declaration. An event's index is its number in the table.
     pub events: Vec<Named>,
     pub monitors: Vec<Model>,
+    pub fields: Vec<Field>,
 }
 
 #[derive(Clone, Debug)]
@@ -31,7 +39,7 @@ pub(crate) struct Model {
     pub capacity: Option<u32>,
     /// Names are unique: `x` in a monitor of one process, and `process.x` in a product.
     pub clocks: Vec<Named>,
-    /// Named like the clocks.
+    /// Named like the clocks. One that the compiler has added has no name.
     pub variables: Vec<Variable>,
     pub processes: Vec<Process>,
     /// Only in an imported model, whose processes also share clocks and variables.
@@ -40,6 +48,7 @@ pub(crate) struct Model {
     pub recurs: bool,
     /// Whether it is an imported network written out as one process, which its author has never seen.
     pub is_flattened: bool,
+    pub values: Values,
 }
 
 /// How imported processes move together. An event is then a label on edges, such as `go!`, and traces name links.
@@ -102,7 +111,24 @@ impl Model {
     pub(crate) fn new(name: String, span: Span) -> Self {
         let (clocks, variables, processes) = (vec![], vec![], vec![]);
         let (capacity, network, recurs, is_flattened) = (None, None, false, false);
-        Self { name, span, capacity, clocks, variables, processes, network, recurs, is_flattened }
+        Self {
+            name,
+            span,
+            capacity,
+            clocks,
+            variables,
+            processes,
+            network,
+            recurs,
+            is_flattened,
+            values: Values::default(),
+        }
+    }
+
+    /// Whether an edge names the event, or the event sets a value that the monitor reads.
+    pub(crate) fn sees(&self, event: usize) -> bool {
+        self.values.events.contains_key(&event)
+            || self.processes.iter().any(|process| process.alphabet.binary_search(&event).is_ok())
     }
 
     pub(crate) fn has_final_state(&self) -> bool {
@@ -172,6 +198,8 @@ pub(crate) struct State {
     /// The span of the name.
     pub span: Span,
     pub is_final: bool,
+    /// A run that ends here is pending, though no final state has to be reached.
+    pub is_pending: bool,
     pub pace: Pace,
     /// Names for a search to look for.
     pub labels: Vec<String>,
@@ -183,7 +211,16 @@ pub(crate) struct State {
 
 impl State {
     pub(crate) fn new(name: String, span: Span) -> Self {
-        Self { name, span, is_final: false, pace: Pace::Free, labels: vec![], invariant: None, edges: vec![] }
+        Self {
+            name,
+            span,
+            is_final: false,
+            is_pending: false,
+            pace: Pace::Free,
+            labels: vec![],
+            invariant: None,
+            edges: vec![],
+        }
     }
 }
 
@@ -209,6 +246,8 @@ pub(crate) struct Edge {
     pub resets: Vec<usize>,
     /// Variables and their new values, run in order.
     pub updates: Vec<(usize, Expr)>,
+    /// What it does to run-time values, in order.
+    pub stores: Vec<Store>,
     pub remark: Option<Remark>,
     /// Only in a network: what it does to variables and clocks.
     pub program: Option<Expr>,
@@ -220,7 +259,25 @@ impl Edge {
     /// An edge on one event that does nothing but move.
     pub(crate) fn new(span: Span, event: usize, target: usize) -> Self {
         let (trigger, resets, updates) = (Trigger::Events(vec![event]), vec![], vec![]);
-        Self { span, trigger, guard: None, target, resets, updates, remark: None, program: None, tag: None }
+        Self {
+            span,
+            trigger,
+            guard: None,
+            target,
+            resets,
+            updates,
+            stores: vec![],
+            remark: None,
+            program: None,
+            tag: None,
+        }
+    }
+
+    /// The run-time values that its guard and its assignments read.
+    pub(crate) fn stored(&self) -> Vec<usize> {
+        let assigned =
+            self.updates.iter().map(|(_, value)| value).chain(self.stores.iter().map(|store| &store.value));
+        self.guard.iter().flat_map(Condition::stored).chain(assigned.flat_map(Expr::stored)).collect()
     }
 
     /// A timeout has none.

@@ -5,7 +5,7 @@ use super::diagram::{self, Arrow, Diagram, Group, Node, Shape};
 use super::text::{AMBER, GREY, INK, PURPLE, RED, Text};
 use crate::analysis::wording::{Wording, duration};
 use crate::diagnostics::source::Span;
-use crate::model::expr::{Expr, ExprKind};
+use crate::model::expr::{Expr, ExprKind, UnaryOp};
 use crate::model::{Condition, Edge, Pace, Process, Remark, State, Trigger};
 
 pub(super) fn diagram(words: Wording<'_>) -> Result<Diagram, Refusal> {
@@ -112,7 +112,12 @@ impl Writer<'_> {
         if !edge.resets.is_empty() {
             label.add(GREY, &format!("reset {}", self.clocks(&edge.resets)));
         }
-        for (variable, value) in &edge.updates {
+        for store in edge.stores.iter().filter(|store| store.word.is_some()) {
+            label.add(GREY, &format!("store {}", self.value(&store.value, |value| value.to_string())));
+        }
+        for (variable, value) in
+            edge.updates.iter().filter(|(index, _)| !self.words.model.variables[*index].name.is_empty())
+        {
             let name = own_name(&self.words.model.variables[*variable].name);
             label.add(GREY, &format!("set {name} = {}", self.value(value, |value| value.to_string())));
         }
@@ -133,7 +138,8 @@ impl Writer<'_> {
             }
             Trigger::Timeout { clock, bound } => {
                 // The model has added a nanosecond to the bound of `at x > d`.
-                let is_strict = self.source(edge.span).matches(['>', '=']).next() == Some(">");
+                let is_strict = self.words.model.values.formula.is_none()
+                    && self.source(edge.span).matches(['>', '=']).next() == Some(">");
                 let bound = self.value(bound, |value| duration(value - i64::from(is_strict)));
                 format!("at {} {} {bound}", self.clocks(&[*clock]), if is_strict { ">" } else { "==" })
             }
@@ -162,6 +168,9 @@ impl Writer<'_> {
     fn value(&self, expr: &Expr, constant: impl Fn(i64) -> String) -> String {
         match expr.kind {
             ExprKind::Constant(value) => constant(value),
+            ExprKind::Unary(UnaryOp::Not, ref operand) if operand.span == expr.span => {
+                format!("!({})", self.source(expr.span))
+            }
             _ => self.source(expr.span),
         }
     }

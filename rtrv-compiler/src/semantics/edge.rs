@@ -1,27 +1,69 @@
 //! What an edge does, and when a timeout is due.
 
+use std::collections::HashMap;
+
+use rtrv_core::internal::code::MAX_SIZE;
+
+use super::cases::Oracle;
 use super::evaluate::{ClockUpdate, Evaluator, Stop};
 use super::guard::Scope;
 use crate::diagnostics::Diagnostic;
+use crate::model::computation::Computation;
+use crate::model::expr::Expr;
 use crate::model::{Edge, Model, Trigger};
 use crate::zone::{Bound, Constraint};
 
 /// Makes the edge's resets, then its assignments in their order, and then runs its program.
 pub(crate) fn take(model: &Model, edge: &Edge, evaluator: &mut Evaluator<'_>) -> Result<(), Stop> {
+    take_with_values(model, edge, evaluator, None).map(drop)
+}
+
+/// The same for a model with run-time values. Returns the statements that are left for a run.
+pub(crate) fn take_with_values(
+    model: &Model,
+    edge: &Edge,
+    evaluator: &mut Evaluator<'_>,
+    oracle: Option<&Oracle<'_>>,
+) -> Result<Vec<Computation>, Stop> {
     evaluator.clocks.extend(edge.resets.iter().map(|clock| ClockUpdate {
         clock: clock + 1,
         from: 0,
         nanos: 0,
     }));
-    for (index, expr) in &edge.updates {
-        let (value, variable) = (evaluator.value(expr)?, &model.variables[*index]);
-        let (min, max) = (variable.min, variable.max);
+    let code = |expr: &Expr, variables: &[i64]| {
+        Computation::of(expr, &|index| Computation::constant(variables[index]))
+    };
+    // Tests come before the edge's code, so they see an assigned value through its expression.
+    let (mut statements, mut assigned) = (Vec::new(), HashMap::new());
+    for position in 0..=edge.updates.len() {
+        for store in edge.stores.iter().filter(|store| store.after == position) {
+            let value = code(&store.value, &evaluator.variables);
+            let whole = value.replace(&|word| assigned.get(&word).cloned());
+            if whole.size() > MAX_SIZE {
+                let error = Diagnostic::error(format!(
+                    "over the limit of {MAX_SIZE} operations on values in one edge"
+                ));
+                return Err(Stop::Fault(Box::new(error.label(edge.span, ""))));
+            }
+            assigned.extend(store.word.map(|word| (word, whole)));
+            statements.push(store.word.into_iter().fold(value, Computation::store));
+        }
+        let Some((index, expr)) = edge.updates.get(position) else { break };
+        let (min, max) = (model.variables[*index].min, model.variables[*index].max);
+        let value = match oracle.filter(|_| expr.reads_values()) {
+            Some(oracle) => {
+                let whole = code(expr, &evaluator.variables).replace(&|word| assigned.get(&word).cloned());
+                oracle.integer(&whole, (min, max), expr.span)
+            }
+            None => evaluator.value(expr)?,
+        };
         evaluator.variables.to_mut()[*index] = value;
         if !(min..=max).contains(&value) {
             return Err(Stop::Range { span: expr.span, variable: Some(*index), value, min, max });
         }
     }
-    edge.program.iter().try_for_each(|program| evaluator.value(program).map(drop))
+    edge.program.iter().try_for_each(|program| evaluator.value(program).map(drop))?;
+    Ok(statements)
 }
 
 /// When a timeout is due.

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rtrv_core::internal::code::{compute, op};
+
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
 use crate::model::expr::{BinaryOp, Cell, Code, Expr, ExprKind, Store};
@@ -120,6 +122,17 @@ impl<'v> Evaluator<'v> {
                         Stop::fault("arithmetic overflow", span, label)
                     }
                 })
+            }
+            ExprKind::Stored(_) => Err(Stop::fault("this value is known only at run time", span, "")),
+            ExprKind::Operation(op::IF, operands) => {
+                let holds = self.value(&operands[0])? != 0;
+                self.value(&operands[if holds { 1 } else { 2 }])
+            }
+            ExprKind::Operation(op, operands) => {
+                let mut operand =
+                    |index: usize| operands.get(index).map_or(Ok(0), |operand| self.value(operand));
+                let result = compute(*op, operand(0)? as u64, operand(1)? as u64).map(|result| result as i64);
+                result.ok_or_else(|| Stop::fault("arithmetic overflow, or a division by zero", span, ""))
             }
             ExprKind::Code(code) => self.run(code, span),
         }

@@ -2,10 +2,12 @@
 
 use rtrv_core::Duration;
 
+use super::cases::Oracle;
 use crate::budget::{Budget, Limited};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
 use crate::model::Condition;
+use crate::model::computation::Computation;
 use crate::model::expr::{Comparison, Expr};
 use crate::zone::{Bound, Clocks, Constraint, Federation, Zone};
 
@@ -22,6 +24,8 @@ pub(crate) struct Scope<'a> {
     pub variables: &'a [i64],
     /// For each of the model's clocks its number in the zones.
     pub clocks: &'a [usize],
+    /// Only for a model with run-time values.
+    pub oracle: Option<&'a Oracle<'a>>,
 }
 
 impl Scope<'_> {
@@ -48,7 +52,14 @@ impl Scope<'_> {
     fn reduce(&self, condition: &Condition, wanted: bool) -> Result<ClockCondition, Diagnostic> {
         match condition {
             Condition::Data(expr) => {
-                Ok(ClockCondition::constant((expr.evaluate(self.variables)? != 0) == wanted))
+                let holds = match self.oracle.filter(|_| expr.reads_values()) {
+                    Some(oracle) => oracle.holds(
+                        &Computation::of(expr, &|index| Computation::constant(self.variables[index])),
+                        expr.span,
+                    ),
+                    None => expr.evaluate(self.variables)? != 0,
+                };
+                Ok(ClockCondition::constant(holds == wanted))
             }
             Condition::Not(inner) => self.reduce(inner, !wanted),
             Condition::Clock { clock, minus, comparison, bound, span } => {

@@ -1,5 +1,6 @@
 //! What a model means: the one definition that compiling, importing and searching share.
 
+pub(crate) mod cases;
 pub(crate) mod edge;
 pub(crate) mod evaluate;
 pub(crate) mod guard;

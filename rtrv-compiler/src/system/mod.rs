@@ -216,7 +216,7 @@ impl System {
     }
 
     fn scope<'s>(&'s self, state: &'s [i64]) -> Scope<'s> {
-        Scope { variables: self.values(state), clocks: &self.clock_numbers }
+        Scope { variables: self.values(state), clocks: &self.clock_numbers, oracle: None }
     }
 }
 

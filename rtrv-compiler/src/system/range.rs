@@ -35,6 +35,7 @@ fn range(expr: &Expr, variables: &[Variable]) -> Range {
         ExprKind::Unary(UnaryOp::Not, _) => (0, 1),
         ExprKind::Unary(UnaryOp::CountOnes, _) => (0, 64),
         ExprKind::Binary(op, left, right) => binary(*op, of(left), of(right)),
+        ExprKind::Stored(_) | ExprKind::Operation(..) => ANY,
         ExprKind::Code(code) => match &**code {
             Code::Load(cell) => match &cell.store {
                 Store::Variables => declared(&variables[cell.extent.clone()]),

@@ -4,6 +4,7 @@ use super::{Engine, Event, Instances, Phase};
 use crate::instance::{Input, InstanceMut, InstanceRef, Outcome, Recovery};
 use crate::step::{NEVER, Window};
 use crate::time::Instant;
+use crate::values::{Data, NO_DATA};
 
 /// Whether an event would be accepted, if no other event came first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +25,7 @@ struct Question<'s> {
     event: u16,
     key: Option<u64>,
     now: Instant,
+    data: Data<'s>,
     scratch: &'s mut [u64],
     /// The instants that every instance asked so far accepts.
     window: Window,
@@ -42,11 +44,11 @@ impl Question<'_> {
 
     /// Narrows the window to what this instance accepts. Returns whether it is running at all.
     fn ask_instance(&mut self, instance: InstanceRef<'_, '_>) -> Option<bool> {
-        let (event, from) = (self.event, self.window.from);
-        let current = self.current(instance)?;
-        let running = !current.is_stopped();
+        let (event, data, from) = (self.event, self.data, self.window.from);
+        let mut current = self.current(instance)?;
+        let running = current.is_watching() || current.is_broken();
         if current.is_watching() {
-            let Window { from, until } = current.window(event, from)?;
+            let Window { from, until } = current.window_with(event, &data, from)?;
             self.window = Window { from, until: until.into_iter().chain(self.window.until).min() };
             self.watched = true;
         }
@@ -67,13 +69,19 @@ impl Question<'_> {
         let gives_way =
             |other: InstanceMut<'_, '_>| other.is_stopped() || other.is_spent() || other.idle_from() <= now;
         let has_room = monitor.keys_in_use() < capacity as usize
+            || monitor.get(key).is_some()
             || monitor.iter().any(|other| self.current(other).is_some_and(gives_way));
         // A new instance starts with the event, so it makes no difference when that comes.
         let words = self.scratch.get_mut(..program.words())?;
         words.fill(0);
+        monitor
+            .get(key)
+            .filter(|own| own.deadline() == NEVER)
+            .inspect(|dormant| words.copy_from_slice(dormant.words()));
+        let data = Data { inherited: monitor.inherited(), ..self.data };
         self.watched = true;
         let input = Input::Keyed(self.event, key);
-        let outcome = program.instance(words).apply(input, self.now, Recovery::Latch, &mut ());
+        let outcome = program.instance(words).apply_with(input, &data, self.now, Recovery::Latch, &mut ());
         (has_room && outcome == Outcome::Accepted).then_some(())
     }
 }
@@ -89,7 +97,9 @@ impl Engine<'_> {
     /// When every monitor that sees `event` would accept it. `scratch` has room for the largest instance.
     pub fn acceptance(&self, event: Event, now: Instant, scratch: &mut [u64]) -> Acceptance {
         let (event, key, window) = (event.number(), event.key(), Window { from: now, until: None });
-        let mut question = Question { event, key, now, scratch, window, watched: false };
+        let data =
+            Data { fields: &self.payload.words, present: self.payload.present.unwrap_or(0), ..NO_DATA };
+        let mut question = Question { event, key, now, data, scratch, window, watched: false };
         // Each round that moves the start passes one of finitely many windows.
         while self.phase() == Phase::Running {
             let from = question.window.from;

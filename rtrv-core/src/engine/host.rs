@@ -4,6 +4,7 @@ use crate::instance::{Input, InstanceMut, InstanceRef, Outcome, Recovery};
 use crate::step::Program;
 use crate::table::MonitorTable;
 use crate::time::Instant;
+use crate::values::Data;
 
 /// An event, by its number in the table. It has two fields, so that a call passes it in registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +48,14 @@ pub trait Stage<'t> {
 
     /// It has stepped.
     #[inline(always)]
-    fn after(&mut self, _slot: usize, _instance: InstanceRef<'_, 't>, _input: Input, _outcome: Outcome) {}
+    fn after(
+        &mut self,
+        _slot: usize,
+        _instance: InstanceRef<'_, 't>,
+        _input: (Input, &Data<'_>),
+        _outcome: Outcome,
+    ) {
+    }
 }
 
 impl Stage<'_> for () {}
@@ -57,13 +65,13 @@ pub trait Host<'t> {
     /// What its instances do after a violation.
     fn recovery(&self) -> Recovery;
 
-    /// Calls [`Instance::apply`](crate::instance::Instance::apply). A live host moves `now` on if an alarm
+    /// Calls [`Instance::apply_with`](crate::instance::Instance::apply_with). A live host moves `now` on if an alarm
     /// overtakes the call.
     fn apply(
         &mut self,
         slot: usize,
         instance: InstanceMut<'_, 't>,
-        input: Input,
+        input: (Input, &Data<'_>),
         now: &mut Instant,
     ) -> Outcome;
 
@@ -91,10 +99,10 @@ impl<'t> Host<'t> for Silent {
         &mut self,
         _: usize,
         mut instance: InstanceMut<'_, 't>,
-        input: Input,
+        (input, data): (Input, &Data<'_>),
         now: &mut Instant,
     ) -> Outcome {
-        instance.apply(input, *now, Recovery::Latch, &mut ())
+        instance.apply_with(input, data, *now, Recovery::Latch, &mut ())
     }
 
     fn over_capacity(&mut self, _: MonitorTable<'t>, _: u16, _: u64, _: Instant) {}

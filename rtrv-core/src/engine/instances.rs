@@ -1,22 +1,28 @@
 //! All instances of one monitor, and its verdict.
 
 use alloc::boxed::Box;
+use core::cell::Cell;
 
 use super::host::{Event, Host, Stage};
 use super::keys::Allocate;
 use super::places::Places;
+use super::store::Store;
 use crate::instance::{Input, InstanceMut, InstanceRef, NativeStep, Outcome, Recovery, Verdict};
 use crate::step::{NEVER, Program};
 use crate::table::MonitorTable;
 use crate::table::format::Route;
 use crate::time::Instant;
+use crate::values::{Data, NO_DATA, Payload};
 
 /// One monitor's instances: one for each key, or a single one.
 pub struct Instances<'t> {
     program: Program<'t>,
     pub(super) native: Option<NativeStep>,
     words: Box<[u64]>,
+    /// Whether it has neither keys nor values.
+    is_plain: bool,
     places: Option<Box<Places>>,
+    store: Option<Box<Store>>,
     /// The verdict is at least this, whatever becomes of the instances.
     least_verdict: Verdict,
     /// In a keyed monitor: whether an event of this run has had a key, and whether one has had none.
@@ -37,7 +43,9 @@ impl<'t> Instances<'t> {
         Self {
             program,
             native: None,
-            words: allocate(slots.saturating_mul(program.words())),
+            words: allocate(program.slots().saturating_mul(program.words())),
+            is_plain: !program.keyed && program.value_words() == 0,
+            store: (program.value_words() > 0).then(|| Box::new(Store::new(&program, allocate))),
             places: program.keyed.then(|| Box::new(Places::new(&program, slots, allocate))),
             least_verdict: Verdict::Unwatched,
             has_had_key: false,
@@ -77,8 +85,22 @@ impl<'t> Instances<'t> {
 
     /// The first instant at which silence is a violation: for the instance of `key`, or for any.
     pub fn deadline(&self, key: Option<u64>) -> u64 {
-        let all = || self.iter().map(|instance| instance.deadline()).min();
-        key.map_or_else(all, |key| self.get(key).map(|instance| instance.deadline())).unwrap_or(NEVER)
+        // Beyond an opaque timeout nothing is known yet.
+        let of = |instance: InstanceRef<'_, 't>| {
+            if self.program.is_opaque() { instance.due() } else { instance.deadline() }
+        };
+        key.map_or_else(|| self.iter().map(of).min(), |key| self.get(key).map(of)).unwrap_or(NEVER)
+    }
+
+    /// The values that new keys begin with.
+    pub(super) fn inherited(&self) -> &[u64] {
+        self.store.as_ref().map_or(&[], |store| &store.inherited)
+    }
+
+    /// The samples of a monitor without keys.
+    #[inline(always)]
+    pub(super) fn samples(&mut self) -> &[Cell<u64>] {
+        self.store.as_mut().map_or(&[], |store| store.data(0, &Payload::NONE).0.samples)
     }
 
     /// Whether it has a generated step and no keys.
@@ -120,17 +142,20 @@ impl<'t> Instances<'t> {
     pub(super) fn accept(
         &mut self,
         route: Route,
-        event: Event,
+        (event, payload): (Event, &Payload),
         now: Instant,
         stage: &mut impl Stage<'t>,
     ) -> Option<Outcome> {
-        if self.places.is_some() {
-            return self.accept_keyed(route, event, now, stage);
+        if !self.is_plain {
+            return match self.store {
+                None => self.accept_keyed(route, event, now, stage),
+                Some(_) => self.accept_values(event, payload, now, stage),
+            };
         }
         let mut instance = self.program.instance(&mut *self.words);
         stage.before(0, instance.as_ref()).then_some(())?;
         let outcome = instance.accept(self.native.as_ref(), (event.number(), route), None, now)?;
-        stage.after(0, instance.as_ref(), Input::Event(event.number()), outcome);
+        stage.after(0, instance.as_ref(), (Input::Event(event.number()), &NO_DATA), outcome);
         Some(outcome)
     }
 
@@ -143,23 +168,50 @@ impl<'t> Instances<'t> {
         stage: &mut impl Stage<'t>,
     ) -> Option<Outcome> {
         let places = self.places.as_mut()?;
-        places.last = None;
-        let key = event.key()?;
-        let slot = match places.keys.find(key) {
-            None if places.may_be_displaced(key) => return None,
-            known => known.or_else(|| places.keys.insert(key))?,
-        };
+        let (slot, key) = places.take_for(event)?;
         stage.fetch(slot, &self.program);
         core::hint::black_box(places.due.get(slot));
-        (places.last, self.has_had_key) = (Some(slot), true);
+        self.has_had_key = true;
         let mut instance = instance_at(&self.program, &mut self.words, slot);
         let outcome = match stage.before(slot, instance.as_ref()) {
             true => instance.accept(self.native.as_ref(), (event.number(), route), Some(key), now),
             false => None,
         };
         places.update(slot, instance.as_ref());
-        stage.after(slot, instance.as_ref(), Input::Keyed(event.number(), key), outcome?);
+        stage.after(slot, instance.as_ref(), (Input::Keyed(event.number(), key), &NO_DATA), outcome?);
         outcome
+    }
+
+    #[inline(never)]
+    fn accept_values(
+        &mut self,
+        event: Event,
+        payload: &Payload,
+        now: Instant,
+        stage: &mut impl Stage<'t>,
+    ) -> Option<Outcome> {
+        let (is_whole, mut slot, mut input) =
+            (self.has_values(event, payload), 0, Input::Event(event.number()));
+        if let Some(places) = &mut self.places {
+            let key;
+            (slot, key) = places.take_for(event)?;
+            (input, self.has_had_key) = (Input::Keyed(event.number(), key), true);
+        }
+        let (data, backup) = self.store.as_mut()?.data(slot, payload);
+        let mut instance = instance_at(&self.program, &mut self.words, slot);
+        let outcome = match is_whole && stage.before(slot, instance.as_ref()) {
+            true => instance.accept_values(self.native.as_ref(), (input, &data), now, backup),
+            false => None,
+        };
+        self.places.iter_mut().for_each(|places| places.update(slot, instance.as_ref()));
+        stage.after(slot, instance.as_ref(), (input, &data), outcome?);
+        outcome
+    }
+
+    /// Whether the event has come with the values that this monitor reads of it.
+    #[inline(always)]
+    fn has_values(&self, event: Event, payload: &Payload) -> bool {
+        payload.present.is_some() || self.program.code_of(event.number())[0] == 0
     }
 
     /// The slot that the last quick step worked on.
@@ -171,6 +223,10 @@ impl<'t> Instances<'t> {
     pub(super) fn rewind(&mut self, slot: usize, restore: impl FnOnce(InstanceMut<'_, 't>)) {
         restore(instance_at(&self.program, &mut self.words, slot));
         let instance = instance_at(&self.program, &mut self.words, slot);
+        if let Some(store) = &mut self.store {
+            let (data, _) = store.data(slot, &Payload::NONE);
+            self.program.rings().for_each(|ring| ring.restore(instance.values(), data.samples));
+        }
         if let (Some(places), Some(key)) = (&mut self.places, instance.key()) {
             if !instance.is_stopped() && places.keys.find(key).is_none() {
                 places.keys.reinsert(slot, key);
@@ -179,28 +235,79 @@ impl<'t> Instances<'t> {
         }
     }
 
-    /// The general step, for an event that the monitor sees.
-    pub(super) fn judge(&mut self, event: Event, now: &mut Instant, host: &mut impl Host<'t>) -> Outcome {
+    /// The general step, for an event that the monitor sees. Unless it `counts`, it only sets values.
+    pub(super) fn judge(
+        &mut self,
+        (event, payload): (Event, &Payload),
+        counts: bool,
+        now: &mut Instant,
+        host: &mut impl Host<'t>,
+    ) -> Outcome {
         let (number, key) = (event.number(), event.key());
-        let (Some(places), Some(key)) = (&mut self.places, key) else {
-            self.has_had_no_key = self.places.is_some();
-            return self.broadcast(Input::Event(number), now, host);
-        };
-        self.has_had_key = true;
-        let input = if host.starts_keys() { Input::Keyed(number, key) } else { Input::Event(number) };
-        if let Some(slot) = places.keys.find(key) {
-            return self.apply(slot, input, now, host);
+        let sets_values = self.program.code_of(number)[0] != 0;
+        if !counts && !sets_values {
+            return Outcome::Ignored;
         }
-        if !host.starts_keys() || places.continues_lost_round(&self.program, number, key, *now) {
+        if !self.has_values(event, payload) {
+            self.qualify(Verdict::Incomplete);
+            return Outcome::Mistyped;
+        }
+        let (Some(places), Some(key)) = (&mut self.places, key) else {
+            return self.judge_without_key((number, payload), counts, now, host);
+        };
+        self.has_had_key |= counts;
+        let input = match counts {
+            false => Input::Hold(number, key),
+            true if host.starts_keys() => Input::Keyed(number, key),
+            true => Input::Event(number),
+        };
+        if let Some(slot) = places.keys.find(key) {
+            return self.apply_with(slot, (input, payload), now, host);
+        }
+        let data =
+            self.store.as_mut().map_or(NO_DATA, |store| Data { samples: &[], ..store.data(0, payload).0 });
+        let is_skipped = counts
+            && (!host.starts_keys()
+                || places.continues_lost_round(&self.program, (number, &data), key, *now));
+        if is_skipped {
             host.skipped(self.program.table);
-            return Outcome::Skipped;
+            if !sets_values || host.starts_keys() {
+                return Outcome::Skipped;
+            }
         }
         let Some(slot) = self.admit(key, now, host) else {
             host.over_capacity(self.program.table, number, key, *now);
             self.displace(key, host.recovery());
             return Outcome::Violation;
         };
-        self.apply(slot, input, now, host)
+        self.apply_with(slot, (if is_skipped { Input::Hold(number, key) } else { input }, payload), now, host)
+    }
+
+    /// Gives an event to the only instance, or else to all, and to the values that new keys begin with.
+    fn judge_without_key(
+        &mut self,
+        (event, payload): (u16, &Payload),
+        counts: bool,
+        now: &mut Instant,
+        host: &mut impl Host<'t>,
+    ) -> Outcome {
+        let input = if counts { Input::Event(event) } else { Input::Set(event) };
+        if self.places.is_none() {
+            return self.apply_with(0, (input, payload), now, host);
+        }
+        self.has_had_no_key |= counts;
+        let outcome = self.broadcast_with((input, payload), now, host);
+        if self.program.code_of(event)[0] == 0 {
+            return outcome;
+        }
+        let is_unchecked = counts && outcome == Outcome::Ignored && self.least_verdict != Verdict::Violated;
+        let (input, slot) =
+            (if is_unchecked { Input::Check(event) } else { Input::Set(event) }, self.program.slots() - 1);
+        let checked = self.apply_with(slot, (input, payload), now, host);
+        if let Some(store) = &mut self.store {
+            store.inherited.copy_from_slice(instance_at(&self.program, &mut self.words, slot).values());
+        }
+        outcome.max(checked)
     }
 
     /// Finds a place for a new key: a free one, one that silence has freed, that of an instance which is as
@@ -219,8 +326,13 @@ impl<'t> Instances<'t> {
             if self.at(slot).is_spent() {
                 self.displace(self.at(slot).key()?, host.recovery());
             }
-            self.apply(slot, Input::Stop, now, host);
+            self.apply(slot, self.ending(), now, host);
         }
+    }
+
+    /// What ends a key for good.
+    fn ending(&self) -> Input {
+        if self.store.is_some() { Input::Forget } else { Input::Stop }
     }
 
     fn idle_slot(&mut self, now: Instant) -> Option<usize> {
@@ -304,29 +416,50 @@ impl<'t> Instances<'t> {
     /// Ends the instance of `key`, if there is one.
     pub(super) fn release(&mut self, key: u64, now: &mut Instant, host: &mut impl Host<'t>) {
         if let Some(slot) = self.places.as_ref().and_then(|places| places.keys.find(key)) {
-            self.apply(slot, Input::Stop, now, host);
+            self.apply(slot, self.ending(), now, host);
         }
     }
 
     /// Gives `input` to every instance.
     pub(super) fn broadcast(&mut self, input: Input, now: &mut Instant, host: &mut impl Host<'t>) -> Outcome {
+        self.broadcast_with((input, &Payload::NONE), now, host)
+    }
+
+    fn broadcast_with(
+        &mut self,
+        input: (Input, &Payload),
+        now: &mut Instant,
+        host: &mut impl Host<'t>,
+    ) -> Outcome {
         let mut outcome = Outcome::Ignored;
         for slot in 0..self.touched() {
             if !self.at(slot).is_stopped() {
-                outcome = outcome.max(self.apply(slot, input, now, host));
+                outcome = outcome.max(self.apply_with(slot, input, now, host));
             }
         }
         outcome
     }
 
     fn apply(&mut self, slot: usize, input: Input, now: &mut Instant, host: &mut impl Host<'t>) -> Outcome {
-        let outcome = host.apply(slot, instance_at(&self.program, &mut self.words, slot), input, now);
+        self.apply_with(slot, (input, &Payload::NONE), now, host)
+    }
+
+    fn apply_with(
+        &mut self,
+        slot: usize,
+        (input, payload): (Input, &Payload),
+        now: &mut Instant,
+        host: &mut impl Host<'t>,
+    ) -> Outcome {
+        let data = self.store.as_mut().map_or(NO_DATA, |store| store.data(slot, payload).0);
+        let outcome =
+            host.apply(slot, instance_at(&self.program, &mut self.words, slot), (input, &data), now);
         match outcome {
             Outcome::Violation if host.recovery() == Recovery::Latch => self.qualify(Verdict::Violated),
             Outcome::Stale => self.qualify(Verdict::Incomplete),
             _ => {}
         }
-        if let Some(places) = &mut self.places {
+        if let Some(places) = self.places.as_mut().filter(|places| slot < places.keys.touched()) {
             places.update(slot, instance_at(&self.program, &mut self.words, slot).as_ref());
         }
         outcome

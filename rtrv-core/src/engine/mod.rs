@@ -9,10 +9,12 @@ mod instances;
 mod keys;
 mod min_tree;
 mod places;
+mod store;
 
 use alloc::boxed::Box;
 use alloc::vec;
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 pub use guidance::Acceptance;
 pub use host::{Event, Host, Silent, Stage};
@@ -24,6 +26,7 @@ use crate::step::NEVER;
 use crate::table::Table;
 use crate::table::format::{Route, root};
 use crate::time::Instant;
+use crate::values::Payload;
 
 /// Whether events count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +90,8 @@ pub struct Engine<'t> {
     /// For each event.
     listeners: Box<[Box<[Listener]>]>,
     phase: Phase,
+    /// The values of the event in hand. Whoever gives them takes them away afterwards.
+    pub payload: Box<Payload>,
 }
 
 impl<'t> Engine<'t> {
@@ -97,15 +102,18 @@ impl<'t> Engine<'t> {
         let of_event = |event: usize| {
             let listener = |index: u32| {
                 let monitor = all.number(index as usize);
-                Some(Listener {
-                    monitor,
-                    route: monitors.get(monitor as usize)?.program().route(event as u16)?,
-                })
+                let route = monitors.get(monitor as usize)?.program().route(event as u16);
+                Some(Listener { monitor, route: route.unwrap_or(Route { column: 0, part: 0 }) })
             };
             (starts.number(event)..starts.number(event + 1)).filter_map(listener).collect()
         };
         let listeners: Vec<_> = (0..table.events().len()).map(of_event).collect();
-        Self { monitors, listeners: listeners.into(), phase: Phase::Stopped }
+        Self {
+            monitors,
+            listeners: listeners.into(),
+            phase: Phase::Stopped,
+            payload: Box::new(Payload::NONE),
+        }
     }
 
     /// Has each monitor try its generated step before its table.
@@ -118,6 +126,12 @@ impl<'t> Engine<'t> {
     #[inline(always)]
     pub fn monitors(&self) -> &[Instances<'t>] {
         &self.monitors
+    }
+
+    /// The samples of a monitor without keys, for a generated step.
+    #[inline(always)]
+    pub fn samples(&mut self, monitor: usize) -> &[Cell<u64>] {
+        self.monitors.get_mut(monitor).map_or(&[], Instances::samples)
     }
 
     /// Whether events count.
@@ -165,8 +179,11 @@ impl<'t> Engine<'t> {
             for (taken, listener) in listeners_of(&self.listeners, event.number()).iter().enumerate() {
                 let declined = Declined { taken, outcome };
                 let monitor = self.monitors.get_mut(listener.monitor as usize).ok_or(declined)?;
-                outcome = outcome.max(monitor.accept(listener.route, event, now, stage).ok_or(declined)?);
+                outcome = outcome
+                    .max(monitor.accept(listener.route, (event, &self.payload), now, stage).ok_or(declined)?);
             }
+        } else if self.payload.present.is_some() {
+            return Err(Declined::default());
         }
         Ok(outcome)
     }
@@ -180,15 +197,22 @@ impl<'t> Engine<'t> {
         mut now: Instant,
         host: &mut impl Host<'t>,
     ) -> Outcome {
-        let mut outcome = from.outcome;
-        if self.phase == Phase::Running {
-            for listener in listeners_of(&self.listeners, event.number()).iter().skip(from.taken) {
-                if let Some(monitor) = self.monitors.get_mut(listener.monitor as usize) {
-                    outcome = outcome.max(monitor.judge(event, &mut now, host));
-                }
+        let (mut outcome, counts) = (from.outcome, self.phase == Phase::Running);
+        for listener in listeners_of(&self.listeners, event.number()).iter().skip(from.taken) {
+            if let Some(monitor) = self.monitors.get_mut(listener.monitor as usize) {
+                outcome = outcome.max(monitor.judge((event, &self.payload), counts, &mut now, host));
             }
         }
         outcome
+    }
+
+    /// Has an event from outside the run set its fields, and judges nothing.
+    pub fn set_fields(&mut self, event: Event, mut now: Instant, host: &mut impl Host<'t>) {
+        for listener in listeners_of(&self.listeners, event.number()) {
+            if let Some(monitor) = self.monitors.get_mut(listener.monitor as usize) {
+                monitor.judge((event, &self.payload), false, &mut now, host);
+            }
+        }
     }
 
     /// Undoes the quick step that has just given `result`: `restore` puts back each instance that it touched.

@@ -2,11 +2,13 @@
 
 use alloc::boxed::Box;
 
+use super::host::Event;
 use super::keys::{Allocate, Keys};
 use super::min_tree::MinTree;
 use crate::instance::{Input, InstanceRef, Outcome, Recovery};
 use crate::step::{NEVER, Program};
 use crate::time::Instant;
+use crate::values::Data;
 
 /// So many displaced keys are remembered at least.
 const DISPLACED: usize = 64;
@@ -61,6 +63,18 @@ impl Places {
         }
     }
 
+    /// The slot and the key for a quick step, unless the general step must find the slot.
+    #[inline(always)]
+    pub(super) fn take_for(&mut self, event: Event) -> Option<(usize, u64)> {
+        self.last = None;
+        let key = event.key()?;
+        self.last = match self.keys.find(key) {
+            None if self.may_be_displaced(key) => None,
+            known => known.or_else(|| self.keys.insert(key)),
+        };
+        Some((self.last?, key))
+    }
+
     pub(super) fn displace(&mut self, key: u64) {
         self.has_overflowed |= self.displaced.find(key).or_else(|| self.displaced.insert(key)).is_none();
     }
@@ -74,7 +88,7 @@ impl Places {
     pub(super) fn continues_lost_round(
         &mut self,
         program: &Program<'_>,
-        event: u16,
+        (event, data): (u16, &Data<'_>),
         key: u64,
         now: Instant,
     ) -> bool {
@@ -83,7 +97,7 @@ impl Places {
         }
         self.scratch.fill(0);
         let mut fresh = program.instance(&mut self.scratch);
-        fresh.apply(Input::Keyed(event, key), now, Recovery::Latch, &mut ()) != Outcome::Accepted
+        fresh.apply_with(Input::Keyed(event, key), data, now, Recovery::Latch, &mut ()) != Outcome::Accepted
     }
 
     /// A key has a place again.

@@ -3,17 +3,18 @@
 //! This module alone knows the layout. Flight recordings hold it, so it may only grow at its end.
 //!
 //! ```text
-//! instance = mode, key, { block of a part }          all zeros is stopped
+//! instance = mode, key, { block of a part }, { value }        all zeros is stopped
 //! ```
 
 mod general;
 mod outcome;
 mod quick;
+mod values;
 
 pub use outcome::{Input, Outcome, Recovery, Sink, Verdict};
 pub use quick::NativeStep;
 
-use crate::step::{NEVER, Program, Stretch, Window, copy_block, get, off_the_fast_path, set};
+use crate::step::{NEVER, Program, Resolve, Stretch, Window, after, copy_block, get, off_the_fast_path, set};
 use crate::table::format::{flag, state, word};
 use crate::time::Instant;
 
@@ -24,7 +25,7 @@ const KEY: usize = 1;
 /// What generated steps know of the layout.
 pub mod layout {
     /// Generated steps name it, and are left unused if it is another.
-    pub const VERSION: u32 = 1;
+    pub const VERSION: u32 = 2;
     /// The word that holds the mode.
     pub const MODE: usize = 0;
     /// The first word of the first part.
@@ -44,6 +45,8 @@ mod mode {
     pub(super) const VIOLATED: u64 = 4;
     /// Restarted on an event that fixes a grid. That one may have been late, so the next may fix it anew.
     pub(super) const PROVISIONAL: u64 = 5;
+    /// A key that has values of its own, and starts at its next event.
+    pub(super) const DORMANT: u64 = 6;
     /// Added to any of the above.
     pub(super) const PAUSED: u64 = 8;
 }
@@ -64,7 +67,12 @@ impl<'t> Program<'t> {
     /// The words in an instance.
     #[inline(always)]
     pub fn words(&self) -> usize {
-        BLOCKS + self.parts() * self.block
+        BLOCKS + self.size
+    }
+
+    /// How many instances it may have. With keys and values, the last keeps the values that new keys begin with.
+    pub fn slots(&self) -> usize {
+        self.table.capacity().map_or(1, |capacity| capacity as usize + usize::from(self.value_words() > 0))
     }
 
     /// The instance that `words` hold.
@@ -180,7 +188,7 @@ impl<'p, 't, W: AsRef<[u64]>> Instance<'p, 't, W> {
             let block = self.part(part);
             let terms = self.program.table.state(get(block, word::ROW)).optional::<8>(state::IDLE)?;
             let ends = terms.as_chunks().0.iter().map(|&[clock, offset]| {
-                get(block, u64::from_le_bytes(clock) as usize).saturating_add(u64::from_le_bytes(offset))
+                after(get(block, u64::from_le_bytes(clock) as usize), u64::from_le_bytes(offset))
             });
             Some(ends.max().unwrap_or(0))
         };
@@ -218,12 +226,17 @@ impl<'p, 't, W: AsRef<[u64]>> Instance<'p, 't, W> {
 
     /// The first window from `now` on in which it would accept `event`.
     /// It is `None` if there is none before the deadline, and endless if the instance would ignore the event.
+    /// One that depends on the event's values is not known.
     pub fn window(&self, event: u16, now: Instant) -> Option<Window> {
+        self.window_through(event, now, Some)
+    }
+
+    fn window_through(&self, event: u16, now: Instant, resolve: impl Resolve) -> Option<Window> {
         let Some(route) = self.program.route(event).filter(|_| self.is_watching()) else {
             return Some(Window { from: now, until: None });
         };
         let block = copy_block(self.part(route.part.into()));
-        let mut stretches = self.program.stretches(block, route.column.into());
+        let mut stretches = self.program.stretches(block, route.column.into(), resolve);
         let next = stretches.find(|next| next.until.0 > now.as_nanos())?;
         let (from, until) = (next.from.0.max(now.as_nanos()), next.until.0.min(self.deadline()));
         (from < until).then(|| Stretch { from: (from, 0), until: (until, 0) }.window())
@@ -252,7 +265,10 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
     /// Stops a keyed instance that has finished, or is as it began.
     #[inline(always)]
     fn release_if_done(&mut self) {
-        if self.program.keyed && self.flags() & (flag::HOME | flag::DONE) != 0 {
+        if self.program.keyed
+            && self.flags() & (flag::HOME | flag::DONE) != 0
+            && (self.program.value_words() == 0 || !self.keeps_values())
+        {
             self.set_mode(mode::STOPPED);
         }
     }

@@ -33,6 +33,8 @@ pub enum Outcome {
     Stale,
     /// Its stamp is ahead of the clock, so it was not counted.
     Future,
+    /// Its values are missing, or do not have the types of its fields, so it was not counted.
+    Mistyped,
 }
 
 /// Where a monitor stands. For a keyed one it is the last of these that applies to any instance.
@@ -58,6 +60,12 @@ pub enum Input {
     Event(u16),
     /// An event that starts the instance of its key if that is stopped.
     Keyed(u16, u64),
+    /// An event that only sets its fields, as while the monitors are stopped or paused.
+    Set(u16),
+    /// The same for the instance of a key.
+    Hold(u16, u64),
+    /// An event without a key that sets the values which new keys begin with. No instance is there to check them.
+    Check(u16),
     /// Time has passed.
     Tick,
     /// Begin afresh.
@@ -68,13 +76,30 @@ pub enum Input {
     Pause,
     /// Go on after a pause of this length.
     Resume(Duration),
-    /// End.
+    /// End. A key keeps the values of its own.
     Stop,
+    /// End, and forget the key's values too.
+    Forget,
+}
+
+impl Input {
+    /// The event, if it is one.
+    #[inline(always)]
+    pub fn event(self) -> Option<u16> {
+        match self {
+            Self::Event(event)
+            | Self::Set(event)
+            | Self::Keyed(event, _)
+            | Self::Hold(event, _)
+            | Self::Check(event) => Some(event),
+            _ => None,
+        }
+    }
 }
 
 /// Receives what an instance finds, in order of time.
 pub trait Sink<'t> {
-    /// A violation. It is built on demand because it is large.
+    /// A violation, built on demand because it is large. `kind` is [`Kind::Deadline`] for all that silence leads to.
     fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'t>);
     /// A `warn` edge was taken.
     fn warning(&mut self, warning: Warning<'t>);

@@ -6,10 +6,11 @@ use super::{Instance, KEY, Outcome, mode};
 use crate::step::{off_the_fast_path, set};
 use crate::table::format::{Route, word};
 use crate::time::Instant;
+use crate::values::{Data, NO_DATA};
 
-/// The quick step of one monitor as generated code: it gets an instance's words, the event and the time.
+/// The quick step of one monitor as generated code: it gets an instance's words, the event, the time and the data.
 /// It starts a stopped instance of a keyed monitor, and returns false to leave the event to the table.
-pub type NativeStep = Arc<dyn Fn(&mut [u64], u16, u64) -> bool + Send + Sync>;
+pub type NativeStep = Arc<dyn Fn(&mut [u64], u16, u64, &Data<'_>) -> bool + Send + Sync>;
 
 impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
     /// The table's quick step alone, without an engine to find the instance.
@@ -20,7 +21,7 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
 
     /// Takes an event if there is nothing to report. With a `key`, it starts a stopped instance first.
     ///
-    /// If it declines, it may have started the instance and taken silent timeouts, as the general step would.
+    /// It is for a monitor without values. If it declines, it may have started the instance and taken silent timeouts, as the general step would.
     #[inline(always)]
     pub(crate) fn accept(
         &mut self,
@@ -32,7 +33,7 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
         let (program, now) = (self.program, now.as_nanos());
         if let Some(step) = native {
             key.inspect(|&key| set(self.words_mut(), KEY, key));
-            if step(self.words_mut(), event, now) {
+            if step(self.words_mut(), event, now, &NO_DATA) {
                 return Some(Outcome::Accepted);
             }
         }
@@ -62,7 +63,7 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
         if now >= self.due() {
             self.take_timeouts(now, &mut ());
         }
-        self.start_key(key, now, &mut ());
+        self.start_key(key, &NO_DATA, now, &mut ());
         (self.mode() == mode::RUNNING).then_some(true)
     }
 }

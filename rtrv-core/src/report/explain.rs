@@ -7,7 +7,7 @@ use core::fmt::{self, Display, Formatter};
 
 use super::violation::{Kind, Violation, subject};
 use crate::step::{Boundary, NEVER, Stretch, Window, get};
-use crate::table::format::{CLOCKS_MARK, EVENT_MARK, reason, state, word};
+use crate::table::format::{CLOCKS_MARK, EVENT_MARK, VALUE_MARK, fault, reason, state, word};
 use crate::table::{List, SpecLine};
 use crate::time::Duration;
 
@@ -24,7 +24,8 @@ impl<'t> Violation<'t> {
 
     /// The spec line that the explanation is about.
     pub fn line(&self) -> SpecLine<'t> {
-        self.reason().map_or(self.table.line(), |record| SpecLine::read(record.list(reason::LINE)))
+        let of_fault = self.fault().map(|(record, _)| record.list(fault::LINE));
+        of_fault.or_else(|| Some(self.reason()?.list(reason::LINE))).map_or(self.table.line(), SpecLine::read)
     }
 
     /// The events that the state would have accepted, each with its window nearest to the violation.
@@ -53,8 +54,13 @@ impl<'t> Violation<'t> {
     fn nearest(&self, event: u16) -> Option<Stretch> {
         let program = self.table.program();
         let route = program.route(event).filter(|route| usize::from(route.part) == self.part)?;
-        self.state_record()?;
-        program.stretches(self.block, route.column.into()).min_by_key(|&stretch| self.distance(stretch))
+        self.state_record().filter(|_| self.kind != Kind::Value && !self.table.is_formula())?;
+        let tested = program.cell(&self.block, route.column.into()).filter(|_| self.event == Some(event));
+        let resolve =
+            |cell| Some(self.case().filter(|_| Some(cell) == tested).map_or(cell, |(_, resolved)| resolved));
+        program
+            .stretches(self.block, route.column.into(), resolve)
+            .min_by_key(|&stretch| self.distance(stretch))
     }
 
     fn alternatives(&self) -> impl Iterator<Item = (u16, Stretch)> {
@@ -77,7 +83,11 @@ impl<'t> Violation<'t> {
             value(left).saturating_sub(value(right)) <= bound
         };
         let mut reasons = self.state_record()?.list(state::REASONS).list(column.into()).lists();
-        reasons.find(|record| record.array(reason::CONDITION).as_chunks().0.iter().all(holds))
+        let is_its_case = |case: u32| case == 0 || self.case().is_some_and(|(own, _)| own == case);
+        reasons.find(|record| {
+            is_its_case(record.number(reason::CASE))
+                && record.array(reason::CONDITION).as_chunks().0.iter().all(holds)
+        })
     }
 }
 
@@ -95,7 +105,7 @@ impl Explanation<'_, '_> {
         record.text(reason::TEXT).chars().try_for_each(|character| match character {
             EVENT_MARK => f.write_str(self.0.event().unwrap_or_default()),
             CLOCKS_MARK => {
-                let shown = self.0.clocks().enumerate().filter(|(index, _)| mask >> index & 1 == 1);
+                let shown = self.0.all_clocks().enumerate().filter(|(index, _)| mask >> index & 1 == 1);
                 shown.enumerate().try_for_each(|(position, (_, (name, value)))| {
                     write!(f, "{}{name} = {value}", if position == 0 { "" } else { ", " })
                 })
@@ -104,8 +114,15 @@ impl Explanation<'_, '_> {
         })
     }
 
+    /// The word of the clock that the spec names, for one that a run-time bound has moved.
+    fn named(&self, clock: usize) -> usize {
+        let names = self.0.table.clock_names(self.0.part);
+        (word::CLOCKS..=clock).rfind(|word| !names.text(word - word::CLOCKS).is_empty()).unwrap_or(clock)
+    }
+
     /// Writes `x SIGN value`, for the value that the clock has at an instant.
     fn comparison(&self, f: &mut Formatter<'_>, (instant, clock): Boundary, sign: &str) -> fmt::Result {
+        let clock = self.named(clock);
         let name = self.0.table.clock_names(self.0.part).text(clock.saturating_sub(word::CLOCKS));
         write!(f, "{name} {sign} {}", Duration::from_nanos(instant.saturating_sub(get(&self.0.block, clock))))
     }
@@ -114,7 +131,7 @@ impl Explanation<'_, '_> {
     fn window(&self, f: &mut Formatter<'_>, Stretch { from, until }: Stretch) -> fmt::Result {
         let is_bound = |end: Boundary| end.1 >= word::CLOCKS && end.0 != NEVER;
         let before = |end: Boundary| (end.0.saturating_sub(1), end.1);
-        let round = |end: Boundary| roundness(end.0.saturating_sub(get(&self.0.block, end.1)));
+        let round = |end: Boundary| roundness(end.0.saturating_sub(get(&self.0.block, self.named(end.1))));
         let lower = if round(before(from)) > round(from) { (before(from), ">") } else { (from, ">=") };
         let upper = if round(until) > round(before(until)) { (until, "<") } else { (before(until), "<=") };
         let bounds = match from == before(until) && is_bound(from) {
@@ -142,8 +159,24 @@ impl Explanation<'_, '_> {
 
 impl Display for Explanation<'_, '_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.cause(f)?;
+        let mut values = self.0.values().enumerate();
+        values.try_for_each(|(position, (name, value))| {
+            write!(f, "{}{name} = {value}", if position == 0 { "; with " } else { ", " })
+        })
+    }
+}
+
+impl Explanation<'_, '_> {
+    fn cause(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let violation = self.0;
         let event = violation.event().unwrap_or_default();
+        if let Some((record, value)) = violation.fault() {
+            let mut text = record.text(fault::TEXT).chars();
+            return text.try_for_each(
+                |character| if character == VALUE_MARK { value.fmt(f) } else { character.fmt(f) },
+            );
+        }
         if violation.kind == Kind::Capacity {
             let capacity = violation.table.capacity().unwrap_or_default();
             return write!(f, "`{event}` brings one key too many: all {capacity} places are in use");
@@ -174,7 +207,7 @@ impl Display for Violation<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         subject(f, self.monitor(), self.key)?;
         write!(f, ": {} violation at {}", self.kind, self.time)?;
-        if self.kind != Kind::Capacity {
+        if !self.state().is_empty() {
             write!(f, " in {}", self.state())?;
         }
         write!(f, ": {} ({})", self.explanation(), self.line())

@@ -1,6 +1,7 @@
 //! What a monitor reports.
 
 mod explain;
+mod values;
 mod violation;
 mod warning;
 

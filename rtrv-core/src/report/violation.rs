@@ -15,8 +15,10 @@ pub enum Kind {
     Deadline,
     /// An event was not allowed, or led to such a point.
     Event,
-    /// A keyed monitor had no room for one more key.
+    /// A keyed monitor had no room for one more key, or a formula for one more open window.
     Capacity,
+    /// A value was outside its range or a NaN, made a `require` false, or led to an overflow or a division by zero.
+    Value,
 }
 
 impl Kind {
@@ -26,6 +28,7 @@ impl Kind {
             Self::Deadline => "deadline",
             Self::Event => "event",
             Self::Capacity => "capacity",
+            Self::Value => "value",
         }
     }
 }
@@ -48,7 +51,7 @@ pub struct Violation<'t> {
     pub(crate) event: Option<u16>,
     pub(crate) late: Option<Duration>,
     pub(crate) part: usize,
-    /// The part at fault, just before the violation.
+    /// The part at fault, just before the violation. In a monitor with values, those follow from the end.
     pub(crate) block: Block,
 }
 
@@ -72,14 +75,17 @@ impl<'t> Violation<'t> {
     /// How many words [`pack`](Self::pack) gives for a violation of `table`.
     #[doc(hidden)]
     pub fn packed_words(table: MonitorTable<'_>) -> usize {
-        Self::PACKED_HEADER + word::CLOCKS + table.record.number(monitor::CLOCKS) as usize
+        let clocks =
+            if table.values().len() > 0 { MAX_CLOCKS } else { table.record.number(monitor::CLOCKS) as usize };
+        Self::PACKED_HEADER + word::CLOCKS + clocks
     }
 
     /// All but its table, as words for shared memory. Those beyond [`packed_words`](Self::packed_words) are zero.
     #[doc(hidden)]
     pub fn pack(&self) -> impl Iterator<Item = u64> + use<> {
         let event = self.event.map_or(0, |event| u64::from(event) + 1);
-        let head = self.kind as u64 | (self.part as u64) << 8 | event << 32;
+        let head =
+            self.kind as u64 | (self.part as u64) << 8 | u64::from(self.key.is_some()) << 24 | event << 32;
         let late = self.late.map_or(u64::MAX, Duration::as_nanos);
         [head, self.time.as_nanos(), self.key.unwrap_or(0), late].into_iter().chain(self.block)
     }
@@ -91,9 +97,9 @@ impl<'t> Violation<'t> {
         let [head, time, key, late] = [words.next()?, words.next()?, words.next()?, words.next()?];
         Some(Self {
             table,
-            kind: *[Kind::Deadline, Kind::Event, Kind::Capacity].get(head as u8 as usize)?,
+            kind: *[Kind::Deadline, Kind::Event, Kind::Capacity, Kind::Value].get(head as u8 as usize)?,
             time: Instant::from_nanos(time),
-            key: table.capacity().map(|_| key),
+            key: (head >> 24 & 1 == 1).then_some(key),
             event: (head >> 32).checked_sub(1).map(|event| event as u16),
             late: (late != u64::MAX).then_some(Duration::from_nanos(late)),
             part: (head >> 8) as u16 as usize,
@@ -136,11 +142,11 @@ impl<'t> Violation<'t> {
         self.late
     }
 
-    /// The state that the monitor was in. It is empty for [`Kind::Capacity`].
+    /// The state that the monitor was in. It is empty for a formula, and for a key that found no room.
     ///
     /// In a product it lists the instances that share events with the one at fault.
     pub fn state(&self) -> &'t str {
-        self.state_record().map_or("", |record| record.text(state::NAME))
+        self.state_record().filter(|_| !self.table.is_formula()).map_or("", |record| record.text(state::NAME))
     }
 
     /// The variables' values in that state, such as `missed = 2`.
@@ -150,7 +156,12 @@ impl<'t> Violation<'t> {
 
     /// The name and value of each clock of that state, at [`time`](Self::time).
     pub fn clocks(&self) -> impl Iterator<Item = (&'t str, Duration)> + use<'t> {
-        let count = if self.kind == Kind::Capacity { 0 } else { MAX_CLOCKS };
+        self.all_clocks().filter(|(name, _)| !name.is_empty())
+    }
+
+    /// With those that have no name.
+    pub(super) fn all_clocks(&self) -> impl Iterator<Item = (&'t str, Duration)> + use<'t> {
+        let count = if self.state_record().is_none() || self.table.is_formula() { 0 } else { MAX_CLOCKS };
         let (time, resets) = (self.time, self.block.into_iter().skip(word::CLOCKS).take(count));
         self.table
             .clock_names(self.part)
@@ -159,7 +170,8 @@ impl<'t> Violation<'t> {
     }
 
     pub(crate) fn state_record(&self) -> Option<List<'t>> {
-        (self.kind != Kind::Capacity).then(|| self.table.state(get(&self.block, word::ROW)))
+        let is_keyless = self.key.is_none() && self.table.capacity().is_some();
+        (self.kind != Kind::Capacity && !is_keyless).then(|| self.table.state(get(&self.block, word::ROW)))
     }
 }
 

@@ -4,11 +4,13 @@
 //! which validation has ruled out; that keeps the step free of panics without `unsafe`.
 
 mod search;
+mod values;
 mod window;
 
 pub use search::most_comparisons;
+pub(crate) use values::{Refusal, Values};
 pub use window::Window;
-pub(crate) use window::{Boundary, Stretch};
+pub(crate) use window::{Boundary, Resolve, Stretch};
 
 use crate::table::MonitorTable;
 use crate::table::format::{Cell, MAX_CLOCKS, Op, Route, kind, monitor, state, word};
@@ -44,6 +46,12 @@ pub(crate) fn set(words: &mut [u64], index: usize, value: u64) {
     }
 }
 
+/// `offset` after a clock's reset. A clock with a run-time bound may have been reset before time zero.
+#[inline(always)]
+pub fn after(reset: u64, offset: u64) -> u64 {
+    if offset == NEVER { NEVER } else { offset.saturating_add_signed(reset as i64) }
+}
+
 type Pool<'t> = &'t [[u8; 8]];
 
 /// The arrays of one monitor that a step reads.
@@ -60,8 +68,11 @@ pub struct Program<'t> {
     pub(crate) timeouts: usize,
     pub(crate) chain: u32,
     pub(crate) keyed: bool,
-    /// Whether some timeout has a warning, so that silence may lead to a report before the deadline.
+    /// Whether a timeout may lead to a report before the deadline: by a warning, or because it is opaque.
     pub(crate) warns_in_silence: bool,
+    /// Words in an instance's parts and values.
+    pub(crate) size: usize,
+    pub(crate) values: Values<'t>,
     /// The names and explanations that go with it.
     pub table: MonitorTable<'t>,
 }
@@ -88,9 +99,12 @@ impl<'t> Program<'t> {
             chain: record.number(monitor::CHAIN),
             keyed: table.capacity().is_some(),
             warns_in_silence: false,
+            size: 0,
+            values: Values::new(record),
             table,
         };
-        Self { warns_in_silence: program.has_warning_timeout(), ..program }
+        let size = program.parts().saturating_mul(program.block).saturating_add(program.values.words);
+        Self { warns_in_silence: program.values.is_opaque || program.has_warning_timeout(), size, ..program }
     }
 
     /// Whether an instance can ever be as good as fresh without being released.
@@ -99,7 +113,7 @@ impl<'t> Program<'t> {
     }
 
     fn has_warning_timeout(&self) -> bool {
-        let warns = |op: Op| op.kind == kind::GENERAL && op.last != 0;
+        let warns = |op: Op| op.kind == kind::GENERAL && op.warnings() != 0;
         let rows = self.rows.chunks((self.table.record.number(monitor::STRIDE) as usize).max(1));
         let mut timeouts = rows.flat_map(|row| row.iter().skip(1).take(self.timeouts));
         // There are far fewer ops than rows.
@@ -108,7 +122,7 @@ impl<'t> Program<'t> {
             && timeouts.any(|cell| self.op(Cell::decode(cell)).is_some_and(warns))
     }
 
-    /// Whether some timeout has a warning.
+    /// Whether a timeout may lead to a report before the deadline.
     pub fn warns_in_silence(&self) -> bool {
         self.warns_in_silence
     }
@@ -119,7 +133,7 @@ impl<'t> Program<'t> {
             kind::SIMPLE => Some(op.last),
             kind::LINE => self.terms(op)?.map(|(_, offset)| offset).min(),
             // A timeout's wait, or else the start of a guard, which does no harm.
-            kind::GENERAL if self.warns_in_silence && op.last != 0 => Some(op.first),
+            kind::GENERAL if self.warns_in_silence && op.warnings() != 0 => Some(op.first),
             _ => None,
         };
         self.ops.iter().map(Op::decode).filter_map(of_op).min().unwrap_or(NEVER)
@@ -190,10 +204,9 @@ impl<'t> Program<'t> {
         Some(search::reached(bounds, value))
     }
 
-    /// Follows the fans of kind `through` from a cell of the current row to a leaf.
+    /// Follows the fans of kind `through` from a cell to a leaf.
     #[inline(always)]
-    pub(crate) fn descend(&self, block: &[u64], column: usize, through: u8, now: u64) -> Option<(Cell, Op)> {
-        let mut cell = self.cell(block, column)?;
+    pub(crate) fn descend(&self, block: &[u64], mut cell: Cell, through: u8, now: u64) -> Option<(Cell, Op)> {
         let mut op = self.ops.get(cell.op as usize)?;
         if Op::decode(op).kind == through {
             off_the_fast_path();
@@ -219,7 +232,12 @@ impl<'t> Program<'t> {
     /// The edge that an event takes at `now`, which must be before the block is due. `None` is a violation.
     #[inline(always)]
     pub(crate) fn edge(&self, block: &[u64], column: usize, now: u64) -> Option<(Cell, Op)> {
-        let (cell, op) = self.descend(block, column, kind::FAN, now)?;
+        self.edge_from(block, self.cell(block, column)?, now)
+    }
+
+    #[inline(always)]
+    fn edge_from(&self, block: &[u64], cell: Cell, now: u64) -> Option<(Cell, Op)> {
+        let (cell, op) = self.descend(block, cell, kind::FAN, now)?;
         let value = now.wrapping_sub(*block.get(usize::from(op.clock))?);
         (op.kind <= kind::GENERAL && value.wrapping_sub(op.first) <= op.span).then_some((cell, op))
     }
@@ -237,7 +255,7 @@ impl<'t> Program<'t> {
         Self::fire(block, cell, op, now)?;
         if op.kind == kind::GENERAL {
             off_the_fast_path();
-            return self.enter(block, op.last as u32, now, warn);
+            return self.enter(block, op.last, now, warn);
         }
         let deadline = block.get(usize::from(op.other))?.saturating_add(op.last);
         *block.first_chunk_mut()? = [deadline, deadline];
@@ -258,19 +276,32 @@ impl<'t> Program<'t> {
 
     /// Puts a part in its initial configuration.
     pub(crate) fn begin(&self, block: &mut [u64], part: usize, now: u64, warn: impl Warn) -> Option<()> {
-        block.fill(now);
+        block.get_mut(..self.block)?.fill(now);
         *block.get_mut(word::ROW)? = self.first_row(part)?.into();
-        self.enter(block, 0, now, warn)
+        match self.values.words != 0 {
+            true if self.boot_column(part) != 0 => self.boot(block, self.boot_column(part), now, warn),
+            _ => self.enter(block, 0, now, warn),
+        }
     }
 
-    /// Takes the timeouts that are due at once, and works out the deadline.
-    #[inline(never)]
-    fn enter(&self, block: &mut [u64], warnings: u32, now: u64, mut warn: impl Warn) -> Option<()> {
-        if warnings != 0 {
-            warn(warnings, now);
+    /// Runs an edge's code and reports its warnings.
+    #[inline(always)]
+    fn complete(&self, block: &mut [u64], last: u64, now: u64, warn: &mut impl Warn) {
+        let op = Op { last, ..Op::default() };
+        if op.action() != 0 {
+            self.act(block, op.action(), now);
         }
+        if op.warnings() != 0 {
+            warn(op.warnings(), now);
+        }
+    }
+
+    /// Completes the edge whose op has `last`, takes the timeouts that are due at once, and works out the deadline.
+    #[inline(never)]
+    fn enter(&self, block: &mut [u64], last: u64, now: u64, mut warn: impl Warn) -> Option<()> {
+        self.complete(block, last, now, &mut warn);
         let timeout = if self.timeouts == 0 { NEVER } else { self.settle(block, now, warn)? };
-        let (deadline, _) = self.line_end(block)?;
+        let deadline = if self.noted_fault(block).is_some() { now } else { self.line_end(block)?.0 };
         *block.first_chunk_mut()? = [deadline.min(timeout), deadline];
         Some(())
     }
@@ -278,8 +309,8 @@ impl<'t> Program<'t> {
     /// The deadline of the block's line, and the clock that sets it.
     #[inline(always)]
     pub(crate) fn line_end(&self, block: &[u64]) -> Option<(u64, usize)> {
-        let (_, line) = self.descend(block, 0, kind::PICK, *block.get(word::SINCE)?)?;
-        let term = |clock: usize, offset| Some((block.get(clock)?.saturating_add(offset), clock));
+        let (_, line) = self.descend(block, self.cell(block, 0)?, kind::PICK, *block.get(word::SINCE)?)?;
+        let term = |clock: usize, offset| Some((after(*block.get(clock)?, offset), clock));
         if line.kind == kind::SIMPLE {
             return term(line.other.into(), line.last);
         }
@@ -301,7 +332,7 @@ impl<'t> Program<'t> {
     fn timeout(&self, block: &[u64], column: usize) -> Option<(u64, Cell, Op)> {
         let cell = self.cell(block, column)?;
         let op = self.op(cell)?;
-        let due = block.get(usize::from(op.clock))?.saturating_add(op.first);
+        let due = after(*block.get(usize::from(op.clock))?, op.first);
         (op.kind == kind::GENERAL).then_some((due, cell, op))
     }
 
@@ -318,18 +349,19 @@ impl<'t> Program<'t> {
             }
             (column, next, left) = (1, NEVER, left.checked_sub(1)?);
             Self::fire(block, cell, op, now)?;
-            if op.last != 0 {
-                warn(op.last as u32, now);
-            }
+            self.complete(block, op.last, now, &mut warn);
         }
         Some(next)
     }
 
     /// Moves the block to the instant at which it is due, which must be before its deadline.
-    /// The deadline looks through timeouts, so it stays.
+    /// The deadline looks through timeouts, so it stays, unless they are opaque.
     #[inline]
     pub(crate) fn time_out(&self, block: &mut [u64], warn: impl Warn) -> Option<()> {
         let [due, deadline] = *block.first_chunk()?;
+        if self.values.is_opaque {
+            return self.enter(block, 0, due, warn);
+        }
         *block.get_mut(word::DUE)? = self.settle(block, due, warn)?.min(deadline);
         Some(())
     }

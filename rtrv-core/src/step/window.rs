@@ -1,6 +1,6 @@
 //! When an event would be accepted, if nothing else happened first.
 
-use super::{Block, NEVER, Program, get};
+use super::{Block, NEVER, Program, Values, after, get};
 use crate::table::format::{Cell, kind, word};
 use crate::time::Instant;
 
@@ -31,17 +31,21 @@ impl Stretch {
     }
 }
 
+/// Gives the cell that a row's cell leads to through its tests on values, if that is known.
+pub(crate) trait Resolve: Fn(Cell) -> Option<Cell> + Copy {}
+impl<F: Fn(Cell) -> Option<Cell> + Copy> Resolve for F {}
+
 impl Program<'_> {
     /// Whether the event is accepted at `at`, and the next instant at which that may change.
-    fn probe(&self, block: &[u64], column: usize, at: u64) -> Option<(bool, Boundary)> {
+    fn probe(&self, block: &[u64], cell: Cell, at: u64) -> Option<(bool, Boundary)> {
         let mut change = (NEVER, 0);
         let mut reaches = |clock: u8, value: u64| {
-            let instant = get(block, clock.into()).saturating_add(value);
+            let instant = after(get(block, clock.into()), value);
             if instant > at {
                 change = change.min((instant, clock.into()));
             }
         };
-        let mut op = self.op(self.cell(block, column)?)?;
+        let mut op = self.op(cell)?;
         while op.kind == kind::FAN {
             let (bounds, cells) = self.fan(op)?;
             let branch = Self::branch(bounds, op, block, at)?;
@@ -50,7 +54,7 @@ impl Program<'_> {
             }
             op = self.op(Cell::decode(cells.get(branch)?))?;
         }
-        if op.kind == kind::REJECT {
+        if op.kind > kind::GENERAL {
             return Some((false, change));
         }
         if op.span != u64::MAX {
@@ -69,13 +73,13 @@ impl Program<'_> {
 
     /// The windows for an event on the block's line: from its last step, which the clock `opened_by` timed,
     /// until it is due.
-    fn on_line(self, block: Block, opened_by: usize, column: usize) -> impl Iterator<Item = Stretch> {
+    fn on_line(self, block: Block, opened_by: usize, cell: Option<Cell>) -> impl Iterator<Item = Stretch> {
         let end = self.due_by(&block);
         let mut at = (get(&block, word::SINCE), opened_by);
         core::iter::from_fn(move || {
             let mut from = None;
             while at.0 < end.0 {
-                let (accepted, change) = self.probe(&block, column, at.0)?;
+                let (accepted, change) = self.probe(&block, cell?, at.0)?;
                 match (accepted, from) {
                     (true, None) => from = Some(at),
                     (false, Some(_)) => break,
@@ -88,14 +92,22 @@ impl Program<'_> {
     }
 
     /// The windows for an event from the block's last step to its deadline, looking through timeouts.
-    pub(crate) fn stretches(self, block: Block, column: usize) -> impl Iterator<Item = Stretch> {
+    pub(crate) fn stretches(
+        mut self,
+        block: Block,
+        column: usize,
+        resolve: impl Resolve,
+    ) -> impl Iterator<Item = Stretch> {
+        // The copy has no values to run code on.
+        let timeouts = if self.values.is_opaque { 0 } else { self.chain as usize };
+        self.values = Values::NONE;
         let lines = core::iter::successors(Some((block, 0)), move |&(mut block, _)| {
             let (_, clock) = Some(self.due_by(&block)).filter(|due| due.0 < get(&block, word::DEADLINE))?;
             self.time_out(&mut block, |_, _| {}).map(|()| (block, clock))
         });
-        let pieces = lines
-            .take(self.chain as usize + 1)
-            .flat_map(move |(block, clock)| self.on_line(block, clock, column));
+        let pieces = lines.take(timeouts + 1).flat_map(move |(block, clock)| {
+            self.on_line(block, clock, self.cell(&block, column).and_then(resolve))
+        });
         let mut pieces = pieces.peekable();
         core::iter::from_fn(move || {
             let mut whole = pieces.next()?;

@@ -52,6 +52,11 @@ impl<'t> List<'t> {
         Self { table: self.table, items: self.array(index) }
     }
 
+    /// A list in a field that may be zero or absent.
+    pub(crate) fn optional_list(self, index: usize) -> Self {
+        Self { table: self.table, items: self.optional(index).unwrap_or_default() }
+    }
+
     pub(crate) fn lists(self) -> impl ExactSizeIterator<Item = Self> + Clone {
         (0..self.len()).map(move |index| self.list(index))
     }

@@ -7,7 +7,7 @@
 /// The first four bytes.
 pub const MAGIC: [u8; 4] = *b"\x89RTT";
 /// The format that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The most clocks in one independent part of a monitor.
 pub const MAX_CLOCKS: usize = 32;
 /// The most monitors in a table.
@@ -18,6 +18,16 @@ pub const MAX_PARTS: usize = 256;
 pub const MAX_EVENTS: usize = 4096;
 /// The most keys in a monitor.
 pub const MAX_CAPACITY: u32 = 1 << 20;
+/// The most fields of one event.
+pub const MAX_FIELDS: usize = 64;
+/// The most words of values in one instance.
+pub const MAX_VALUES: usize = 1024;
+/// The most samples in one window.
+pub const MAX_WINDOW: usize = 1 << 20;
+/// The most samples in all the windows of one monitor, for all its keys.
+pub const MAX_SAMPLES: usize = 1 << 25;
+/// The most clocks in a part of a monitor that has values. A violation keeps those in the place of the rest.
+pub const MAX_CLOCKS_WITH_VALUES: usize = MAX_CLOCKS - 2;
 /// The longest chain of timeouts.
 pub const MAX_CHAIN: u32 = 1 << 20;
 
@@ -63,6 +73,68 @@ records! {
         LISTENERS = 3,
         /// A checksum of the spec's text without comments and spacing.
         FINGERPRINT = 4,
+        /// Optional: for each event a list of field records.
+        FIELDS = 5,
+    }
+    /// Fields of the record of an event's field.
+    field {
+        /// Its name.
+        NAME = 0,
+        /// Its [`Type`](crate::Type).
+        TYPE = 1,
+        /// An array with its least and its greatest value, or an empty one.
+        RANGE = 2,
+        /// Whether any monitor reads it.
+        IS_READ = 3,
+    }
+    /// Fields of a monitor's values record. Code is named by the number of its root.
+    values {
+        /// An array of [`Node`](crate::values::code::Node)s.
+        CODE = 0,
+        /// An array of the words that an instance's values begin as.
+        INITIAL = 1,
+        /// For each event, the code that sets its fields and the code that runs before it is judged.
+        EVENTS = 2,
+        /// The code that runs at a start, before the parts begin.
+        BEGIN = 3,
+        /// The code that runs after a pause, whose length is its input.
+        RESUME = 4,
+        /// The code that says whether a key at home must keep its place.
+        KEEPS = 5,
+        /// For each part the column that it takes at a start, or 0.
+        BOOTS = 6,
+        /// An array of [`Ring`](crate::values::Ring)s.
+        RINGS = 7,
+        /// A list of fault records.
+        FAULTS = 8,
+        /// A list of records of the values that a violation shows.
+        SHOWN = 9,
+        /// Whether a deadline may be known only once a timeout has been taken.
+        IS_OPAQUE = 10,
+        /// Whether it is a formula, whose states and clocks mean nothing to its author.
+        IS_FORMULA = 11,
+        /// The most nodes that one event runs.
+        OPERATIONS = 12,
+    }
+    /// Fields of a fault record.
+    fault {
+        /// The explanation, with [`VALUE_MARK`](super::VALUE_MARK).
+        TEXT = 0,
+        /// The spec line at fault.
+        LINE = 1,
+        /// The [`Type`](crate::Type) of its value.
+        TYPE = 2,
+        /// Whether it is a violation of kind `capacity`, and not `value`.
+        IS_CAPACITY = 3,
+    }
+    /// Fields of the record of a value that is shown.
+    shown {
+        /// How the spec writes it.
+        NAME = 0,
+        /// Its [`Type`](crate::Type).
+        TYPE = 1,
+        /// The code that gives it.
+        CODE = 2,
     }
     /// Fields of a monitor record.
     monitor {
@@ -88,7 +160,7 @@ records! {
         OPS = 9,
         /// An array of 8-byte words: the operands of fans and lines.
         POOL = 10,
-        /// For each part a list of clock names.
+        /// For each part a list of clock names. An empty one is the last named clock, moved by a run-time bound.
         CLOCK_NAMES = 11,
         /// For each row a state record.
         STATES = 12,
@@ -108,6 +180,8 @@ records! {
         /// events resets a clock that afterwards only timeouts reset, so its instant fixes a grid, as the first tick
         /// of `periodic` does. An occurrence that was itself late or early should not start a new run.
         ANCHORS = 19,
+        /// Optional: its values record.
+        VALUES = 20,
     }
     /// Fields of a state record.
     state {
@@ -135,6 +209,8 @@ records! {
         CLOCKS = 2,
         /// The spec line at fault.
         LINE = 3,
+        /// Optional: the case that the tests on values must have led to.
+        CASE = 4,
     }
     /// Fields of a warning record.
     warning {
@@ -171,6 +247,9 @@ records! {
 pub const EVENT_MARK: char = '\u{1}';
 /// In a reason's text: the clocks' values go here.
 pub const CLOCKS_MARK: char = '\u{2}';
+
+/// In a fault's text: the value goes here.
+pub const VALUE_MARK: char = '\u{3}';
 
 /// Flags in the `target` of a row's entry cell.
 pub mod flag {
@@ -231,8 +310,8 @@ pub mod kind {
     /// If `clock` is in `first..=first + span`, reset and move on. The new deadline is `other` plus `last`.
     /// In an entry cell it stands for a line with that one deadline.
     pub const SIMPLE: u8 = 0;
-    /// Like [`SIMPLE`], but the new row's entry and timeout cells give the deadline, and `last` is a list of
-    /// warnings, or 0. In a timeout cell it is due when `clock` reaches `first`.
+    /// Like [`SIMPLE`], but the new row's entry and timeout cells give the deadline, and `last` has its
+    /// warnings and its code. In a timeout cell it is due when `clock` reaches `first`.
     pub const GENERAL: u8 = 1;
     /// The event is a violation. In a timeout cell: no timeout.
     pub const REJECT: u8 = 2;
@@ -243,6 +322,9 @@ pub mod kind {
     pub const PICK: u8 = 4;
     /// A line whose deadline is the least of `span` pairs of clock and offset, from `first` in the pool.
     pub const LINE: u8 = 5;
+    /// Run the code `span`, and go on with the cell at `first` in the pool if that gives 0, or else with the next.
+    /// The halves of `last` number those two cases. Tests come before all fans.
+    pub const TEST: u8 = 6;
 }
 
 /// One node of a decision tree. Clocks are named by their [`word`].
@@ -267,6 +349,18 @@ pub struct Op {
 impl Op {
     /// The size of an op.
     pub const SIZE: usize = 32;
+
+    /// The list of warnings on a general edge, or 0.
+    #[inline(always)]
+    pub fn warnings(self) -> u32 {
+        self.last as u32
+    }
+
+    /// The code of a general edge, or 0.
+    #[inline(always)]
+    pub fn action(self) -> u32 {
+        (self.last >> 32) as u32
+    }
 
     /// Reads an op.
     #[inline(always)]

@@ -6,7 +6,7 @@ pub mod format;
 use core::fmt;
 
 pub(crate) use blob::{List, read_u32};
-use format::{Route, line, monitor, root, state};
+use format::{Route, line, monitor, root, state, values};
 
 /// The arrays that a step reads.
 const HOT: [usize; 5] = [monitor::ROUTES, monitor::STARTS, monitor::ROWS, monitor::OPS, monitor::POOL];
@@ -62,6 +62,9 @@ impl<'t> Table<'t> {
             numbers.into_iter().all(|field| own.record.number(field) == other.record.number(field))
                 && HOT.into_iter().all(|field| own.record.try_bytes(field) == other.record.try_bytes(field))
                 && own.anchors() == other.anchors()
+                && [values::CODE, values::INITIAL, values::EVENTS]
+                    .into_iter()
+                    .all(|field| own.values().try_bytes(field) == other.values().try_bytes(field))
         };
         self.events().eq(other.events())
             && self.monitors().map(MonitorTable::name).eq(other.monitors().map(MonitorTable::name))
@@ -103,15 +106,17 @@ impl<'t> MonitorTable<'t> {
         Some(self.record.number(monitor::CAPACITY)).filter(|&capacity| capacity > 0)
     }
 
-    /// Whether one of its edges names this event.
+    /// Whether one of its edges names this event, or the event sets a value that it reads.
     pub fn sees(self, event: u16) -> bool {
         let route = self.record.array(monitor::ROUTES).get(usize::from(event));
+        let code = self.values().array::<8>(values::EVENTS).get(usize::from(event));
         route.is_some_and(|&route| Route::decode(route).column != 0)
+            || code.is_some_and(|&code| code != [0; 8])
     }
 
     /// Its clocks' names.
     pub fn clocks(self) -> impl Iterator<Item = &'t str> {
-        self.record.list(monitor::CLOCK_NAMES).lists().flat_map(List::texts)
+        self.record.list(monitor::CLOCK_NAMES).lists().flat_map(List::texts).filter(|name| !name.is_empty())
     }
 
     /// The name and the variables' values of each state that survived pruning.
@@ -129,12 +134,20 @@ impl<'t> MonitorTable<'t> {
     pub fn statistics(self) -> Statistics {
         let number = |field| self.record.number(field);
         Statistics {
-            clocks: self.clocks().count() as u32,
+            clocks: self.record.list(monitor::CLOCK_NAMES).lists().map(List::len).sum::<usize>() as u32,
             nodes: number(monitor::NODES),
             lines: number(monitor::LINES),
             br: number(monitor::BR),
             tp_max: number(monitor::TP_MAX),
-            table_bytes: HOT.map(|field| self.record.array::<1>(field).len()).iter().sum(),
+            table_bytes: HOT.map(|field| self.record.array::<1>(field).len()).iter().sum::<usize>()
+                + self.values().array::<1>(values::CODE).len(),
+            max_operations: self.values().number(values::OPERATIONS),
+            samples: self
+                .values()
+                .array(values::RINGS)
+                .iter()
+                .map(|&ring| crate::values::Ring::decode(u64::from_le_bytes(ring)).length)
+                .sum(),
             max_comparisons: number(monitor::COMPARISONS),
             max_timeouts: number(monitor::CHAIN),
         }
@@ -144,6 +157,15 @@ impl<'t> MonitorTable<'t> {
     pub(crate) fn state(self, row: u64) -> List<'t> {
         let index = row.checked_div(self.record.number(monitor::STRIDE).into()).unwrap_or_default();
         self.record.list(monitor::STATES).list(index as usize)
+    }
+
+    pub(crate) fn values(self) -> List<'t> {
+        self.record.optional_list(monitor::VALUES)
+    }
+
+    /// Whether it was written as a formula. Its states and clocks are then the compiler's own.
+    pub fn is_formula(self) -> bool {
+        self.values().number(values::IS_FORMULA) != 0
     }
 
     /// See [`monitor::ANCHORS`].
@@ -211,6 +233,10 @@ pub struct Statistics {
     pub max_comparisons: u32,
     /// The longest chain of timeouts.
     pub max_timeouts: u32,
+    /// The most operations on values for one event.
+    pub max_operations: u32,
+    /// The samples that an instance keeps for its windows, at 8 bytes each.
+    pub samples: usize,
 }
 
 /// Why some bytes are not a usable table.

@@ -4,8 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use rtrv_core::internal::{Command, Event, Phase, off_the_fast_path};
-use rtrv_core::{Acceptance, Duration, Instant, Outcome, Verdict};
+use rtrv_core::internal::{Command, Event, Payload, Phase, off_the_fast_path};
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Type, Value, Verdict};
 
 use super::link::LiveLink;
 use super::options::Options;
@@ -32,6 +32,8 @@ pub struct Monitor<E = EventId> {
     _saver: Option<Saver>,
     registration: Option<Registration>,
     runtime: Runtime,
+    /// Of the fields of each event.
+    types: Box<[Box<[Type]>]>,
     events: PhantomData<fn(E)>,
 }
 
@@ -84,7 +86,9 @@ impl<E: SpecEvent> Monitor<E> {
                     numbered,
                     #[inline(always)]
                     |steps| event.take_steps(steps),
+                    |payload| event.write_values(payload),
                 ),
+            _ if event.has_values() => self.send(numbered, None, |payload| event.write_values(payload)),
             _ => self.dispatch_to_engine(numbered),
         }
     }
@@ -97,18 +101,40 @@ impl<E: SpecEvent> Monitor<E> {
     /// instance has already passed gives [`Outcome::Stale`]. Neither counts, and the verdict is then
     /// [`Verdict::Incomplete`].
     pub fn event_at(&mut self, event: E, key: Option<u64>, stamp: Instant) -> Outcome {
-        let event = Event::new(event.number(), key);
-        let outcome =
-            self.with(|direct| direct.event_at(event, stamp), |ordered| ordered.event(event, Some(stamp)));
-        outcome.unwrap_or(Outcome::Ignored)
+        self.send(Event::new(event.number(), key), Some(stamp), |payload| event.write_values(payload))
+    }
+
+    /// Checks an event of a loaded table that has fields, at `stamp` or else now. It takes one value for each field,
+    /// in their order. Any others give [`Outcome::Mistyped`], and the verdict is then [`Verdict::Incomplete`].
+    pub fn event_with(
+        &mut self,
+        event: E,
+        key: Option<u64>,
+        stamp: Option<Instant>,
+        values: impl IntoIterator<Item = Value, IntoIter: Clone>,
+    ) -> Outcome {
+        let (event, values) = (Event::new(event.number(), key), values.into_iter());
+        let mut types = self.types.get(usize::from(event.number())).map_or(&[][..], |types| types).iter();
+        let fits =
+            |value: Value| types.next().is_some_and(|&of| value.word().is_none_or(|(given, _)| given == of));
+        if !values.clone().all(fits) || types.next().is_some() {
+            return self
+                .with_dispatcher(|dispatcher| dispatcher.mistyped(event.number()))
+                .unwrap_or(Outcome::Ignored);
+        }
+        self.send(event, stamp, |payload| payload.set(values.clone()))
     }
 
     /// Whether `event` would be accepted now, and if not, from when. It changes nothing.
     ///
     /// Time passes before the event comes, so leave a margin at the end of the window.
     pub fn acceptance(&mut self, event: E, key: Option<u64>) -> Acceptance {
-        let event = Event::new(event.number(), key);
-        self.with_dispatcher(|dispatcher| dispatcher.acceptance(event)).unwrap_or(Acceptance::Unwatched)
+        let ask =
+            |dispatcher: &mut Dispatcher<LiveLink>| dispatcher.acceptance(Event::new(event.number(), key));
+        let answer = self.with_dispatcher(|dispatcher| {
+            dispatcher.with_payload(|payload| event.write_values(payload), ask)
+        });
+        answer.unwrap_or(Acceptance::Unwatched)
     }
 }
 
@@ -144,7 +170,7 @@ impl<E> Monitor<E> {
             reports.watch(scanner, None);
             Input::Direct(dispatcher)
         } else {
-            let reorderer = Arc::new(Lock::new(Reorderer::new(dispatcher, table.events().len()))?);
+            let reorderer = Arc::new(Lock::new(Reorderer::new(dispatcher, table))?);
             let shared = Arc::clone(&reorderer);
             reports.watch(
                 scanner,
@@ -162,6 +188,9 @@ impl<E> Monitor<E> {
             _saver: saver,
             registration,
             runtime,
+            types: (0..table.events().len() as u16)
+                .map(|event| table.fields(event).map(|field| field.of).collect())
+                .collect(),
             events: PhantomData,
         })
     }
@@ -177,9 +206,22 @@ impl<E> Monitor<E> {
         }
     }
 
+    /// Checks an event with the values that `fill` gives, at `stamp` or else now.
+    #[inline(never)]
+    fn send(&mut self, event: Event, stamp: Option<Instant>, fill: impl Fn(&mut Payload)) -> Outcome {
+        let direct = |direct: &mut Dispatcher<LiveLink>| match stamp {
+            Some(stamp) => direct.event_at(event, stamp),
+            None => direct.event(event),
+        };
+        let outcome =
+            self.with(|own| own.with_payload(&fill, direct), |ordered| ordered.event(event, stamp, &fill));
+        outcome.unwrap_or(Outcome::Ignored)
+    }
+
     #[inline(never)]
     fn reorder(&mut self, event: Event) -> Outcome {
-        self.with(|_| Outcome::Ignored, |ordered| ordered.event(event, None)).unwrap_or(Outcome::Ignored)
+        self.with(|_| Outcome::Ignored, |ordered| ordered.event(event, None, |_| {}))
+            .unwrap_or(Outcome::Ignored)
     }
 
     /// Runs the one of the two that applies. A forked child gets `None`: its steps would change its parent's words.

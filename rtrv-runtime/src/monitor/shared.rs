@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use rtrv_core::{Acceptance, Duration, Instant, Outcome, Verdict};
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Value, Verdict};
 
 use super::handle::Monitor;
 use crate::Error;
@@ -50,6 +50,7 @@ impl<E: SpecEvent> Shared<E> {
         event(event: E) -> Outcome = Outcome::Ignored;
         event_keyed(event: E, key: u64) -> Outcome = Outcome::Ignored;
         event_at(event: E, key: Option<u64>, stamp: Instant) -> Outcome = Outcome::Ignored;
+        event_with(event: E, key: Option<u64>, stamp: Option<Instant>, values: impl IntoIterator<Item = Value, IntoIter: Clone>) -> Outcome = Outcome::Ignored;
         start();
         pause();
         resume();

@@ -1,8 +1,8 @@
 //! The path of a live event: the engine's quick step with one commit, or else its general step.
 
 use rtrv_core::internal::{
-    Command, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep, Phase, Program,
-    Stage, off_the_fast_path,
+    Command, Data, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep, Payload, Phase,
+    Program, Stage, off_the_fast_path,
 };
 use rtrv_core::{Acceptance, Instant, Outcome, Table, Verdict};
 
@@ -64,7 +64,13 @@ impl<L: Link, I: Instrument, G: FnMut(usize, InstanceRef<'_, 'static>) -> bool> 
     }
 
     #[inline(always)]
-    fn after(&mut self, slot: usize, instance: InstanceRef<'_, 'static>, input: Input, outcome: Outcome) {
+    fn after(
+        &mut self,
+        slot: usize,
+        instance: InstanceRef<'_, 'static>,
+        input: (Input, &Data<'_>),
+        outcome: Outcome,
+    ) {
         self.committer.stage(slot, instance, false);
         self.instrument.after(slot, instance, input, outcome, self.now);
     }
@@ -151,21 +157,43 @@ impl<L: Link> Dispatcher<L> {
         &mut self,
         event: Event,
         take: impl FnOnce(&mut Steps<'_>) -> Option<()>,
+        fill: impl FnOnce(&mut Payload),
     ) -> Outcome {
         if !self.is_plain {
             off_the_fast_path();
-            return self.instrumented_event(event);
+            return self.with_payload(fill, |this| this.instrumented_event(event));
         }
         let committer = &mut self.owner.committer;
         let now = committer.link.now();
-        let mut steps = Steps::new(&committer.region, committer.next_generation(), now.as_nanos());
+        let mut steps =
+            Steps::new(&committer.region, &mut self.engine, committer.next_generation(), now.as_nanos());
         let (is_taken, earliest) = (take(&mut steps).is_some(), steps.earliest);
         self.is_behind = true;
         if is_taken && committer.commit(std::iter::empty()) {
             committer.wake_for(earliest, now);
             return Outcome::Accepted;
         }
-        self.after_generated(event, now, is_taken)
+        off_the_fast_path();
+        self.with_payload(fill, |this| this.after_generated(event, now, is_taken))
+    }
+
+    /// Runs `action` while the engine has the values that `fill` gives it.
+    #[inline(always)]
+    pub(crate) fn with_payload<R>(
+        &mut self,
+        fill: impl FnOnce(&mut Payload),
+        action: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        fill(&mut self.engine.payload);
+        let result = action(self);
+        self.engine.payload.present = None;
+        result
+    }
+
+    /// Notes an event whose values do not fit its fields.
+    pub(crate) fn mistyped(&mut self, event: u16) -> Outcome {
+        self.engine.lose(event);
+        Outcome::Mistyped
     }
 
     #[cold]
@@ -236,7 +264,7 @@ impl<L: Link> Dispatcher<L> {
 
     /// Checks an event at a supplied stamp, at once.
     pub(crate) fn event_at(&mut self, event: Event, stamp: Instant) -> Outcome {
-        if let Some(refused) = self.refuse(event.number(), stamp) {
+        if let Some(refused) = self.refuse(event, stamp) {
             return refused;
         }
         if self.is_behind {
@@ -249,7 +277,8 @@ impl<L: Link> Dispatcher<L> {
     }
 
     /// The outcome of an event whose stamp is outside the run. One that should have counted qualifies the verdict.
-    pub(super) fn refuse(&mut self, event: u16, stamp: Instant) -> Option<Outcome> {
+    pub(super) fn refuse(&mut self, whole: Event, stamp: Instant) -> Option<Outcome> {
+        let event = whole.number();
         let is_running = self.engine.phase() == Phase::Running;
         let (outcome, is_lost) = match self.paused_at {
             _ if stamp > self.link().now() => (Outcome::Future, is_running),
@@ -262,6 +291,12 @@ impl<L: Link> Dispatcher<L> {
             self.engine.lose(event);
             let tally = &self.owner.committer.region.tally;
             self.engine.listeners(event).for_each(|monitor| tally.count(monitor, Count::Stale));
+        } else if self.engine.payload.present.is_some() && outcome != Outcome::Future {
+            // It does not count, but it sets its fields.
+            self.catch_up(Some(event));
+            self.owner.is_stamped = false;
+            self.owner.instruments.next_call();
+            self.engine.set_fields(whole, self.link().now(), &mut self.owner);
         }
         Some(outcome)
     }

@@ -54,6 +54,7 @@ impl Reporter for World {
 struct App {
     dispatcher: Dispatcher<World>,
     memory: Memory,
+    table: Table<'static>,
 }
 
 impl App {
@@ -73,6 +74,7 @@ impl App {
         let mut app = Self {
             dispatcher: Dispatcher::new(table, Vec::new(), memory.clone(), world, false, false),
             memory,
+            table,
         };
         app.command(Command::Start);
         app
@@ -142,11 +144,11 @@ fn an_event_that_an_alarm_has_settled_is_not_undone_into_a_slot_that_another_key
     let text = "use std; event open, close, beat;
         monitor Job[2] = budget(open, close, 0, 1000ns); monitor Quick = watchdog(beat, 99ns, 99ns);";
     let app = App::with(text, Config { grace: Duration::from_nanos(50), ..Config::default() });
-    let mut ordered = Reorderer::new(app.dispatcher, 3);
+    let mut ordered = Reorderer::new(app.dispatcher, app.table);
     let mut event = |now, stall, number, key, stamp| {
         ordered.dispatcher.link().pass(now);
         ordered.dispatcher.link().stall.set(stall);
-        ordered.event(Event::new(number, Some(key)), Some(Instant::from_nanos(stamp)))
+        ordered.event(Event::new(number, Some(key)), Some(Instant::from_nanos(stamp)), |_| {})
     };
     let outcomes = [
         event(10, None, 0, 1, 10),
@@ -170,7 +172,7 @@ fn an_event_that_an_alarm_has_settled_is_not_undone_into_a_slot_that_another_key
 fn a_bad_event_reaches_the_supervisor_if_the_owner_dies_between_its_commit_and_its_report() {
     let found = |is_committed: bool| {
         let config = Config { is_supervised: true, ..Config::default() };
-        let App { dispatcher, memory } =
+        let App { dispatcher, memory, .. } =
             App::with("use std; event a, b; monitor M = budget(a, b, 0, 1s);", config);
         let (channel, region) = (memory.channel.unwrap(), memory.region);
         let violation = Violation::over_capacity(region.programs()[0].table, Instant::from_nanos(7), 0, 0);

@@ -1,7 +1,7 @@
 //! What only some applications ask for: margins and the flight recorder.
 
-use rtrv_core::internal::record::{Content, Entry, mark};
-use rtrv_core::internal::{Input, InstanceRef};
+use rtrv_core::internal::record::{Content, Entry, data_words, mark};
+use rtrv_core::internal::{Data, Input, InstanceRef};
 use rtrv_core::{Instant, Outcome};
 
 use super::region::Region;
@@ -15,7 +15,15 @@ pub(super) trait Instrument {
     fn before(&mut self, _slot: usize, _instance: InstanceRef<'_, '_>, _now: Instant) {}
     /// That instance has stepped.
     #[inline(always)]
-    fn after(&mut self, _slot: usize, _instance: InstanceRef<'_, '_>, _: Input, _: Outcome, _now: Instant) {}
+    fn after(
+        &mut self,
+        _slot: usize,
+        _instance: InstanceRef<'_, '_>,
+        _: (Input, &Data<'_>),
+        _: Outcome,
+        _now: Instant,
+    ) {
+    }
     /// The steps are about to be committed as `generation`.
     #[inline(always)]
     fn propose(&mut self, _generation: u64) {}
@@ -37,6 +45,8 @@ pub(super) struct Instruments {
     is_recorded: [bool; 2],
     /// The deadline before the step in progress.
     deadline: u64,
+    /// Whether that step may begin a key.
+    may_inherit: bool,
     /// Each monitor that has accepted the event, with its slack. There is room for all of them.
     accepted: Vec<(usize, Option<u64>)>,
 }
@@ -49,6 +59,7 @@ impl Instruments {
             marks: 0,
             is_recorded: [false; 2],
             deadline: 0,
+            may_inherit: false,
             accepted: Vec::with_capacity(region.places.len()),
         }
     }
@@ -80,6 +91,14 @@ impl Instruments {
     }
 }
 
+#[inline(never)]
+fn add_data(writer: &mut RingWriter, (monitor, slot): (u16, u32), mut words: impl Iterator<Item = u64>) {
+    let pairs = std::iter::from_fn(|| Some([words.next()?, words.next().unwrap_or(0)]));
+    for (pair, offset) in pairs.zip((0..).step_by(2)) {
+        writer.add(Entry { monitor, slot, content: Content::Data(offset, pair), marks: 0 });
+    }
+}
+
 impl Instrument for Instruments {
     #[inline(always)]
     fn propose(&mut self, generation: u64) {
@@ -89,9 +108,10 @@ impl Instrument for Instruments {
     }
 
     #[inline(always)]
-    fn before(&mut self, slot: usize, instance: InstanceRef<'_, '_>, _: Instant) {
+    fn before(&mut self, slot: usize, instance: InstanceRef<'_, '_>, now: Instant) {
         self.deadline = instance.deadline();
         if let Some(writer) = &mut self.writer {
+            self.may_inherit = instance.is_stopped() || instance.due() <= now.as_nanos();
             self.marks = writer.cover(slot, instance);
         }
     }
@@ -101,7 +121,7 @@ impl Instrument for Instruments {
         &mut self,
         slot: usize,
         instance: InstanceRef<'_, '_>,
-        input: Input,
+        (input, data): (Input, &Data<'_>),
         outcome: Outcome,
         now: Instant,
     ) {
@@ -113,10 +133,14 @@ impl Instrument for Instruments {
             let slack = has_slack.then(|| self.deadline.saturating_sub(now.as_nanos() + 1));
             self.accepted.push((instance.monitor(), slack));
         }
-        let is_event = matches!(input, Input::Event(_) | Input::Keyed(..));
+        let is_event = input.event().is_some();
         let marks = self.marks | if is_event { self.event_mark() } else { 0 };
         if let Some(writer) = &mut self.writer {
             let (monitor, slot) = (instance.monitor() as u16, slot as u32);
+            if is_event && instance.program().value_words() > 0 {
+                let inherited = if self.may_inherit { data.inherited } else { &[] };
+                add_data(writer, (monitor, slot), data_words(&Data { inherited, ..*data }, instance));
+            }
             writer.add(Entry { monitor, slot, content: Content::Step(input, now), marks });
         }
     }

@@ -20,6 +20,7 @@ mod memory;
 #[cfg(all(test, loom))]
 mod models;
 mod owner;
+mod payloads;
 mod prediction;
 mod region;
 mod reorder;

@@ -1,6 +1,6 @@
 //! The live host of the general step: step, commit, and only then report.
 
-use rtrv_core::internal::{Host, Input, InstanceMut, InstanceRef, Sink};
+use rtrv_core::internal::{Data, Host, Input, InstanceMut, InstanceRef, Sink};
 use rtrv_core::{Instant, Kind, MonitorTable, Outcome, Recovery, Violation, Warning};
 
 use super::channel::Sender;
@@ -58,8 +58,8 @@ impl<L: Link> Owner<L> {
         }
     }
 
-    fn violation(&mut self, source: usize, violation: Violation<'static>) {
-        if violation.kind() != Kind::Deadline {
+    fn violation(&mut self, source: usize, kind: Kind, violation: Violation<'static>) {
+        if kind != Kind::Deadline {
             self.send(source, None, &violation);
         }
         self.committer.region.tally.count(violation.monitor_index(), Count::Found);
@@ -91,7 +91,7 @@ impl<L: Link> Owner<L> {
         slot: usize,
         after: InstanceRef<'_, 'static>,
         version: Version,
-        step: (Input, Instant),
+        (input, data, at): (Input, &Data<'_>, Instant),
     ) {
         let mut scratch = std::mem::take(&mut self.scratch);
         let (region, monitor) = (&self.committer.region, after.monitor());
@@ -103,7 +103,7 @@ impl<L: Link> Owner<L> {
             let (source, recovery) = (region.source(monitor, Some(slot)), region.recovery);
             self.is_overtaken |= claimed != Claim::default();
             let mut reports = Reports { owner: self, source, claimed };
-            after.program().instance(words).apply(step.0, step.1, recovery, &mut reports);
+            after.program().instance(words).apply_with(input, data, at, recovery, &mut reports);
         }
         self.scratch = scratch;
     }
@@ -124,7 +124,7 @@ impl<L: Link> Host<'static> for Owner<L> {
         &mut self,
         slot: usize,
         mut instance: InstanceMut<'_, 'static>,
-        input: Input,
+        (input, data): (Input, &Data<'_>),
         now: &mut Instant,
     ) -> Outcome {
         let (monitor, is_event) = (instance.monitor(), matches!(input, Input::Event(_) | Input::Keyed(..)));
@@ -136,8 +136,8 @@ impl<L: Link> Host<'static> for Owner<L> {
             let at = self.instant_for(instance.as_ref(), now);
             let mut found = Found { anything: false, kept: self.sender.as_ref().map(|_| [None; 2]) };
             self.instruments.before(slot, instance.as_ref(), at);
-            let outcome = instance.apply(input, at, self.recovery(), &mut found);
-            self.instruments.after(slot, instance.as_ref(), input, outcome, at);
+            let outcome = instance.apply_with(input, data, at, self.recovery(), &mut found);
+            self.instruments.after(slot, instance.as_ref(), (input, data), outcome, at);
             let Some(version) = self.committer.stage(slot, instance.as_ref(), true) else { return outcome };
             if let Some(kept) = found.kept.as_ref().filter(|_| found.anything) {
                 self.send_ahead((monitor, slot), version, kept);
@@ -154,7 +154,7 @@ impl<L: Link> Host<'static> for Owner<L> {
                     _ => {}
                 }
                 if found.anything {
-                    self.report(slot, instance.as_ref(), version, (input, at));
+                    self.report(slot, instance.as_ref(), version, (input, data, at));
                 }
                 return outcome;
             }
@@ -173,7 +173,7 @@ impl<L: Link> Host<'static> for Owner<L> {
         self.sender.as_ref().and_then(|sender| sender.draft(source, 0, &violation));
         self.instruments.over_capacity(monitor.index(), event, key, now);
         self.note_violation();
-        self.violation(source, violation);
+        self.violation(source, Kind::Capacity, violation);
     }
 
     fn skipped(&mut self, monitor: MonitorTable<'static>) {
@@ -211,7 +211,7 @@ struct Reports<'o, L> {
 impl<L: Link> Sink<'static> for Reports<'_, L> {
     fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'static>) {
         if !(self.claimed.missed && kind == Kind::Deadline) {
-            self.owner.violation(self.source, build());
+            self.owner.violation(self.source, kind, build());
         }
     }
 

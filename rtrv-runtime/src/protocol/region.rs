@@ -11,8 +11,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use rtrv_core::internal::{InstanceRef, NEVER, Program};
-use rtrv_core::{Recovery, Table, Violation};
+use rtrv_core::internal::{Input, InstanceRef, Program, record};
+use rtrv_core::{Instant, Outcome, Recovery, Table, Violation};
 
 use super::instance::{SIDES, SharedInstance, Side, Version};
 use super::memory::Config;
@@ -78,6 +78,8 @@ pub(super) struct Layout {
     places: Vec<Place>,
     pub words: usize,
     pub sources: usize,
+    /// The most entries of a recording that one step takes.
+    pub entries: usize,
     /// The most words in an instance, and in a packed violation.
     pub widest: usize,
     pub widest_violation: usize,
@@ -91,7 +93,7 @@ impl Layout {
             HEADER + unkeyed.map(|program| SharedInstance::size(program.words())).sum::<usize>();
         let (mut ends, mut sources) = ([HEADER, first_keyed], 0usize);
         let place = |program: &Program<'_>| {
-            let keys = program.table.capacity().map_or(0, |capacity| capacity as usize);
+            let keys = program.table.capacity().map_or(0, |_| program.slots());
             let words = if keys == 0 { &mut ends[0] } else { &mut ends[1] };
             let summary = keys.div_ceil(BITS * BITS);
             let bitmaps = summary + keys.div_ceil(BITS);
@@ -105,7 +107,8 @@ impl Layout {
         let places = programs.iter().map(place).collect();
         let widest = programs.iter().map(Program::words).max().unwrap_or_default();
         let widest_violation = table.monitors().map(Violation::packed_words).max().unwrap_or_default();
-        Self { programs, places, words: ends[1], sources, widest, widest_violation }
+        let entries = programs.iter().map(record::most_entries).max().unwrap_or_default();
+        Self { programs, places, entries, words: ends[1], sources, widest, widest_violation }
     }
 }
 
@@ -285,8 +288,12 @@ impl Region {
 
     /// The last deadline that silence would lead to.
     pub(crate) fn last_deadline(&self) -> Option<u64> {
-        let deadlines = self.snapshots().filter_map(|copy| Some(self.view(&copy)?.deadline()));
-        deadlines.filter(|&deadline| deadline != NEVER).max()
+        let miss = |mut copy: Snapshot| {
+            let mut instance = self.programs().get(copy.monitor)?.instance(copy.words.as_mut_slice());
+            let outcome = instance.apply(Input::Tick, Instant::MAX, Recovery::Latch, &mut ());
+            (outcome == Outcome::Violation).then(|| instance.since())
+        };
+        self.snapshots().filter_map(miss).max()
     }
 
     /// The last instant whose silence a step or an alarm has judged. The owner was still there then.

@@ -7,12 +7,13 @@
 use std::ops::Range;
 
 use heapless::Deque;
-use rtrv_core::internal::{Command, Engine, Event, InstanceMut, NEVER};
-use rtrv_core::{Duration, Instant, Outcome};
+use rtrv_core::internal::{Command, Engine, Event, InstanceMut, NEVER, Payload};
+use rtrv_core::{Duration, Instant, Outcome, Table};
 
 use super::dispatcher::{Dispatcher, Refusal};
 use super::link::Link;
 use super::memory::touched_words;
+use super::payloads::Payloads;
 
 /// The most events within the grace period. Beyond that the oldest is settled early.
 const WINDOW: usize = 2048;
@@ -22,7 +23,8 @@ const LEAST_WINDOW: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Action {
-    Event(Event),
+    /// With the number of its payload.
+    Event(Event, usize),
     Release(u64),
 }
 
@@ -51,17 +53,20 @@ pub(crate) struct Reorderer<L> {
     stride: usize,
     first: usize,
     held: usize,
+    payloads: Payloads,
 }
 
 impl<L: Link> Reorderer<L> {
-    pub(crate) fn new(dispatcher: Dispatcher<L>, events: usize) -> Self {
+    pub(crate) fn new(dispatcher: Dispatcher<L>, table: Table<'_>) -> Self {
+        let events = table.events().len();
         let engine = &dispatcher.engine;
         let record =
             |monitor: usize| engine.monitors().get(monitor).map_or(0, |all| 1 + all.program().words());
         let stride =
             (0..events).map(|event| engine.listeners(event as u16).map(record).sum()).fold(1, usize::max);
         let undo = touched_words(stride * (UNDO_WORDS / stride).clamp(LEAST_WINDOW, WINDOW));
-        Self { dispatcher, entries: Box::default(), undo, stride, first: 0, held: 0 }
+        let payloads = Payloads::new(table, undo.len() / stride + 2);
+        Self { dispatcher, entries: Box::default(), undo, stride, first: 0, held: 0, payloads }
     }
 
     fn window(&self) -> usize {
@@ -78,11 +83,20 @@ impl<L: Link> Reorderer<L> {
     }
 
     /// Checks an event at `stamp`, or else now.
-    pub(crate) fn event(&mut self, event: Event, stamp: Option<Instant>) -> Outcome {
+    pub(crate) fn event(
+        &mut self,
+        event: Event,
+        stamp: Option<Instant>,
+        fill: impl FnOnce(&mut Payload),
+    ) -> Outcome {
         let now = self.dispatcher.link().now();
         let stamp = stamp.unwrap_or(now);
-        let refused = self.dispatcher.refuse(event.number(), stamp);
-        refused.unwrap_or_else(|| self.insert(Action::Event(event), stamp, now))
+        let payloads = &mut self.payloads;
+        let kept = self.dispatcher.with_payload(fill, |dispatcher| match dispatcher.refuse(event, stamp) {
+            Some(refused) => Err(refused),
+            None => Ok(payloads.keep(&dispatcher.engine.payload)),
+        });
+        kept.map_or_else(|refused| refused, |payload| self.insert(Action::Event(event, payload), stamp, now))
     }
 
     /// Carries out a control operation. Those that end a run or a key, and a tick, count one grace period ago.
@@ -91,8 +105,7 @@ impl<L: Link> Reorderer<L> {
         let settled = now - self.grace();
         match command {
             Command::Release(key) => {
-                let has_key =
-                    |entry: &&Entry| matches!(entry.action, Action::Event(event) if event.key() == Some(key));
+                let has_key = |entry: &&Entry| matches!(entry.action, Action::Event(event, _) if event.key() == Some(key));
                 let last =
                     self.entries.iter().rfind(has_key).map_or(settled, |entry| entry.stamp.max(settled));
                 self.insert(Action::Release(key), last, now);
@@ -140,6 +153,7 @@ impl<L: Link> Reorderer<L> {
         undone = self.undo_from(self.entries.len() - later, undone);
         if Some(stamp) <= until {
             let outcome = self.judge(action, stamp);
+            self.forget(action);
             undone = self.pop_until(until, undone);
             self.redo_from(undone, now);
             return outcome;
@@ -168,14 +182,24 @@ impl<L: Link> Reorderer<L> {
                 self.judge(action, stamp);
             }
             self.entries.pop_front();
+            self.forget(action);
             (self.first, undone) = ((self.first + 1) % self.window(), undone.saturating_sub(1));
         }
         undone
     }
 
+    fn forget(&mut self, action: Action) {
+        if let Action::Event(_, payload) = action {
+            self.payloads.free(payload);
+        }
+    }
+
     fn judge(&mut self, action: Action, stamp: Instant) -> Outcome {
         match action {
-            Action::Event(event) => self.dispatcher.judge(event, stamp, true),
+            Action::Event(event, payload) => {
+                let fill = |into: &mut Payload| self.payloads.copy(payload, into);
+                self.dispatcher.with_payload(fill, |dispatcher| dispatcher.judge(event, stamp, true))
+            }
             Action::Release(key) => {
                 self.dispatcher.command(Command::Release(key), Some(stamp));
                 Outcome::Ignored
@@ -203,7 +227,7 @@ impl<L: Link> Reorderer<L> {
         let record = self.undo.get(self.record_range(position, applied.words))?;
         let Dispatcher { engine, owner, .. } = &mut self.dispatcher;
         let (committer, stamp) = (&mut owner.committer, entry.stamp.as_nanos());
-        let Action::Event(event) = entry.action else { return None };
+        let Action::Event(event, _) = entry.action else { return None };
         let is_open = |floor: u64| stamp > floor || floor == 0;
         // Earlier events may have been judged after it by now, and given its slots to other keys.
         is_open(committer.floor).then_some(())?;
@@ -235,7 +259,7 @@ impl<L: Link> Reorderer<L> {
     fn apply(&mut self, position: usize) -> Option<()> {
         let range = self.record_range(position, self.stride);
         let (record, entry) = (self.undo.get_mut(range)?, self.entries.get_mut(position)?);
-        let Action::Event(event) = entry.action else { return None };
+        let Action::Event(event, payload) = entry.action else { return None };
         let dispatcher = &mut self.dispatcher;
         let recorded = |dispatcher: &Dispatcher<L>| {
             dispatcher.owner.instruments.writer.as_ref().map_or(0, |writer| writer.position())
@@ -243,6 +267,7 @@ impl<L: Link> Reorderer<L> {
         let (first, measures) = (recorded(dispatcher), dispatcher.owner.instruments.measures_margins);
         dispatcher.owner.instruments.measures_margins = measures && !entry.is_measured;
         let (mut words, mut result) = (0, Err(Refusal::Interrupted));
+        self.payloads.copy(payload, &mut dispatcher.engine.payload);
         while result == Err(Refusal::Interrupted) {
             words = 0;
             result = dispatcher.accept_at(event, entry.stamp, |slot, instance| {
@@ -252,6 +277,7 @@ impl<L: Link> Reorderer<L> {
             });
         }
         dispatcher.owner.instruments.measures_margins = measures;
+        dispatcher.engine.payload.present = None;
         entry.applied = Some(Applied { outcome: result.ok()?, words, records: first..recorded(dispatcher) });
         entry.is_measured = true;
         self.held -= 1;

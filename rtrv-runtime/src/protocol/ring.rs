@@ -13,7 +13,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use rtrv_core::internal::InstanceRef;
-use rtrv_core::internal::record::{Content, Entry, Packed, mark};
+use rtrv_core::internal::record::{Content, Entry, Packed, mark, most_entries};
 use rtrv_core::{Duration, Instant};
 
 use super::memory::touched_words;
@@ -40,8 +40,7 @@ impl Ring {
     /// The words of a ring whose newest three quarters hold at least `entries`, unless that is zero.
     pub(super) fn words(entries: usize, layout: &Layout) -> Result<usize, Error> {
         Error::check("the number of records", entries, 0, MAX_ENTRIES)?;
-        let checkpointed_step = layout.widest.div_ceil(2) + 1;
-        let size = (entries + entries.div_ceil(3)).max(8 * checkpointed_step).max(LEAST_ENTRIES);
+        let size = (entries + entries.div_ceil(3)).max(8 * layout.entries).max(LEAST_ENTRIES);
         Ok(if entries == 0 { 0 } else { HEADER + size.next_power_of_two() * ENTRY_WORDS })
     }
 
@@ -150,7 +149,7 @@ pub(super) struct RingWriter {
 impl RingWriter {
     pub(super) fn new(ring: Ring, region: &Region) -> Self {
         let covered = region.places.iter().map(|place| touched_words(place.slots)).collect();
-        let room = region.programs().iter().map(|program| program.words().div_ceil(2) + 1).sum();
+        let room = region.programs().iter().map(most_entries).sum();
         Self { ring, position: 0, covered, drafts: Vec::with_capacity(room), is_proposed: false }
     }
 
@@ -167,12 +166,14 @@ impl RingWriter {
     #[inline(always)]
     pub(super) fn cover(&mut self, slot: usize, instance: InstanceRef<'_, '_>) -> u8 {
         let (position, quarter) = (self.position, self.ring.quarter());
-        if let Some(covered) = self
-            .covered((instance.monitor(), slot))
-            .filter(|covered| instance.is_stopped() || position >= **covered)
+        // A stopped instance keeps its values, unless it is a key's.
+        let program = instance.program();
+        let is_fresh = instance.is_stopped() && (program.value_words() == 0 || slot + 1 < program.slots());
+        if let Some(covered) =
+            self.covered((instance.monitor(), slot)).filter(|covered| is_fresh || position >= **covered)
         {
             *covered = position + quarter;
-            if instance.is_stopped() {
+            if is_fresh {
                 return mark::FRESH;
             }
             self.checkpoint(instance.monitor(), slot, instance.words());

@@ -209,6 +209,7 @@ impl<R: Reporter> Scan<'_, R> {
         // Warnings are the runtime's to report.
         let (next, warnings) = match side {
             Side::Runtime => (instance.quiet_until(), found.warnings.min(Claim::MOST_WARNINGS.into()) as u8),
+            Side::Supervisor if program.is_opaque() => (instance.due(), 0),
             Side::Supervisor => (instance.deadline(), 0),
         };
         let claim = Claim { missed: found.miss.is_some(), warnings };

@@ -1,7 +1,7 @@
 //! Checks a stream of events against every monitor of a table.
 
 use rtrv_core::internal::{self, Command, Declined, Engine, Instances, NEVER, zeroed_words};
-use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
+use rtrv_core::{Field, Instant, MonitorTable, Recovery, Table, Value, Verdict};
 
 use super::collector::Collector;
 use super::names::{Meaning, Names, nearest_event};
@@ -58,6 +58,9 @@ pub enum CheckError {
         "`{0}` could be any of several events whose names differ only in case: spell it as the spec does"
     )]
     Ambiguous(String),
+    /// An event's values do not have the types of its fields.
+    #[error("the values of `{0}` do not fit its fields")]
+    Mistyped(String),
     /// Too many events lie within the window for reordering.
     #[error("the events within the window for reordering pass the limit of {} MiB: choose a shorter one", bytes >> 20)]
     Crowded {
@@ -180,6 +183,9 @@ impl<'t> Checker<'t> {
         self.events += 1;
         if self.options.start.is_some_and(|start| event.time < start) {
             self.skipped.before_start += 1;
+            if let Meaning::Declared(number) | Meaning::OtherCase(number) = self.names.meaning(event.name) {
+                self.set_fields(number, event)?;
+            }
         } else if let Some(until) = self.options.until.filter(|&until| until < event.time) {
             self.skipped.after_until += 1;
             if !self.is_waiting() {
@@ -230,6 +236,27 @@ impl<'t> Checker<'t> {
         (summary, self.collector.journal.map(|journal| *journal))
     }
 
+    #[inline(never)]
+    fn give_values(&mut self, number: u16, event: Event<'_>) -> Result<(), CheckError> {
+        let fields = self.table.fields(number);
+        let fits = |(field, value): (Field<'_>, &Value)| value.word().is_none_or(|(of, _)| of == field.of);
+        if fields.len() != event.values.len() || !fields.zip(event.values).all(fits) {
+            return Err(CheckError::Mistyped(excerpt(event.name).into_owned()));
+        }
+        self.engine.payload.set(event.values.iter().copied());
+        Ok(())
+    }
+
+    /// An event before the start only sets its fields.
+    fn set_fields(&mut self, number: u16, event: Event<'_>) -> Result<(), CheckError> {
+        if !event.values.is_empty() {
+            self.give_values(number, event)?;
+            self.engine.set_fields(internal::Event::new(number, event.key), event.time, &mut self.collector);
+            self.engine.payload.present = None;
+        }
+        Ok(())
+    }
+
     fn is_waiting(&self) -> bool {
         self.started.is_none() && !self.start_events.is_empty()
     }
@@ -244,7 +271,7 @@ impl<'t> Checker<'t> {
             self.start_events.is_empty() || number.is_some_and(|number| self.start_events.contains(&number));
         if !may_start && self.started.is_none() {
             self.skipped.before_start_event += u64::from(number.is_some());
-            return Ok(());
+            return number.map_or(Ok(()), |number| self.set_fields(number, event));
         }
         if self.started.is_none() {
             self.start(event.time);
@@ -252,6 +279,9 @@ impl<'t> Checker<'t> {
         // The event goes ahead of the tick, so that an instance that was waiting for it can say how late it is.
         if let Some(number) = number {
             self.seen += u64::from(self.engine.listeners(number).len() > 0);
+            if !event.values.is_empty() {
+                self.give_values(number, event)?;
+            }
             let (now, event) = (event.time, internal::Event::new(number, event.key));
             // A report needs every step, and only the general one can leave a key unstarted.
             let is_quick = may_start && self.collector.journal.is_none();
@@ -266,6 +296,7 @@ impl<'t> Checker<'t> {
                 self.skipped.before_start_event += u64::from(self.collector.has_skipped);
                 self.collector.is_joining = false;
             }
+            self.engine.payload.present = None;
         }
         self.tick(event.time);
         Ok(())

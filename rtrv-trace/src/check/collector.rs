@@ -1,6 +1,6 @@
 //! Steps instances directly, and collects what they find.
 
-use rtrv_core::internal::{Host, Input, InstanceMut, InstanceRef, NEVER, Sink, Stage};
+use rtrv_core::internal::{Data, Host, Input, InstanceMut, InstanceRef, NEVER, Sink, Stage};
 use rtrv_core::{Instant, Kind, MonitorTable, Outcome, Recovery, Violation, Warning};
 use rustc_hash::FxHashSet;
 
@@ -96,12 +96,21 @@ impl<'t> Collector<'t> {
         self.findings.push(finding);
     }
 
-    fn step(&mut self, instance: &mut InstanceMut<'_, 't>, input: Input, now: Instant) -> Outcome {
+    fn step(
+        &mut self,
+        instance: &mut InstanceMut<'_, 't>,
+        (input, data): (Input, &Data<'_>),
+        now: Instant,
+    ) -> Outcome {
         let is_new_key = self.meet(instance.as_ref(), input);
-        let recovery = if is_new_key { Recovery::Restart } else { self.recovery };
+        let recovery = if is_new_key && instance.program().value_words() == 0 {
+            Recovery::Restart
+        } else {
+            self.recovery
+        };
         self.is_first_event = is_new_key || (self.known.is_some() && self.index == 0);
         self.cause = None;
-        if matches!(input, Input::Event(_) | Input::Keyed(..)) && now.as_nanos() < instance.deadline() {
+        if input.event().is_some() && now.as_nanos() < instance.deadline() {
             // Timeouts get a step of their own, so that their warnings are not blamed on the event.
             if instance.due() <= now.as_nanos() {
                 instance.apply(Input::Tick, now, recovery, self);
@@ -109,7 +118,7 @@ impl<'t> Collector<'t> {
             self.cause = Some(self.index);
         }
         self.has_skipped |= self.is_joining && instance.is_stopped();
-        let outcome = instance.apply(input, now, recovery, self);
+        let outcome = instance.apply_with(input, data, now, recovery, self);
         self.resyncing += u64::from(outcome == Outcome::Skipped);
         self.due = self.due.min(instance.due());
         outcome
@@ -118,7 +127,7 @@ impl<'t> Collector<'t> {
 
 impl<'t> Stage<'t> for Collector<'t> {
     #[inline(always)]
-    fn after(&mut self, _: usize, instance: InstanceRef<'_, 't>, input: Input, _: Outcome) {
+    fn after(&mut self, _: usize, instance: InstanceRef<'_, 't>, (input, _): (Input, &Data<'_>), _: Outcome) {
         self.meet(instance, input);
         self.due = self.due.min(instance.due());
     }
@@ -133,13 +142,13 @@ impl<'t> Host<'t> for Collector<'t> {
         &mut self,
         slot: usize,
         mut instance: InstanceMut<'_, 't>,
-        input: Input,
+        (input, data): (Input, &Data<'_>),
         now: &mut Instant,
     ) -> Outcome {
         if let Some(journal) = &mut self.journal {
             journal.before(instance.program(), slot, instance.words(), *now);
         }
-        let outcome = self.step(&mut instance, input, *now);
+        let outcome = self.step(&mut instance, (input, data), *now);
         if let Some(journal) = &mut self.journal {
             journal.after(instance.program(), slot, instance.words(), *now, (input, outcome));
         }

@@ -1,9 +1,9 @@
 //! Mends small disorder in a trace, such as that of buffers from several CPUs.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 
-use rtrv_core::{Duration, Instant};
+use rtrv_core::{Duration, Instant, Value};
 
 use crate::{CheckError, Event};
 
@@ -17,23 +17,55 @@ pub struct Held {
     arrival: u64,
     name: Box<str>,
     key: Option<u64>,
+    values: Values,
     /// Its line in the trace.
     pub line: u64,
+}
+
+/// They play no part in the order, which the arrival has settled.
+#[derive(Debug)]
+struct Values(Box<[Value]>);
+
+impl PartialEq for Values {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Values {}
+
+impl PartialOrd for Values {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Values {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
 }
 
 impl Held {
     /// A copy of `event` that can wait.
     pub fn new(event: Event<'_>) -> Self {
-        Self { time: event.time, arrival: 0, name: event.name.into(), key: event.key, line: 0 }
+        Self {
+            time: event.time,
+            arrival: 0,
+            name: event.name.into(),
+            key: event.key,
+            values: Values(event.values.into()),
+            line: 0,
+        }
     }
 
     /// The event.
     pub fn event(&self) -> Event<'_> {
-        Event::new(self.time, &self.name, self.key)
+        Event::new(self.time, &self.name, self.key).with_values(&self.values.0)
     }
 
     fn bytes(&self) -> usize {
-        size_of::<Self>() + self.name.len()
+        size_of::<Self>() + self.name.len() + size_of_val(&*self.values.0)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use rtrv_core::internal::record::{self, Content, Entry, Recording, RecordingError, mark};
-use rtrv_core::internal::{Host, Input, Program};
+use rtrv_core::internal::{Host, Input, NO_DATA, Program};
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, TableError, Verdict};
 
 use super::collector::Collector;
@@ -106,6 +106,8 @@ struct Player<'t> {
     instances: BTreeMap<(usize, u32), Vec<u64>>,
     /// A checkpoint that is being put together.
     pieces: Vec<u64>,
+    /// The data of the next step.
+    data: Vec<u64>,
     collector: Collector<'t>,
     now: Instant,
     from: Instant,
@@ -119,6 +121,7 @@ impl<'t> Player<'t> {
             programs: table.monitors().map(MonitorTable::program).collect(),
             instances: BTreeMap::new(),
             pieces: Vec::new(),
+            data: Vec::new(),
             collector: Collector::new(table.monitors().len(), recording.header.recovery),
             now: Instant::ZERO,
             from: recording.header.from,
@@ -130,10 +133,8 @@ impl<'t> Player<'t> {
     /// `None` if the entry does not fit the table.
     fn play(&mut self, entry: Entry) -> Option<()> {
         let place = (usize::from(entry.monitor), entry.slot);
-        let program = *self
-            .programs
-            .get(place.0)
-            .filter(|program| entry.slot < program.table.capacity().unwrap_or(1))?;
+        let program =
+            *self.programs.get(place.0).filter(|program| (entry.slot as usize) < program.slots())?;
         if let Some(time) = entry.content.time() {
             self.advance(entry, time);
         }
@@ -150,6 +151,10 @@ impl<'t> Player<'t> {
                     self.instances.insert(place, self.pieces.drain(..).take(program.words()).collect());
                 }
             }
+            Content::Data(offset, words) => {
+                self.data.truncate(offset.into());
+                self.data.extend(words);
+            }
             Content::OverCapacity(event, key, _) => {
                 self.collector.over_capacity(program.table, event, key, self.now);
             }
@@ -158,8 +163,12 @@ impl<'t> Player<'t> {
                     self.instances.insert(place, vec![0; program.words()]);
                 }
                 if let Some(words) = self.instances.get_mut(&place) {
-                    self.collector.apply(entry.slot as usize, program.instance(words), input, &mut self.now);
+                    let data = if input.event().is_some() { &self.data[..] } else { &[] };
+                    record::with_data(data, program.instance(words), |instance, data| {
+                        self.collector.apply(entry.slot as usize, instance, (input, data), &mut self.now);
+                    });
                 }
+                self.data.clear();
             }
         }
         Some(())
@@ -170,7 +179,8 @@ impl<'t> Player<'t> {
         self.now = time;
         let is_event = matches!(
             entry.content,
-            Content::Step(Input::Event(_) | Input::Keyed(..), _) | Content::OverCapacity(..)
+            Content::Step(Input::Event(_) | Input::Keyed(..) | Input::Check(_), _)
+                | Content::OverCapacity(..)
         );
         if time >= self.from {
             self.first.get_or_insert(time);
@@ -187,7 +197,12 @@ impl<'t> Player<'t> {
         let mut verdicts: Vec<_> = self.programs.iter().map(|program| (program.table, Verdict::Ok)).collect();
         for (&(monitor, slot), words) in &mut self.instances {
             let program = &self.programs[monitor];
-            self.collector.apply(slot as usize, program.instance(words), Input::Tick, &mut self.now);
+            self.collector.apply(
+                slot as usize,
+                program.instance(words),
+                (Input::Tick, &NO_DATA),
+                &mut self.now,
+            );
             verdicts[monitor].1 = verdicts[monitor].1.max(program.instance(words).verdict());
         }
         // Steps that were recorded while the ring was being copied count, but say nothing of the silent instances.

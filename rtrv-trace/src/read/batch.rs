@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use rtrv_core::Instant;
+use rtrv_core::{Instant, Type, Value};
 
 use super::mapping::History;
+use super::values::{Found, Schema};
 use crate::{Event, Item};
 
 #[derive(Debug)]
 enum Entry {
-    Event { time: Instant, name: Range<usize>, key: Option<u64> },
+    Event { time: Instant, name: Range<usize>, key: Option<u64>, values: Range<usize> },
     Lost(Option<u64>),
 }
 
@@ -18,6 +19,8 @@ enum Entry {
 pub(crate) struct Batch {
     names: String,
     entries: Vec<Entry>,
+    values: Vec<Value>,
+    pub(super) schema: Schema,
     /// What [`Mapping::apply`](crate::Mapping::apply) has met so far. Clearing keeps it.
     pub(super) history: History,
 }
@@ -26,6 +29,7 @@ impl Batch {
     pub(crate) fn clear(&mut self) {
         self.names.clear();
         self.entries.clear();
+        self.values.clear();
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -34,17 +38,29 @@ impl Batch {
 
     pub(crate) fn get(&self, index: usize) -> Item<'_> {
         match &self.entries[index] {
-            Entry::Event { time, name, key } => {
-                Item::Event(Event::new(*time, &self.names[name.clone()], *key))
-            }
+            Entry::Event { time, name, key, values } => Item::Event(
+                Event::new(*time, &self.names[name.clone()], *key).with_values(&self.values[values.clone()]),
+            ),
             Entry::Lost(count) => Item::Lost(*count),
         }
     }
 
-    pub(super) fn push_event(&mut self, time: Instant, name: &str, key: Option<u64>) {
-        let start = self.names.len();
+    /// `find` gives the value of a field, from the spec's names for the event and the field.
+    pub(super) fn push_event<'a>(
+        &mut self,
+        (time, name, key): (Instant, &str, Option<u64>),
+        find: impl FnMut(&str, &str, Type) -> Result<Option<Found<'a>>, String>,
+    ) -> Result<(), String> {
+        let (start, first) = (self.names.len(), self.values.len());
+        self.schema.read(name, &mut self.values, find)?;
         self.names.push_str(name);
-        self.entries.push(Entry::Event { time, name: start..self.names.len(), key });
+        self.entries.push(Entry::Event {
+            time,
+            name: start..self.names.len(),
+            key,
+            values: first..self.values.len(),
+        });
+        Ok(())
     }
 
     pub(super) fn push_lost(&mut self, count: Option<u64>) {

@@ -15,3 +15,4 @@ pub(crate) mod text;
 mod times;
 pub(crate) mod trace;
 mod tracers;
+pub(crate) mod values;

@@ -4,6 +4,7 @@ use rtrv_core::Duration;
 
 use super::format::Format;
 use super::mapping::Mapping;
+use super::values::Schema;
 
 /// What a trace does not say itself.
 #[derive(Clone, Debug, Default)]
@@ -17,4 +18,6 @@ pub struct ReadOptions {
     pub default_unit: Option<Duration>,
     /// How its lines become events.
     pub mapping: Option<Mapping>,
+    /// The fields whose values are read: by default, none.
+    pub schema: Schema,
 }

@@ -47,7 +47,9 @@ pub(crate) fn recognise(
             Start::Other(format)
         } else if json::is_array(line) {
             return Err(ReadError::new(lines.number(), json::ARRAY));
-        } else if let Some(header) = header(line, stated, is_mapped, !is_open) {
+        } else if let Some(header) =
+            header(line, stated, is_mapped, !is_open).or_else(|| of_samples(line, stated, options))
+        {
             lines.unmark();
             Start::Table(header)
         } else {
@@ -80,6 +82,12 @@ fn advance(lines: &mut Lines<impl BufRead>) -> Result<bool, ReadError> {
     lines.advance().map_err(|error| {
         if json::is_array(lines.unread()) { ReadError::new(error.line(), json::ARRAY) } else { error }
     })
+}
+
+/// The header of a table without an event column, whose rows are the spec's one event with fields.
+fn of_samples(line: &str, stated: Option<char>, options: &ReadOptions) -> Option<Header> {
+    options.schema.only_event()?;
+    Header::parse(line.strip_prefix("# ").unwrap_or(line), stated, !is_comment(line))
 }
 
 fn header(line: &str, stated: Option<char>, is_mapped: bool, is_table: bool) -> Option<Header> {

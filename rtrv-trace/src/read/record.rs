@@ -3,9 +3,18 @@
 use std::fmt::{Display, Write};
 use std::ops::Range;
 
+use rtrv_core::{Duration, Type};
+
+use super::values::Cell;
+
 /// Whatever has fields that a rule can name.
 pub(crate) trait Fields {
     fn get(&self, name: &str) -> Option<&str>;
+
+    /// The cell for a field of a spec's event, in a trace whose times have this `unit`.
+    fn cell_for(&self, name: &str, _of: Type, unit: Option<Duration>) -> Option<Cell<'_>> {
+        self.get(name).map(|text| Cell { text, unit, mark: None })
+    }
 }
 
 /// Fields in one buffer that is reused from line to line. Of two with one name, the later counts.

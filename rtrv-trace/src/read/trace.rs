@@ -47,7 +47,8 @@ impl<R: BufRead> Trace<R> {
     pub fn new(input: R, options: &ReadOptions) -> Result<Self, ReadError> {
         let (mut lines, mut rows) = (Lines::new(input), Rows::new(options));
         let (start, title_note) = recognise(&mut lines, options)?;
-        let line = lines.number();
+        let (line, mut batch) = (lines.number(), Batch::default());
+        batch.schema = options.schema.clone();
         let (format, reader) = match start {
             Start::Table(header) => {
                 rows.set_names(&header.names).map_err(|fault| ReadError::new(line, fault))?;
@@ -59,17 +60,7 @@ impl<R: BufRead> Trace<R> {
                 (format, Reader::Tracer(Box::new(tracer)))
             }
         };
-        Ok(Self {
-            lines,
-            format,
-            reader,
-            rows,
-            layout: None,
-            batch: Batch::default(),
-            taken: 0,
-            line,
-            title_note,
-        })
+        Ok(Self { lines, format, reader, rows, layout: None, batch, taken: 0, line, title_note })
     }
 
     /// The next item, or `None` at the end.
@@ -84,8 +75,8 @@ impl<R: BufRead> Trace<R> {
         let Some(row) = plain else {
             // Made anew from its fields: passed on whole, it would force every plain row through memory too.
             return Ok(match self.next_of_any_shape()? {
-                Some((Item::Event(Event { time, name, key }), line)) => {
-                    Some((Item::Event(Event::new(time, name, key)), line))
+                Some((Item::Event(Event { time, name, key, values }), line)) => {
+                    Some((Item::Event(Event { time, name, key, values }), line))
                 }
                 Some((Item::Lost(count), line)) => Some((Item::Lost(count), line)),
                 None => None,
@@ -112,6 +103,11 @@ impl<R: BufRead> Trace<R> {
     pub fn unread_event(&self) -> Option<(u64, &str)> {
         let Reader::Tracer(tracer) = &self.reader else { return None };
         tracer.unread_event.as_ref().map(|(line, text)| (*line, text.as_str()))
+    }
+
+    /// Why the trace so far lacks a field that a monitor reads, although its event has come.
+    pub fn missing_field(&self) -> Option<String> {
+        self.batch.schema.missing()
     }
 
     /// What was skipped or assumed so far, for the user to read.
@@ -152,6 +148,10 @@ impl<R: BufRead> Trace<R> {
                     .map_err(fault)?;
             } else if self.rows.mapping.is_some() {
                 self.rows.map(line, &mut self.batch).map_err(fault)?;
+            } else if !self.rows.schema.is_empty() {
+                self.rows
+                    .push(line, matches!(self.reader, Reader::Csv(_)), &mut self.batch)
+                    .map_err(fault)?;
             } else {
                 let (time, key) = self.rows.event(line).map_err(fault)?;
                 if let Reader::Csv(csv) = &self.reader {

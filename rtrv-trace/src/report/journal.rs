@@ -127,11 +127,11 @@ impl<'t> Journal<'t> {
         let Some(lane) = self.lanes.get_mut(&(program.table.index(), slot)) else { return };
         let cause = match input {
             Input::Event(event) | Input::Keyed(event, _) => Some(Cause::Event(event, outcome)),
-            Input::Tick => None,
+            Input::Set(_) | Input::Hold(..) | Input::Check(_) | Input::Tick => None,
             Input::Start | Input::StartPaused => Some(Cause::Start),
             Input::Pause => Some(Cause::Pause),
             Input::Resume(_) => Some(Cause::Resume),
-            Input::Stop => Some(Cause::Stop),
+            Input::Stop | Input::Forget => Some(Cause::Stop),
         };
         if let Some(cause) = cause {
             let (now, deadline) = (now.as_nanos(), program.instance(&lane.words).deadline());

@@ -1,8 +1,9 @@
 //! Seeded traces that a table accepts, made from the table alone.
 
 use rtrv_core::internal::{self, Command, Engine, Instances, Silent, zeroed_words};
-use rtrv_core::{Acceptance, Duration, Instant, Outcome, Table};
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Table, Value};
 
+use super::values::Guesses;
 use crate::Event;
 
 /// The most keys that a run uses. They count from 0.
@@ -11,6 +12,8 @@ const MAX_KEYS: u32 = 64;
 const LAST_INSTANT: u64 = 1 << 59;
 /// A run ends after this many events at one instant: it is pressed against a deadline that it cannot clear.
 const MAX_AT_ONCE: u32 = 256;
+/// So many values are tried for one event.
+const GUESSES: usize = 200;
 
 /// One run that starts at time zero and has no violation up to its last event.
 ///
@@ -31,6 +34,9 @@ pub struct Generator<'t> {
     /// Whether the next event should come at time zero.
     is_first: bool,
     on_bounds: bool,
+    guesses: Guesses<'t>,
+    /// Those of the last event that was drawn.
+    values: Vec<Value>,
 }
 
 impl<'t> Generator<'t> {
@@ -52,6 +58,8 @@ impl<'t> Generator<'t> {
             at_once: 0,
             is_first: false,
             on_bounds: false,
+            guesses: Guesses::new(table),
+            values: Vec::new(),
         }
     }
 
@@ -61,17 +69,30 @@ impl<'t> Generator<'t> {
         Self { is_first: true, on_bounds, ..self }
     }
 
+    /// The values of the last event, which the iterator leaves out.
+    pub fn values(&self) -> &[Value] {
+        &self.values
+    }
+
+    fn guess(&mut self, event: u16, now: Instant) {
+        self.values = self.guesses.draw(event, now, &mut self.random);
+        self.engine.payload.set(self.values.iter().copied());
+    }
+
     /// An event that would be a violation, or reveal one, as close to being none as can be.
-    pub(crate) fn fault(&mut self) -> Option<Event<'t>> {
+    pub(crate) fn fault(&mut self) -> Option<(Event<'t>, Vec<Value>)> {
         let (now, deadline) = (Instant::from_nanos(self.now), self.engine.deadline(None));
         let [urgent, any] = self.keys_to_try();
         let (mut near, mut blunt) = (Vec::new(), Vec::new());
+        let new = self.keys;
+        let rounds = if self.guesses.are_needed() { GUESSES / 10 } else { 1 };
         for (event, key) in
-            self.order.clone().into_iter().flat_map(|event| [urgent, any, self.keys].map(|key| (event, key)))
+            self.order.repeat(rounds).into_iter().flat_map(|event| [urgent, any, new].map(|key| (event, key)))
         {
             let key = self.is_keyed(event).then_some(key);
             let in_time = |time: &Instant| deadline.is_none_or(|deadline| *time <= deadline);
-            let fault = |time| Event::new(time, self.names[usize::from(event)], key);
+            self.guess(event, now);
+            let fault = |time| (Event::new(time, self.names[usize::from(event)], key), self.values.clone());
             match self.engine.acceptance(internal::Event::new(event, key), now, &mut self.scratch) {
                 Acceptance::Now(window) => near.extend(window.until.filter(in_time).map(fault)),
                 Acceptance::Later(window) => {
@@ -130,6 +151,29 @@ impl<'t> Generator<'t> {
         .then_some(time)
     }
 
+    /// The same, and leaves values with which it would.
+    fn values_and_instant_for(
+        &mut self,
+        event: u16,
+        key: Option<u64>,
+        end: Option<Instant>,
+    ) -> Option<Instant> {
+        let now = Instant::from_nanos(self.now);
+        (0..if self.guesses.are_needed() { GUESSES } else { 1 }).find_map(|attempt| {
+            self.guess(event, now);
+            if attempt % 2 == 0 {
+                return self.instant_for(event, key, end);
+            }
+            // The values may depend on the instant, as a gap or an age does.
+            let time = Some(now + self.guesses.duration(&mut self.random))
+                .filter(|&time| end.is_none_or(|end| time < end))?;
+            self.guess(event, time);
+            let acceptance =
+                self.engine.acceptance(internal::Event::new(event, key), time, &mut self.scratch);
+            (matches!(acceptance, Acceptance::Now(_)) && time.as_nanos() < LAST_INSTANT).then_some(time)
+        })
+    }
+
     fn draw(&mut self) -> Option<(u16, Option<u64>, Instant)> {
         let at_zero =
             std::mem::take(&mut self.is_first).then(|| self.draw_before(Some(Instant::from_nanos(1))));
@@ -143,7 +187,7 @@ impl<'t> Generator<'t> {
                 self.order.swap(tried, pick);
                 let event = self.order[tried];
                 let key = self.is_keyed(event).then_some(key);
-                if let Some(time) = self.instant_for(event, key, end) {
+                if let Some(time) = self.values_and_instant_for(event, key, end) {
                     return Some((event, key, time));
                 }
             }
@@ -172,6 +216,7 @@ impl<'t> Iterator for Generator<'t> {
         };
         self.at_once = if time.as_nanos() == self.now { self.at_once + 1 } else { 0 };
         self.now = time.as_nanos();
+        self.guesses.accept(event, &self.values);
         Some(Event::new(time, self.names[usize::from(event)], key))
     }
 }

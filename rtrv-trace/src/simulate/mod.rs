@@ -1,8 +1,9 @@
 //! Traces to review a spec by: valid ones, ones on its bounds, and ones with a planted fault.
 
 pub(crate) mod generator;
+mod values;
 
-use rtrv_core::{Instant, Table, Violation};
+use rtrv_core::{Instant, Table, Value, Violation};
 
 use self::generator::Generator;
 use crate::{Checker, Event, Finding, Options};
@@ -22,10 +23,15 @@ pub enum Scenario {
     Fault,
 }
 
+/// An event with its values, and the violation that it leads to.
+type Fault<'t> = (Event<'t>, Vec<Value>, Violation<'t>);
+
 /// A seeded trace of a run that starts at time zero. If the spec allows it, its first event is then too.
 pub struct Simulation<'t> {
-    valid: std::iter::Take<Generator<'t>>,
-    fault: Option<(Event<'t>, Violation<'t>)>,
+    valid: Generator<'t>,
+    /// How many more of its events are taken.
+    left: usize,
+    fault: Option<Fault<'t>>,
     is_over: bool,
 }
 
@@ -34,7 +40,7 @@ impl<'t> Simulation<'t> {
     pub fn new(table: Table<'t>, scenario: Scenario, seed: u64, events: usize) -> Option<Self> {
         let generator = |seed| Generator::new(table, seed).starting_at_once(scenario == Scenario::Boundary);
         if scenario != Scenario::Fault {
-            return Some(Self { valid: generator(seed).take(events), fault: None, is_over: false });
+            return Some(Self { valid: generator(seed), left: events, fault: None, is_over: false });
         }
         let mut random = fastrand::Rng::with_seed(seed);
         let mut best: Option<(usize, Self)> = None;
@@ -46,7 +52,7 @@ impl<'t> Simulation<'t> {
             if best.as_ref().is_none_or(|(least, _)| count < *least) {
                 best = Some((
                     count,
-                    Self { valid: generator(seed).take(length), fault: Some(fault), is_over: false },
+                    Self { valid: generator(seed), left: length, fault: Some(fault), is_over: false },
                 ));
             }
             if count == 1 {
@@ -58,36 +64,42 @@ impl<'t> Simulation<'t> {
 
     /// The violation that the planted fault leads to; if several monitors notice, the first.
     pub fn violation(&self) -> Option<Violation<'t>> {
-        self.fault.map(|(_, violation)| violation)
+        self.fault.as_ref().map(|&(.., violation)| violation)
+    }
+
+    /// The values of the last event, one for each of its fields. The iterator leaves them out.
+    pub fn values(&self) -> &[Value] {
+        self.fault.as_ref().filter(|_| self.is_over).map_or(self.valid.values(), |(_, values, _)| values)
     }
 }
 
 /// A fault after `length` events, as the checker judges it, and how many violations it is.
-fn plant<'t>(
-    table: Table<'t>,
-    mut generator: Generator<'t>,
-    length: usize,
-) -> Option<(usize, (Event<'t>, Violation<'t>))> {
+fn plant<'t>(table: Table<'t>, mut generator: Generator<'t>, length: usize) -> Option<(usize, Fault<'t>)> {
     let mut checker =
         Checker::new(table, Options { start: Some(Instant::ZERO), ..Options::default() }).ok()?;
-    for event in generator.by_ref().take(length) {
-        checker.event(event).ok()?.for_each(drop);
+    for _ in 0..length {
+        let Some(event) = generator.next() else { break };
+        checker.event(event.with_values(generator.values())).ok()?.for_each(drop);
     }
-    let fault = generator.fault()?;
-    let violations = checker.event(fault).ok()?.filter_map(|finding| match finding {
+    let (fault, values) = generator.fault()?;
+    let violations = checker.event(fault.with_values(&values)).ok()?.filter_map(|finding| match finding {
         Finding::Violation { violation, .. } => Some(violation),
         Finding::Warning { .. } => None,
     });
     let violations: Vec<_> = violations.collect();
-    Some((violations.len(), (fault, *violations.first()?)))
+    Some((violations.len(), (fault, values, *violations.first()?)))
 }
 
 impl<'t> Iterator for Simulation<'t> {
     type Item = Event<'t>;
 
     fn next(&mut self) -> Option<Event<'t>> {
-        let fault =
-            || self.fault.filter(|_| !std::mem::replace(&mut self.is_over, true)).map(|(event, _)| event);
-        self.valid.next().or_else(fault)
+        let valid = self.left.checked_sub(1).and_then(|left| self.valid.next().inspect(|_| self.left = left));
+        valid.or_else(|| {
+            self.fault
+                .as_ref()
+                .filter(|_| !std::mem::replace(&mut self.is_over, true))
+                .map(|&(event, ..)| event)
+        })
     }
 }

@@ -9,6 +9,15 @@
 //! let _ = rtrv_generated_tests::names::Event::TxOkay;
 //! ```
 //!
+//! Nor does a value of the wrong type:
+//!
+//! ```
+//! let _ = rtrv_generated_tests::drone::Event::Estimate { speed: 1.0, seq: 1 };
+//! ```
+//! ```compile_fail
+//! let _ = rtrv_generated_tests::drone::Event::Estimate { speed: 1.0, seq: 1.0 };
+//! ```
+//!
 //! Nor does a table in a format that the runtime does not know:
 //!
 //! ```
@@ -21,6 +30,11 @@
 /// An UPPAAL model.
 pub mod lift {
     rtrv_runtime::include_spec!("lift");
+}
+
+/// Events with fields.
+pub mod drone {
+    rtrv_runtime::include_spec!("drone");
 }
 
 /// Names that need care.

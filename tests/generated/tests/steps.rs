@@ -5,8 +5,9 @@ use std::process::Command;
 
 use rtrv_compiler::Compiler;
 use rtrv_core::internal::{self, Engine, Event, NativeStep, Silent, zeroed_words};
-use rtrv_runtime::{Duration, Instant, Options, Recovery, Runtime, Spec, SpecEvent, Table};
+use rtrv_runtime::{Duration, Instant, Options, Recovery, Runtime, Spec, SpecEvent, Table, Value};
 use rtrv_tests::corpus::{self, Sample};
+use rtrv_tests::subjects::send;
 use rtrv_tests::trace::Trace;
 
 include!(concat!(env!("OUT_DIR"), "/corpus.rs"));
@@ -19,9 +20,13 @@ fn words(engine: &Engine<'_>) -> Vec<Vec<u64>> {
         .collect()
 }
 
-fn events(table: Table<'_>, trace: &Trace) -> impl Iterator<Item = (Event, Instant)> {
+fn events(table: Table<'_>, trace: &Trace) -> impl Iterator<Item = (Event, Instant, Vec<Value>)> {
     let event = move |row: &rtrv_tests::trace::Event| {
-        Some((Event::new(table.event(&row.name)?, row.key), Instant::from_nanos(row.time_ns)))
+        Some((
+            Event::new(table.event(&row.name)?, row.key),
+            Instant::from_nanos(row.time_ns),
+            row.values(table),
+        ))
     };
     trace.events.iter().filter_map(event)
 }
@@ -32,8 +37,40 @@ fn started(table: Table<'_>, steps: Vec<Option<NativeStep>>) -> Engine<'_> {
     engine
 }
 
+/// A field's type in generated code.
+trait Typed: Sized {
+    fn of(value: Value) -> Option<Self>;
+}
+
+macro_rules! typed {
+    ($($type:ty: $pattern:pat => $value:expr,)*) => {$(
+        impl Typed for $type {
+            fn of(value: Value) -> Option<Self> {
+                if let $pattern = value { Some($value) } else { None }
+            }
+        }
+    )*};
+}
+
+typed! {
+    bool: Value::Bool(value) => value,
+    i64: Value::Int(value) => value,
+    f64: Value::Float(value) => value,
+    Duration: Value::Time(nanos @ 0..) => Duration::from_nanos(nanos as u64),
+    Instant: Value::Instant(value) => value,
+}
+
+fn step(engine: &mut Engine<'_>, event: Event, now: Instant, values: &[Value]) -> rtrv_runtime::Outcome {
+    engine.payload.set(values.iter().copied());
+    engine.event(event, now, &mut Silent)
+}
+
 /// Returns how many events the generated steps took.
-fn compare<E: SpecEvent>(spec: &Spec<E>, typed: &[E], sample: &Sample) -> usize {
+fn compare<E: SpecEvent>(
+    spec: &Spec<E>,
+    typed: &dyn Fn(u16, &[Value]) -> Option<E>,
+    sample: &Sample,
+) -> usize {
     let table = spec.table().unwrap();
     let (taken, loaded) = (
         std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0)),
@@ -41,15 +78,16 @@ fn compare<E: SpecEvent>(spec: &Spec<E>, typed: &[E], sample: &Sample) -> usize 
     );
     let counted = |step: NativeStep| -> NativeStep {
         let taken = taken.clone();
-        std::sync::Arc::new(move |words, event, now| {
-            step(words, event, now) && taken.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < usize::MAX
+        std::sync::Arc::new(move |words, event, now, data| {
+            step(words, event, now, data)
+                && taken.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < usize::MAX
         })
     };
     for trace in &sample.traces {
         let steps = spec.steps(table).into_iter().map(|step| step.map(counted)).collect();
         let (mut plain, mut native) = (started(table, Vec::new()), started(table, steps));
-        for (event, now) in events(table, trace) {
-            let outcomes = [&mut plain, &mut native].map(|engine| engine.event(event, now, &mut Silent));
+        for (event, now, values) in events(table, trace) {
+            let outcomes = [&mut plain, &mut native].map(|engine| step(engine, event, now, &values));
             assert_eq!((outcomes[0], words(&plain)), (outcomes[1], words(&native)), "{}", sample.text);
         }
 
@@ -62,28 +100,24 @@ fn compare<E: SpecEvent>(spec: &Spec<E>, typed: &[E], sample: &Sample) -> usize 
         );
         generated.start();
         plain.start();
-        for (index, (event, now)) in events(table, trace).enumerate() {
+        for (index, (event, now, values)) in events(table, trace).enumerate() {
             let (number, key) = (event.number(), event.key());
             if index % 2 == 0 {
                 clock.advance_to(now)
             } else {
                 clock.advance_without_alarms(now.since(clock.now()))
             }
-            let (event, id) = (
-                typed[usize::from(number)],
-                loaded.event(table.events().nth(number.into()).unwrap()).unwrap(),
-            );
-            let outcomes = match key {
-                Some(key) => [generated.event_keyed(event, key), plain.event_keyed(id, key)],
-                None => [generated.event(event), plain.event(id)],
-            };
+            let id = loaded.event(table.events().nth(number.into()).unwrap()).unwrap();
+            // A typed event has all its values, so a row with an empty cell is left out.
+            let Some(event) = typed(number, &values) else { continue };
+            let outcomes = [send(&mut generated, event, key, &[]), send(&mut plain, id, key, &values)];
             assert_eq!(
                 (outcomes[0], generated.time_left(None)),
                 (outcomes[1], plain.time_left(None)),
                 "{}",
                 sample.text
             );
-            if index % 3 == 0 {
+            if index % 3 == 0 && values.is_empty() {
                 assert_eq!(generated.acceptance(event, key), plain.acceptance(id, key), "{}", sample.text);
             }
         }
@@ -115,26 +149,46 @@ fn generated_c_leaves_the_words_that_the_table_leaves() {
             continue;
         }
         program += &header;
-        writeln!(calls, "case {index}: return rtrv_generated_s{index}_step_0(w, event, now);").unwrap();
+        writeln!(calls, "case {index}: return rtrv_generated_s{index}_step_0(w, event, now, v, p, r);")
+            .unwrap();
         let program = table.monitors().next().unwrap().program();
         for trace in &sample.traces {
             let mut engine = started(table, Vec::new());
-            for (event, now) in events(table, trace).filter(|(event, _)| program.table.sees(event.number())) {
+            for (event, now, values) in
+                events(table, trace).filter(|(event, ..)| program.table.sees(event.number()))
+            {
                 let (key, monitor) = (event.key().unwrap_or(0), &engine.monitors()[0]);
                 let fresh = [0, key].into_iter().chain(std::iter::repeat(0)).take(program.words());
                 let before =
                     monitor.get(key).map_or_else(|| fresh.collect(), |instance| instance.words().to_vec());
                 let mut after = program.instance(before.clone());
-                let outcome =
-                    after.apply(internal::Input::Keyed(event.number(), key), now, Recovery::Latch, &mut ());
+                engine.payload.set(values.iter().copied());
+                let (payload, samples) = (engine.payload.clone(), engine.samples(0).to_vec());
+                let present = payload.present.unwrap();
+                let given: Vec<_> = [present]
+                    .into_iter()
+                    .chain(payload.words[..2].iter().copied())
+                    .chain(samples.iter().map(|sample| sample.get()))
+                    .collect();
+                let data =
+                    internal::Data { fields: &payload.words, present, inherited: &[], samples: &samples };
+                let outcome = after.apply_with(
+                    internal::Input::Keyed(event.number(), key),
+                    &data,
+                    now,
+                    Recovery::Latch,
+                    &mut (),
+                );
                 let join = |words: &[u64]| words.iter().map(|word| format!(" {word}")).collect::<String>();
                 writeln!(
                     input,
-                    "{index} {} {} {}{}",
+                    "{index} {} {} {} {}{}{}",
                     event.number(),
                     now.as_nanos(),
                     before.len(),
-                    join(&before)
+                    given.len(),
+                    join(&before),
+                    join(&given)
                 )
                 .unwrap();
                 expected.push((outcome, join(after.words())));
@@ -146,12 +200,12 @@ fn generated_c_leaves_the_words_that_the_table_leaves() {
         program,
         r#"#include <inttypes.h>
 #include <stdio.h>
-static int step(int spec, uint64_t *w, unsigned event, uint64_t now) {{ switch (spec) {{ {calls} default: return 0; }} }}
+static int step(int spec, uint64_t *w, unsigned event, uint64_t now, const uint64_t *v, uint64_t p, uint64_t *r) {{ switch (spec) {{ {calls} default: return 0; }} }}
 int main(void) {{
-    int spec, count; unsigned event; uint64_t now, w[512];
-    while (scanf("%d %u %" SCNu64 " %d", &spec, &event, &now, &count) == 4) {{
-        for (int i = 0; i < count; i++) if (scanf("%" SCNu64, &w[i]) != 1) return 1;
-        if (step(spec, w, event, now)) for (int i = 0; i < count; i++) printf(" %" PRIu64, w[i]);
+    int spec, count, more; unsigned event; uint64_t now, w[512];
+    while (scanf("%d %u %" SCNu64 " %d %d", &spec, &event, &now, &count, &more) == 5) {{
+        for (int i = 0; i < count + more; i++) if (scanf("%" SCNu64, &w[i]) != 1) return 1;
+        if (step(spec, w, event, now, w + count + 1, w[count], w + count + 3)) for (int i = 0; i < count; i++) printf(" %" PRIu64, w[i]);
         puts("");
     }}
     return 0;
@@ -161,9 +215,12 @@ int main(void) {{
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("main.c"), program + "\n").unwrap();
     std::fs::write(folder.path().join("input"), input).unwrap();
-    let script =
-        "cc -std=c99 -Wall -Wextra -pedantic -Wshadow -Wconversion -Werror main.c && ./a.out < input";
-    let output = Command::new("sh").args(["-c", script]).current_dir(&folder).output().unwrap();
+    let script = "cc -std=c99 -Wall -Wextra -pedantic -Wshadow -Wconversion -Werror -I \"$0\" main.c && ./a.out < input";
+    let output = Command::new("sh")
+        .args(["-c", script, concat!(env!("CARGO_MANIFEST_DIR"), "/../../rtrv-c/include")])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let lines: Vec<_> = str::from_utf8(&output.stdout).unwrap().lines().collect();
     assert_eq!(lines.len(), expected.len());

@@ -46,8 +46,12 @@ fn next_event<'a>(rng: &mut Rng, spec: &Spec, run: &Run<'a>, attempts: usize) ->
             .choice(seen)
             .filter(|_| chance(rng, event_percent))
             .unwrap_or_else(|| rng.usize(..spec.events.len()));
-        let event =
-            Event { time_ns: targets.instant(rng), name: spec.events[event].clone(), key: key(rng, spec) };
+        let event = Event {
+            cells: vec![],
+            time_ns: targets.instant(rng),
+            name: spec.events[event].clone(),
+            key: key(rng, spec),
+        };
         let mut after = run.clone();
         after.observe(&event);
         (event, after)

@@ -59,7 +59,12 @@ fn compiled(compiler: &Compiler, model: &str) -> Compiled {
 /// The millisecond of the violation in a run of 100, if it has one.
 #[track_caller]
 fn violation_in(compiled: &Compiled, events: &[(u64, &str)]) -> Option<u64> {
-    let event = |&(time, name): &(u64, &str)| Event { time_ns: time * MS, name: name.to_owned(), key: None };
+    let event = |&(time, name): &(u64, &str)| Event {
+        time_ns: time * MS,
+        name: name.to_owned(),
+        key: None,
+        cells: vec![],
+    };
     let trace = Trace { events: events.iter().map(event).collect(), until_ns: 100 * MS };
     check(compiled.table(), &trace).violations.first().map(|violation| violation.time_ns / MS)
 }

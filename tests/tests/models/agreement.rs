@@ -206,6 +206,7 @@ fn random_networks_get_the_interpreters_verdicts() {
                     time_ns,
                     name: LINKS[link].0.to_owned(),
                     key: None,
+                    cells: vec![],
                 }));
                 match next(link) {
                     Some(next) => now = next,

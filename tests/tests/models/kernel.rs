@@ -41,6 +41,29 @@ fn the_environment_is_given_and_and_binds_tighter_than_or() {
 }
 
 #[test]
+fn a_value_of_the_environment_that_is_not_given_is_a_field() {
+    let text = graph("s -> s [label = \"a;irq_off == 1\"];\ns -> s [label = \"b\"]");
+    let compiled = Compiler::new().compile_str("m.dot", &text).unwrap();
+    let violations = |rows: [(&str, &str); 2]| {
+        let event = |((name, value), time_ns): ((&str, &str), u64)| rtrv_tests::trace::Event {
+            time_ns,
+            name: name.to_owned(),
+            key: None,
+            cells: vec![("irq_off".to_owned(), value.to_owned())],
+        };
+        let trace =
+            rtrv_tests::trace::Trace { events: rows.into_iter().zip(0..).map(event).collect(), until_ns: 5 };
+        rtrv_tests::subjects::check(compiled.table(), &trace)
+            .violations
+            .iter()
+            .map(|found| found.time_ns)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(violations([("b", "1"), ("a", "")]), []);
+    assert_eq!(violations([("a", "1"), ("a", "0")]), [1]);
+}
+
+#[test]
 fn a_clock_binds_nothing_until_its_first_reset() {
     let text =
         graph("s [label = \"s\\nclk < LIMIT_NS()\"]\ns -> s [label = \"a\\nb;reset(clk);clk >= 2ms\"]");

@@ -37,7 +37,7 @@ impl Model {
                 Ok(millis) => now = millis * MS,
                 Err(_) => {
                     assert!(self.0.table().event(word).is_some(), "no `{word}` among {}", self.events());
-                    events.push(Event { time_ns: now, name: word.to_owned(), key: None });
+                    events.push(Event { time_ns: now, name: word.to_owned(), key: None, cells: vec![] });
                 }
             }
         }

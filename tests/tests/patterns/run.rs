@@ -73,5 +73,5 @@ impl Run {
 }
 
 fn event(name: &str, time_ns: u64) -> Event {
-    Event { time_ns, name: name.to_owned(), key: None }
+    Event { time_ns, name: name.to_owned(), key: None, cells: vec![] }
 }

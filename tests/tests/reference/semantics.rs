@@ -6,8 +6,12 @@ use rtrv_tests::trace::{End, Event, Kind, Outcome, Trace};
 use crate::parse::parse;
 
 fn run(text: &str, events: &[(u64, &str, u64)], until_ns: u64) -> Outcome {
-    let events =
-        events.iter().map(|&(time_ns, name, key)| Event { time_ns, name: name.into(), key: Some(key) });
+    let events = events.iter().map(|&(time_ns, name, key)| Event {
+        time_ns,
+        name: name.into(),
+        key: Some(key),
+        cells: vec![],
+    });
     Reference::new(&parse(text)).expect("it compiles").run(&Trace { events: events.collect(), until_ns })
 }
 

@@ -4,11 +4,14 @@ use super::Lowering;
 use super::scope::Binding;
 use super::value::{Type, first_clock};
 use crate::diagnostics::Diagnostic;
-use crate::front::ast::{self, Body, Expr, Name, Parameter, ParameterKind};
+use crate::front::ast::{self, Body, Declared, Expr, Name, Parameter, ParameterKind};
 use crate::front::limits::BYTES_PER_PIECE;
 use crate::front::wording;
 use crate::model::expr::Comparison;
 use crate::model::{Condition, Model, Named, Process, State, Variable};
+
+/// The most values that the history of `m_of_k` is folded for. A longer one is kept at run time.
+const FOLDED_HISTORY: i64 = 1 << 10;
 
 impl<'a> Lowering<'a> {
     /// Checks what is the same in every instance: that names are unique, and that one state is initial.
@@ -56,15 +59,20 @@ impl<'a> Lowering<'a> {
         let prefixes = (body.clocks.len() + body.variables.len()) * (prefix.len() / BYTES_PER_PIECE);
         self.spend(body.size + prefixes, owner.span)?;
         let clocks: Vec<_> = (model.clocks.len()..).take(body.clocks.len()).collect();
-        let variables: Vec<_> = (model.variables.len()..).take(body.variables.len()).collect();
-        self.declare_members(body, &clocks, &variables);
+        self.declare_members(body, &clocks);
         // Requirements go first, so that they can guard the arithmetic of constants.
         body.requirements.iter().try_for_each(|requirement| self.require(requirement))?;
         self.define_constants(&body.constants);
         let named = |name: &Name| Named { name: format!("{prefix}{}", name.text), span: name.span };
         model.clocks.extend(body.clocks.iter().map(named));
-        let ranges = self.each(&body.variables, |this, variable| this.range(variable, prefix));
-        model.variables.extend(ranges.into_iter().flatten());
+        let first = model.variables.len();
+        let has_history =
+            owner.text == "m_of_k" && self.instance.as_ref().is_some_and(|instance| instance.built_in);
+        for variable in &body.variables {
+            let binding = self.define_variable(variable, prefix, has_history, model);
+            self.scope.values.insert(&variable.name.text, binding.unwrap_or(Binding::Invalid));
+        }
+        let variables = (first..model.variables.len()).collect();
         let states =
             self.each(body.states.iter().enumerate(), |this, (index, state)| this.state(index, state));
         let shared = self.each(&body.edges, Self::shared_edge);
@@ -77,12 +85,13 @@ impl<'a> Lowering<'a> {
         Some(Process { clocks, variables, alphabet, ..Process::new(owner.text.clone(), states, initial) })
     }
 
-    fn declare_members(&mut self, body: &'a Body, clocks: &[usize], variables: &[usize]) {
+    fn declare_members(&mut self, body: &'a Body, clocks: &[usize]) {
         for (name, &index) in body.clocks.iter().zip(clocks) {
             self.scope.values.entry(&name.text).or_insert(Binding::Clock(index));
         }
-        for (variable, &index) in body.variables.iter().zip(variables) {
-            self.scope.values.entry(&variable.name.text).or_insert(Binding::Variable(index));
+        // Until it is defined, a variable only has to be refused where a constant is wanted.
+        for variable in &body.variables {
+            self.scope.values.entry(&variable.name.text).or_insert(Binding::Variable(0, Type::Int));
         }
         self.declare_constants(&body.constants);
         self.scope.states = body.states.iter().map(|state| state.name.text.as_str()).zip(0..).collect();
@@ -91,7 +100,19 @@ impl<'a> Lowering<'a> {
     /// None only if the requirement is false, for then further errors would only echo it.
     fn require(&mut self, condition: &'a Expr) -> Option<()> {
         self.define_constants_of(condition);
-        if self.constant(condition, Type::Bool) != Some(0) || !self.evaluating {
+        let Some(term) = self.argument(condition).and_then(|term| self.expect(term, Type::Bool)) else {
+            return Some(());
+        };
+        if term.variable.is_some() && self.evaluating {
+            let span = self
+                .instance
+                .as_ref()
+                .filter(|instance| instance.built_in)
+                .map_or(condition.span, |instance| instance.span);
+            self.slots.require(term.expr, self.sources.text(condition.span), span);
+            return Some(());
+        }
+        if term.value() != Some(0) || !self.evaluating {
             return Some(());
         }
         let written = wording::excerpt(self.sources.text(condition.span));
@@ -99,22 +120,22 @@ impl<'a> Lowering<'a> {
         self.fail(error.label(condition.span, "required here"))
     }
 
-    fn range(&mut self, variable: &ast::Variable, prefix: &str) -> Option<Variable> {
-        let ast::Variable { name, min, max, initial } = variable;
-        let (range_span, initial_span) = (min.span.to(max.span), initial.span);
-        let [min, max, initial] = [min, max, initial].map(|expr| self.constant(expr, Type::Int));
-        let (min, max, initial, name) = (min?, max?, initial?, &name.text);
-        let range = format!("the range is {min}..={max}");
-        if min > max {
-            return self
-                .fail(Diagnostic::error(format!("the range of `{name}` is empty")).label(range_span, range));
+    fn define_variable(
+        &mut self,
+        variable: &ast::Variable,
+        prefix: &str,
+        is_history: bool,
+        model: &mut Model,
+    ) -> Option<Binding<'a>> {
+        let (of, range, initial) = self.declaration(variable, variable.initial.as_ref())?;
+        let (name, (min, max)) = (format!("{prefix}{}", variable.name.text), range.unwrap_or_default());
+        if matches!(variable.of, Declared::Type(_))
+            || (is_history && !self.is_for_search && max >= FOLDED_HISTORY)
+        {
+            return Some(Binding::Stored(self.slots.variable(name, of, initial, range), of));
         }
-        if !(min..=max).contains(&initial) {
-            let error = Diagnostic::error(format!("the initial value of `{name}` is out of range"));
-            return self
-                .fail(error.label(initial_span, format!("this is {initial}")).label(range_span, range));
-        }
-        Some(Variable { name: format!("{prefix}{name}"), min, max, initial })
+        model.variables.push(Variable { name, min, max, initial });
+        Some(Binding::Variable(model.variables.len() - 1, of))
     }
 
     fn state(&mut self, index: usize, state: &ast::State) -> Option<State> {

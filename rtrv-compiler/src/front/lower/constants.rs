@@ -70,11 +70,19 @@ impl<'a> Lowering<'a> {
             return self.fail(error.label(constant.name.span, ""));
         }
         let replacement = self.overrides.get(&constant.name.span);
-        let written = self.unless(replacement.is_some(), |this| this.fixed(&constant.value))?;
+        // In a body it may be made of fields, or of arguments that are.
+        let is_in_body = !self.outer.events.is_empty() && replacement.is_none();
+        let written = self.unless(replacement.is_some(), |this| {
+            if is_in_body { this.argument(&constant.value) } else { this.fixed(&constant.value) }
+        })?;
+        if written.variable.is_some() {
+            return Some(self.bind_term(written));
+        }
         let Some(replacement) = replacement else {
             return Some(Binding::Constant { of: written.of, value: written.value(), depth });
         };
         let new = self.fixed(replacement)?;
+        let new = self.converted(new, written.of)?;
         let of = if written.of.fits(new.of) { new.of } else { written.of };
         if !new.of.fits(of) {
             let label = format!("`{}` is {}", constant.name.text, Type::describe(of));

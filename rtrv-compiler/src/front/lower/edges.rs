@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use super::Lowering;
-use super::scope::ascending;
+use super::scope::{Binding, ascending};
 use super::value::{Term, Type, first_clock};
 use crate::diagnostics::Diagnostic;
 use crate::front::ast::{self, Body};
 use crate::model::expr::{BinaryOp, Expr, ExprKind};
+use crate::model::values::Store;
 use crate::model::{Condition, Edge, State, Trigger};
 
 impl Lowering<'_> {
@@ -19,17 +20,26 @@ impl Lowering<'_> {
         let trigger = self.unless(never, |this| this.trigger(&edge.trigger));
         let target = edge.target.as_ref().map_or(Some(source), |name| self.target(name));
         let resets = self.each(&edge.resets, Self::clock);
-        let updates = self.each(&edge.updates, |this, (name, value)| {
-            let variable = this.variable(name)?;
-            Some((variable, this.unless(never, |this| this.typed(value, Type::Int))?.expr))
-        });
+        let (mut updates, mut stores) = (Vec::new(), Vec::new());
+        self.each(&edge.updates, |this, (name, value)| {
+            let value = |this: &mut Self, of| Some(this.unless(never, |this| this.typed(value, of))?.expr);
+            match this.variable(name)? {
+                Binding::Variable(index, of) => updates.push((index, value(this, of)?)),
+                Binding::Stored(word, of) => {
+                    stores.push(Store { after: updates.len(), word: Some(word), value: value(this, of)? })
+                }
+                _ => {}
+            }
+            Some(())
+        })?;
         Some(Edge {
             span: edge.span,
             trigger: trigger?,
             guard: guard?.pop(),
             target: target?,
             resets: ascending(resets?),
-            updates: updates?,
+            updates,
+            stores,
             remark: edge.remark.clone(),
             program: None,
             tag: None,

@@ -1,16 +1,20 @@
 //! Lowers expressions to the type that their position calls for.
 
+use rtrv_core::internal::code::op;
+
 use super::Lowering;
 use super::scope::{Binding, Wanted};
 use super::value::{Term, Type, Value, first_clock};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
 use crate::front::ast::{Call, Expr, ExprKind};
+use crate::front::limits::{MAX_ARGUMENT_SIZE, exceeded};
 use crate::front::wording;
 use crate::model::Condition;
 use crate::model::expr::{self, BinaryOp, UnaryOp};
 
-const FUNCTIONS: [&str; 4] = ["min", "max", "count_ones", "distinct"];
+const FUNCTIONS: [&str; 11] =
+    ["min", "max", "abs", "count_ones", "distinct", "prev", "age", "gap", "sum", "mean", "count"];
 
 impl Lowering<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Option<Value> {
@@ -20,6 +24,12 @@ impl Lowering<'_> {
             ExprKind::Integer(0) => literal(Type::Zero, 0),
             ExprKind::Integer(value) => literal(Type::Int, *value),
             ExprKind::Duration(value) => literal(Type::Time, *value),
+            ExprKind::Float(value) => literal(Type::Float, value.to_bits() as i64),
+            ExprKind::Implies(..) | ExprKind::Temporal(_) => self.fail(
+                Diagnostic::error("expected a value, found a formula")
+                    .label(span, "")
+                    .help("join formulas with `!`, `&&`, `||` and `->` only"),
+            ),
             ExprKind::Name(name) => self.named(name, span),
             ExprKind::Call(call) => self.call(call).map(Value::Term),
             ExprKind::Unary(op, operand) => {
@@ -55,9 +65,42 @@ impl Lowering<'_> {
     pub(super) fn fixed(&mut self, expr: &Expr) -> Option<Term> {
         let term = self.term(expr)?;
         let Some(variable) = term.variable else { return Some(term) };
-        self.fail(
-            Diagnostic::error("expected a value that is known when compiling").label(variable, "a variable"),
-        )
+        let what = if term.expr.reads_values() { "a run-time value" } else { "a variable" };
+        self.fail(Diagnostic::error("expected a value that is known when compiling").label(variable, what))
+    }
+
+    /// An expression without clocks or folded variables.
+    pub(super) fn argument(&mut self, expr: &Expr) -> Option<Term> {
+        let (term, mut variable) = (self.term(expr)?, None);
+        term.expr.walk(&mut |own| {
+            variable =
+                variable.or(matches!(own.kind, expr::ExprKind::Variable(..usize::MAX)).then_some(own.span));
+        });
+        match variable.or(term.variable.filter(|_| !term.expr.reads_values())) {
+            Some(span) => self.fail(
+                Diagnostic::error("expected a value that is known when compiling").label(span, "a variable"),
+            ),
+            None if term.variable.is_some() && term.expr.size() > MAX_ARGUMENT_SIZE => self.fail(
+                exceeded(MAX_ARGUMENT_SIZE, "operations in an argument or a constant that reads fields")
+                    .label(expr.span, ""),
+            ),
+            None => Some(term),
+        }
+    }
+
+    pub(super) fn bind_term<'b>(&mut self, term: Term) -> Binding<'b> {
+        self.terms.push(term);
+        Binding::Term(self.terms.len() - 1)
+    }
+
+    /// An integer as a float, if that is `wanted`.
+    pub(super) fn converted(&mut self, term: Term, wanted: Type) -> Option<Term> {
+        let span = term.expr.span;
+        if (term.of, wanted) == (Type::Int, Type::Float) {
+            self.operation(op::TO_FLOAT, wanted, vec![term], span)
+        } else {
+            Some(term)
+        }
     }
 
     /// The value of a fixed expression. There is also none if it awaits an automaton's arguments.
@@ -98,6 +141,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn expect(&mut self, term: Term, wanted: Type) -> Option<Term> {
+        let term = self.converted(term, wanted)?;
         if term.of.fits(wanted) {
             Some(Term { of: wanted, ..term })
         } else {
@@ -107,14 +151,29 @@ impl Lowering<'_> {
 
     pub(super) fn mismatch(&self, term: &Term, wanted: Type) -> Diagnostic {
         let text = wording::excerpt(self.sources.text(term.expr.span));
+        if let Some(error) = self.lacks_unit(term).filter(|_| matches!(wanted, Type::Int | Type::Time)) {
+            return error;
+        }
         let help = match (term.of, wanted) {
             (Type::Int, Type::Time) => Some(self.unit_help(term)),
             (Type::Time, Type::Int) => Some("to count in a unit, divide by it, as in `d / 1ms`".to_owned()),
-            (Type::Int | Type::Time, Type::Bool) => Some(format!("compare it, as in `{text} != 0`")),
+            (Type::Int | Type::Time | Type::Float, Type::Bool) => {
+                Some(format!("compare it, as in `{text} != 0`"))
+            }
             _ => None,
         };
         let message = format!("expected {}, found {}", wanted.describe(), term.of.describe());
         Diagnostic { help, ..Diagnostic::error(message).label(term.expr.span, "") }
+    }
+
+    /// The error for a number such as `1.5` where no float can be.
+    pub(super) fn lacks_unit(&self, term: &Term) -> Option<Diagnostic> {
+        let text = self.sources.text(term.expr.span);
+        (term.of == Type::Float && text.parse::<f64>().is_ok() && term.value().is_some()).then(|| {
+            Diagnostic::error(format!("`{text}` is not an integer, and has no unit"))
+                .label(term.expr.span, "")
+                .help(format!("write a duration such as `{text}ms`, or multiply and then divide by integers"))
+        })
     }
 
     /// How to make a duration of an integer.
@@ -128,24 +187,45 @@ impl Lowering<'_> {
     }
 
     fn named(&mut self, name: &str, span: Span) -> Option<Value> {
+        if self.binding(name).is_none() && (self.is_field(name) || name.contains('.')) {
+            return self.field(name, span).map(Value::Term);
+        }
         match self.binding(name).or_else(|| self.unknown(name, span, Wanted::Value))? {
             Binding::Constant { of, value, .. } => Some(Value::Term(Term::constant(of, value, span))),
             Binding::Clock(clock) => Some(Value::Clock { clock, minus: None }),
-            Binding::Variable(index) => {
+            Binding::Stored(word, of) => Some(Value::Term(Term::stored(of, word, span))),
+            Binding::Term(index) => {
+                self.spend(MAX_ARGUMENT_SIZE, span)?;
+                Some(Value::Term(self.terms[index].clone()))
+            }
+            Binding::Variable(index, of) => {
                 let expr = expr::Expr { kind: expr::ExprKind::Variable(index), span };
-                Some(Value::Term(Term { of: Type::Int, expr, variable: Some(span) }))
+                Some(Value::Term(Term { of, expr, variable: Some(span) }))
             }
             Binding::Pending(_) | Binding::Waiting | Binding::Invalid => None,
         }
     }
 
-    fn call(&mut self, call: &Call) -> Option<Term> {
+    pub(super) fn call(&mut self, call: &Call) -> Option<Term> {
         match (call.name.text.as_str(), call.arguments.as_slice()) {
             (name @ ("min" | "max"), [left, right]) => {
                 let op = if name == "min" { BinaryOp::Min } else { BinaryOp::Max };
                 let (left, right) = (self.term(left), self.term(right));
                 self.arithmetic(op, left?, right?, call.span)
             }
+            ("abs", [operand]) => {
+                let operand = self.term(operand)?;
+                let operand = if matches!(operand.of, Type::Float | Type::Time) {
+                    operand
+                } else {
+                    self.expect(operand, Type::Int)?
+                };
+                let op = if operand.of == Type::Float { op::FLOAT_ABS } else { op::ABS };
+                self.operation(op, operand.of, vec![operand], call.span)
+            }
+            ("prev" | "age", [field]) => self.of_field(call, field),
+            ("gap", [events]) => self.gap(events, call.span),
+            ("sum" | "mean" | "count", [events, length, sample]) => self.window(call, events, length, sample),
             ("count_ones", [operand]) => {
                 let operand = self.typed(operand, Type::Int)?;
                 self.apply(UnaryOp::CountOnes, operand, call.span)
@@ -216,7 +296,14 @@ fn join(op: BinaryOp, values: Vec<Value>) -> Condition {
 fn bad_call(call: &Call) -> Diagnostic {
     let name = call.name.text.as_str();
     if FUNCTIONS.contains(&name) {
-        return wrong_count(call, if name == "count_ones" { 1 } else { 2 });
+        return wrong_count(
+            call,
+            match name {
+                "min" | "max" | "distinct" => 2,
+                "sum" | "mean" | "count" => 3,
+                _ => 1,
+            },
+        );
     }
     let error = Diagnostic::error(format!("unknown function `{name}`")).label(call.name.span, "");
     Diagnostic { help: wording::suggest(name, FUNCTIONS), ..error }

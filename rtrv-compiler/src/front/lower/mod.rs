@@ -6,10 +6,14 @@ mod body;
 mod constants;
 mod edges;
 mod expression;
+mod fields;
+mod formula;
 mod monitor;
 mod operators;
+mod run_time;
 mod scope;
 mod value;
+mod windows;
 
 use std::collections::{HashMap, HashSet};
 
@@ -19,14 +23,19 @@ use super::overrides::Overrides;
 use super::report::Report;
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::{Sources, Span};
+use crate::model::values::Field;
 use crate::model::{Named, Spec};
+pub(crate) use run_time::add_fields;
+use run_time::slots::Slots;
 use scope::Scope;
+use value::{Term, Type};
 
 /// The model, which is whole only if no error was reported.
 pub(super) fn lower(
     sources: &Sources,
     program: &Program,
     overrides: &Overrides,
+    is_for_search: bool,
     report: &mut Report,
 ) -> Spec {
     let mut lowering = Lowering {
@@ -41,6 +50,10 @@ pub(super) fn lower(
         evaluating: true,
         warned: HashSet::new(),
         size: 0,
+        is_for_search,
+        fields: vec![],
+        slots: Slots::default(),
+        terms: vec![],
     };
     lowering.declare_globals();
     lowering.declare_automata();
@@ -57,7 +70,11 @@ pub(super) fn lower(
     let monitors = program.monitors.iter().take(MAX_MONITORS);
     let monitors = monitors.map(|monitor| lowering.monitor(monitor)).collect();
     let events = program.events.iter().map(|name| Named { name: name.text.clone(), span: name.span });
-    Spec { events: events.collect(), monitors }
+    Spec {
+        events: events.collect(),
+        monitors,
+        fields: lowering.fields.into_iter().flatten().map(|(field, _)| field).collect(),
+    }
 }
 
 struct Lowering<'a> {
@@ -78,6 +95,13 @@ struct Lowering<'a> {
     warned: HashSet<Span>,
     /// What has been spent of [`MAX_MODEL_SIZE`].
     size: usize,
+    /// The search folds every variable that has a range.
+    is_for_search: bool,
+    /// One for each of the program's fields, unless that has an error.
+    fields: Vec<Option<(Field, Type)>>,
+    /// The run-time values of the monitor that is being lowered.
+    slots: Slots,
+    terms: Vec<Term>,
 }
 
 #[derive(Clone, Copy)]
@@ -106,6 +130,7 @@ impl<'a> Lowering<'a> {
         self.check_values(constants.iter().map(|constant| &constant.name));
         self.declare_constants(constants);
         self.define_constants(constants);
+        self.declare_fields();
         self.outer = std::mem::take(&mut self.scope);
     }
 

@@ -1,6 +1,7 @@
 //! Lowers monitors, and binds the arguments of their instances.
 
 use super::expression::wrong_count;
+use super::run_time::modes;
 use super::scope::{Binding, Scope};
 use super::value::Type;
 use super::{Instance, Lowering, Template};
@@ -23,8 +24,16 @@ impl<'a> Lowering<'a> {
                 model.processes.extend(process);
                 self.scope = Scope::default();
             }
+            // Unless an automaton has that name, this is a formula that happens to read like instances.
+            Definition::Product(calls)
+                if calls[0].0.name.text == "always" && !self.automata.contains_key("always") =>
+            {
+                self.formula_of_calls(calls, &mut model);
+            }
             Definition::Product(calls) => self.product(calls, &mut model),
+            Definition::Formula(body, holds) => _ = self.formula(body, holds.as_ref(), &mut model),
         }
+        self.finish_values(&mut model);
         if let Some(clock) = model.clocks.get(MAX_CLOCKS) {
             let error = exceeded(MAX_CLOCKS, "clocks in one monitor").label(model.span, "");
             self.error(error.label(clock.span, "one too many"));
@@ -46,7 +55,7 @@ impl<'a> Lowering<'a> {
         }
         self.check_body(name, parameters, body);
         self.unless(true, |this| this.process(name, body, "", &mut empty_model(name)));
-        self.scope = Scope::default();
+        (self.scope, self.slots) = Default::default();
         self.report.errors() == errors
     }
 
@@ -59,22 +68,42 @@ impl<'a> Lowering<'a> {
         self.fail(Diagnostic::error(message).label(expr.span, format!("this is {capacity}")))
     }
 
-    fn product(&mut self, calls: &'a [Call], model: &mut Model) {
-        self.check_count(calls.iter().map(|call| &call.name), MAX_INSTANCES, "instances in one monitor");
+    fn product(&mut self, calls: &'a [(Call, Option<Expr>)], model: &mut Model) {
+        self.check_count(calls.iter().map(|(call, _)| &call.name), MAX_INSTANCES, "instances in one monitor");
         if calls.len() > MAX_INSTANCES {
             return;
         }
-        for (index, call) in calls.iter().enumerate() {
-            let uses =
-                |calls: &[Call]| calls.iter().filter(|other| other.name.text == call.name.text).count();
+        for (index, (call, mode)) in calls.iter().enumerate() {
+            let uses = |calls: &[(Call, _)]| {
+                calls.iter().filter(|(other, _)| other.name.text == call.name.text).count()
+            };
             let name = match uses(calls) {
                 1 => call.name.text.clone(),
                 _ => format!("{}#{}", call.name.text, uses(&calls[..=index])),
             };
             let prefix = if calls.len() > 1 { format!("{name}.") } else { String::new() };
-            let process = self.instantiate(call, &prefix, model);
+            let process = match mode {
+                Some(mode) => self.instantiate_in_mode(call, mode, &prefix, model),
+                None => self.instantiate(call, &prefix, model),
+            };
             model.processes.extend(process.map(|process| Process { name, ..process }));
         }
+    }
+
+    fn instantiate_in_mode(
+        &mut self,
+        call: &Call,
+        mode: &Expr,
+        prefix: &str,
+        model: &mut Model,
+    ) -> Option<Process> {
+        let condition = self.typed(mode, Type::Bool)?.expr;
+        self.slots.enter_mode(&condition, self.sources.text(mode.span));
+        let process = self.instantiate(call, prefix, model);
+        self.slots.mode = None;
+        let (mut process, setters) = (process?, self.slots.values.setters(condition.stored()));
+        modes::add(&mut process, model, &condition, &setters).map_err(|error| self.error(error)).ok()?;
+        Some(process)
     }
 
     fn instantiate(&mut self, call: &Call, prefix: &str, model: &mut Model) -> Option<Process> {
@@ -102,9 +131,14 @@ impl<'a> Lowering<'a> {
             scope.events.insert(name, self.union(argument)?);
             return Some(format!("{name} = {}", wording::excerpt(self.sources.text(argument.span))));
         };
-        let term = self.fixed(argument)?;
+        let term = self.argument(argument)?;
+        let term = self.converted(term, of)?;
         if !term.of.fits(of) {
             return self.fail(self.mismatch(&term, of).label(parameter.name.span, "for this parameter"));
+        }
+        if term.variable.is_some() {
+            scope.values.insert(name, self.bind_term(term));
+            return Some(format!("{name} = {}", wording::excerpt(self.sources.text(argument.span))));
         }
         scope.values.insert(name, Binding::Constant { of, value: term.value(), depth: 0 });
         Some(format!("{name} = {}", of.show(term.value()?)))
@@ -150,14 +184,15 @@ fn value_type(kind: ParameterKind) -> Option<Type> {
         ParameterKind::Event => None,
         ParameterKind::Time => Some(Type::Time),
         ParameterKind::Int => Some(Type::Int),
+        ParameterKind::Float => Some(Type::Float),
+        ParameterKind::Instant => Some(Type::Instant),
+        ParameterKind::Bool => Some(Type::Bool),
     }
 }
 
 fn signature(automaton: &Automaton) -> String {
-    let describe = |Parameter { kind, name }: &Parameter| match kind {
-        ParameterKind::Event => format!("event {}", name.text),
-        ParameterKind::Time => format!("time {}", name.text),
-        ParameterKind::Int => format!("int {}", name.text),
+    let describe = |Parameter { kind, name }: &Parameter| {
+        format!("{} {}", value_type(*kind).map_or("event", |of| of.stored().name()), name.text)
     };
     // The excerpt shows fewer than these.
     let parameters: Vec<_> = automaton.parameters.iter().take(100).map(describe).collect();

@@ -1,7 +1,9 @@
 //! The types of operators, and constant folding.
 
+use rtrv_core::internal::code::op;
+
 use super::Lowering;
-use super::value::Type::{Bool, Int, Time};
+use super::value::Type::{Bool, Float, Instant, Int, Time};
 use super::value::{Term, Type, Value};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
@@ -15,15 +17,20 @@ type Operand = (Value, Span);
 fn signatures(op: BinaryOp) -> &'static [(Type, Type, Type)] {
     use BinaryOp::*;
     match op {
-        Add | Subtract | Remainder | Min | Max => &[(Int, Int, Int), (Time, Time, Time)],
+        Add => &[(Int, Int, Int), (Time, Time, Time), (Instant, Time, Instant), (Time, Instant, Instant)],
+        Subtract => {
+            &[(Int, Int, Int), (Time, Time, Time), (Instant, Time, Instant), (Instant, Instant, Time)]
+        }
+        Min | Max => &[(Int, Int, Int), (Time, Time, Time), (Instant, Instant, Instant)],
+        Remainder => &[(Int, Int, Int), (Time, Time, Time)],
         Multiply => &[(Int, Int, Int), (Time, Int, Time), (Int, Time, Time)],
         Divide | DivideDown => &[(Int, Int, Int), (Time, Int, Time), (Time, Time, Int)],
         ShiftLeft | ShiftRight => &[(Int, Int, Int), (Time, Int, Time)],
         BitAnd | BitOr | BitXor => &[(Int, Int, Int), (Bool, Bool, Bool)],
         Compare(Comparison::Equal | Comparison::NotEqual) => {
-            &[(Int, Int, Bool), (Time, Time, Bool), (Bool, Bool, Bool)]
+            &[(Int, Int, Bool), (Time, Time, Bool), (Instant, Instant, Bool), (Bool, Bool, Bool)]
         }
-        Compare(_) => &[(Int, Int, Bool), (Time, Time, Bool)],
+        Compare(_) => &[(Int, Int, Bool), (Time, Time, Bool), (Instant, Instant, Bool)],
         And | Or => &[(Bool, Bool, Bool)],
     }
 }
@@ -41,6 +48,9 @@ impl Lowering<'_> {
             (_, operand) => self.without_clocks(operand)?,
         };
         let op = match (op, term.of) {
+            (UnaryOp::Negate, Float) => {
+                return self.operation(op::FLOAT_NEGATE, Float, vec![term], span).map(Value::Term);
+            }
             (UnaryOp::Not, Int | Type::Zero) => UnaryOp::Complement,
             (UnaryOp::Not, Bool) | (UnaryOp::Negate, Int | Time | Type::Zero) => op,
             (_, of) => {
@@ -95,6 +105,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn arithmetic(&mut self, op: BinaryOp, left: Term, right: Term, span: Span) -> Option<Term> {
+        if left.of == Float || right.of == Float {
+            return self.float_arithmetic(op, left, right, span);
+        }
         let fits = |&&(first, second, _): &&(Type, Type, Type)| left.of.fits(first) && right.of.fits(second);
         let Some(&(first, second, of)) = signatures(op).iter().find(fits) else {
             return self.fail(self.misapplied(op, &left, &right));
@@ -118,6 +131,51 @@ impl Lowering<'_> {
         Some(term)
     }
 
+    fn float_arithmetic(&mut self, binary: BinaryOp, left: Term, right: Term, span: Span) -> Option<Term> {
+        use Comparison::{Equal, Greater, LessEqual, NotEqual};
+        let (op, of) = match binary {
+            _ if [left.of, right.of].iter().any(|of| !matches!(of, Int | Float | Type::Zero)) => {
+                (None, Float)
+            }
+            BinaryOp::Add => (Some(op::FLOAT_ADD), Float),
+            BinaryOp::Subtract => (Some(op::FLOAT_SUBTRACT), Float),
+            BinaryOp::Multiply => (Some(op::FLOAT_MULTIPLY), Float),
+            BinaryOp::Divide => (Some(op::FLOAT_DIVIDE), Float),
+            BinaryOp::Min => (Some(op::FLOAT_MIN), Float),
+            BinaryOp::Max => (Some(op::FLOAT_MAX), Float),
+            BinaryOp::Compare(Equal | NotEqual) => (Some(op::FLOAT_EQUAL), Bool),
+            BinaryOp::Compare(_) => (Some(op::FLOAT_LESS), Bool),
+            _ => (None, Float),
+        };
+        let Some(op) = op else {
+            let unitless = self.lacks_unit(&left).or_else(|| self.lacks_unit(&right));
+            return self.fail(unitless.unwrap_or_else(|| self.misapplied(binary, &left, &right)));
+        };
+        let mut operands = vec![self.expect(left, Float)?, self.expect(right, Float)?];
+        // No value is a NaN, so two comparisons do for all.
+        if matches!(binary, BinaryOp::Compare(Greater | LessEqual)) {
+            operands.reverse();
+        }
+        let term = self.operation(op, of, operands, span)?;
+        match binary {
+            BinaryOp::Compare(NotEqual | LessEqual | Comparison::GreaterEqual) => {
+                let known = term.value().is_some();
+                // The span of a negation's operand is its own only where the compiler has made the negation.
+                let inner = Expr { span: Span { end: span.start, ..span }, ..term.expr };
+                self.fold(Term { expr: Expr { span, ..inner.negated() }, ..term }, known)
+            }
+            _ => Some(term),
+        }
+    }
+
+    /// An operation of a table's code, whose result has the type `of`.
+    pub(super) fn operation(&mut self, op: u8, of: Type, operands: Vec<Term>, span: Span) -> Option<Term> {
+        let known = operands.iter().all(|operand| operand.value().is_some());
+        let variable = operands.iter().find_map(|operand| operand.variable);
+        let expr = Expr::operation(op, operands.into_iter().map(|operand| operand.expr).collect(), span);
+        self.fold(Term { of, expr, variable }, known)
+    }
+
     /// Replaces `term` by its value if its operands are `known`.
     fn fold(&mut self, term: Term, known: bool) -> Option<Term> {
         match known.then(|| term.expr.evaluate(&[])) {
@@ -133,7 +191,8 @@ impl Lowering<'_> {
             self.error(
                 Diagnostic::warning("this division of a duration rounds down")
                     .label(span, label)
-                    .note("the remainder is lost, and any later multiplication enlarges that loss"),
+                    .note("the remainder is lost, and any later multiplication enlarges that loss")
+.help("a period that is no whole number of nanoseconds is exact in `periodic_fraction(tick, 1s * 64, 48_000, jitter)`"),
             );
         }
     }

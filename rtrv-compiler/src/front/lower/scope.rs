@@ -31,7 +31,11 @@ pub(super) enum Binding<'a> {
         depth: usize,
     },
     Clock(usize),
-    Variable(usize),
+    Variable(usize, Type),
+    /// A variable that is kept at run time, in this word.
+    Stored(usize, Type),
+    /// An argument or a constant that reads fields, by its position in [`Lowering::terms`].
+    Term(usize),
     /// Its error is already reported.
     Invalid,
 }
@@ -66,7 +70,7 @@ impl<'a> Scope<'a> {
                 (wanted, binding),
                 (Wanted::Value, _)
                     | (Wanted::Clock, Binding::Clock(_))
-                    | (Wanted::Variable, Binding::Variable(_))
+                    | (Wanted::Variable, Binding::Variable(..) | Binding::Stored(..))
             )
         };
         match wanted {
@@ -84,7 +88,7 @@ impl<'a> Lowering<'a> {
             .or_else(|| Some(Binding::Constant { of: Type::Bool, value: Some(truth()?), depth: 0 }))
     }
 
-    fn find_events(&self, name: &str) -> Option<&Vec<usize>> {
+    pub(super) fn find_events(&self, name: &str) -> Option<&Vec<usize>> {
         self.scope.events.get(name).or_else(|| self.outer.events.get(name))
     }
 
@@ -117,9 +121,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    pub(super) fn variable(&mut self, name: &Name) -> Option<usize> {
+    pub(super) fn variable(&mut self, name: &Name) -> Option<Binding<'a>> {
         match self.binding(&name.text) {
-            Some(Binding::Variable(index)) => Some(index),
+            Some(binding @ (Binding::Variable(..) | Binding::Stored(..))) => Some(binding),
+            Some(Binding::Invalid) => None,
             _ => self.unknown(&name.text, name.span, Wanted::Variable),
         }
     }
@@ -144,9 +149,11 @@ impl<'a> Lowering<'a> {
             return None;
         }
         let (noun, with_article, keyword) = wanted.words();
-        let candidates = [&self.scope, &self.outer].map(|scope| scope.names(wanted)).concat();
+        let mut candidates = [&self.scope, &self.outer].map(|scope| scope.names(wanted)).concat();
+        let fields = self.program.fields.iter().map(|(_, field)| field.name.text.as_str());
+        candidates.extend(fields.filter(|_| wanted == Wanted::Value));
         let help = match (wanted, self.binding(name)) {
-            (Wanted::Clock, Some(Binding::Variable(_))) => {
+            (Wanted::Clock, Some(Binding::Variable(..) | Binding::Stored(..))) => {
                 format!("a variable is changed with `set {name} = 0`")
             }
             (Wanted::Variable, Some(Binding::Clock(_))) => {
@@ -170,8 +177,9 @@ impl<'a> Lowering<'a> {
     fn kind_of(&self, name: &str) -> Option<&'static str> {
         match self.binding(name) {
             Some(Binding::Clock(_)) => Some("a clock"),
-            Some(Binding::Variable(_)) => Some("a variable"),
+            Some(Binding::Variable(..) | Binding::Stored(..)) => Some("a variable"),
             Some(_) => Some("a constant"),
+            None if self.is_field(name) => Some("a field"),
             None if self.find_events(name).is_some() => Some("an event"),
             None => self.scope.states.contains_key(name).then_some("a state"),
         }

@@ -11,7 +11,9 @@ pub(super) enum Type {
     Int,
     Time,
     Bool,
-    /// A bare `0`, which is both an integer and a duration.
+    Float,
+    Instant,
+    /// A bare `0`, which is a number and a duration alike.
     Zero,
 }
 
@@ -25,6 +27,19 @@ impl Type {
             Self::Int | Self::Zero => "an integer",
             Self::Time => "a duration",
             Self::Bool => "a condition",
+            Self::Float => "a float",
+            Self::Instant => "an instant",
+        }
+    }
+
+    /// The same in a table.
+    pub(super) fn stored(self) -> rtrv_core::Type {
+        match self {
+            Self::Int | Self::Zero => rtrv_core::Type::Int,
+            Self::Time => rtrv_core::Type::Time,
+            Self::Bool => rtrv_core::Type::Bool,
+            Self::Float => rtrv_core::Type::Float,
+            Self::Instant => rtrv_core::Type::Instant,
         }
     }
 
@@ -33,7 +48,8 @@ impl Type {
         let sign = if value < 0 { "-" } else { "" };
         match self {
             Self::Int | Self::Zero => value.to_string(),
-            Self::Time => format!("{sign}{}", Duration::from_nanos(value.unsigned_abs())),
+            Self::Float => format!("{:?}", f64::from_bits(value as u64)),
+            Self::Time | Self::Instant => format!("{sign}{}", Duration::from_nanos(value.unsigned_abs())),
             Self::Bool => (value != 0).to_string(),
         }
     }
@@ -51,10 +67,11 @@ pub(super) enum Value {
 }
 
 /// An expression without clocks.
+#[derive(Clone)]
 pub(super) struct Term {
     pub of: Type,
     pub expr: Expr,
-    /// Where it first reads a variable.
+    /// Where it first reads a variable or a field.
     pub variable: Option<Span>,
 }
 
@@ -63,6 +80,10 @@ impl Term {
     pub(super) fn constant(of: Type, value: Option<i64>, span: Span) -> Self {
         let kind = value.map_or(ExprKind::Variable(usize::MAX), ExprKind::Constant);
         Self { of, expr: Expr { kind, span }, variable: None }
+    }
+
+    pub(super) fn stored(of: Type, word: usize, span: Span) -> Self {
+        Self { of, expr: Expr { kind: ExprKind::Stored(word), span }, variable: Some(span) }
     }
 
     pub(super) fn value(&self) -> Option<i64> {

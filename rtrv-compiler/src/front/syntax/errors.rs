@@ -14,7 +14,7 @@ const MEMBER_WORDS: &[&str] = &["const", "require", "clock", "var", "initial", "
 const EDGE_WORDS: &[&str] = &["on", "at"];
 
 /// How each rule is written, in the order in which an error lists them.
-const SPELLINGS: [(Rule, &str); 26] = [
+const SPELLINGS: [(Rule, &str); 28] = [
     (Rule::kw_std, "std"),
     (Rule::kw_final, "final"),
     (Rule::kw_state, "state"),
@@ -33,6 +33,8 @@ const SPELLINGS: [(Rule, &str); 26] = [
     (Rule::passes, ">"),
     (Rule::colon, ":"),
     (Rule::through, "..="),
+    (Rule::closing, "]"),
+    (Rule::closing, ")"),
     (Rule::open_paren, "("),
     (Rule::close_paren, ")"),
     (Rule::open_bracket, "["),
@@ -162,8 +164,11 @@ fn mismatch(expected: &str, found: &str) -> Diagnostic {
 
 fn describe(expected: &[Rule], spellings: &[&str]) -> String {
     let any = |rules: &[Rule]| rules.iter().any(|rule| expected.contains(rule));
-    if any(&[Rule::expr, Rule::number, Rule::setting]) {
+    if any(&[Rule::expr, Rule::formula, Rule::mode, Rule::number, Rule::setting]) {
         return "an expression".to_owned();
+    }
+    if any(&[Rule::field]) {
+        return "a field, such as `speed: float`".to_owned();
     }
     let classes =
         [(Rule::name, "a name"), (Rule::string, "a text in double quotes"), (Rule::infix, "an operator")];
@@ -183,7 +188,9 @@ fn mistake_help(expected: &[Rule], previous: &str, found: &str) -> Option<&'stat
             "a variable is declared as in `var n: 0..=3 = 0;`, both ends included"
         }
         "=" if wants(Rule::infix) => "write `==` to compare",
-        "=" | ";" if wants(Rule::colon) => "a variable needs a range, as in `var n: 0..=3 = 0;`",
+        "=" | ";" if wants(Rule::colon) => {
+            "a variable needs a range, as in `var n: 0..=3 = 0;`, or a type such as `int`"
+        }
         ";" if wants(Rule::equals) && wants(Rule::infix) => {
             "add the initial value, as in `var n: 0..=3 = 0;`"
         }

@@ -5,9 +5,13 @@ use pest::iterators::Pair;
 use super::{Builder, Parts, Rule, literal};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
-use crate::front::ast::{Call, Expr, ExprKind, Name, OPERATORS};
-use crate::front::limits::{MAX_EXPRESSION_DEPTH, exceeded};
+use crate::front::ast::{Call, Expr, ExprKind, Name, OPERATORS, Temporal, Window};
+use crate::front::limits::{MAX_EXPRESSION_DEPTH, MAX_NESTING, exceeded};
 use crate::model::expr::{BinaryOp, UnaryOp};
+
+/// The precedence of `->`, and that of `since` and `until`. Those of [`OPERATORS`] make room for them.
+const IMPLIES: u8 = 1;
+const BETWEEN: u8 = 4;
 
 impl Builder<'_> {
     /// An expression, which is `Invalid` after an error.
@@ -18,7 +22,8 @@ impl Builder<'_> {
 
     pub(super) fn call(&mut self, name: Name, arguments: Pair<Rule>) -> Call {
         let span = name.span.to(self.span(&arguments));
-        let arguments = Parts::of(arguments).filter(|part| part.as_rule() == Rule::expr);
+        let arguments =
+            Parts::of(arguments).filter(|part| matches!(part.as_rule(), Rule::expr | Rule::formula));
         Call { name, arguments: arguments.map(|argument| self.expr(argument)).collect(), span }
     }
 
@@ -28,13 +33,17 @@ impl Builder<'_> {
         let mut compared = false;
         while let Some((op, precedence)) = next_operator(parts).filter(|&(_, precedence)| precedence > floor)
         {
+            let Some(op) = op else {
+                left = self.connective(left, parts)?;
+                continue;
+            };
             let symbol = self.span(&parts.pop());
             let right = self.binary(parts, precedence)?;
             let mut span = left.span.to(right.span);
             let kind = match op {
                 BinaryOp::And | BinaryOp::Or | BinaryOp::BitOr => {
                     let mut operands = vec![left, right];
-                    while next_operator(parts) == Some((op, precedence)) {
+                    while next_operator(parts) == Some((Some(op), precedence)) {
                         parts.pop();
                         let operand = self.binary(parts, precedence)?;
                         span = span.to(operand.span);
@@ -49,6 +58,44 @@ impl Builder<'_> {
             left = self.node(kind, span)?;
         }
         Some(left)
+    }
+
+    /// `left` with the `->`, `since` or `until` that comes next.
+    fn connective(&mut self, left: Expr, parts: &mut Parts) -> Option<Expr> {
+        let operator = parts.pop();
+        if operator.as_rule() == Rule::between {
+            return self.temporal(operator, Some(left), parts);
+        }
+        let right = self.nested(parts, IMPLIES - 1, left.span)?;
+        let span = left.span.to(right.span);
+        self.node(ExprKind::Implies(Box::new(left), Box::new(right)), span)
+    }
+
+    fn temporal(&mut self, operator: Pair<Rule>, left: Option<Expr>, parts: &mut Parts) -> Option<Expr> {
+        let mut own = Parts::of(operator);
+        let name = self.name(own.pop());
+        let window = own.next().map(|window| {
+            let (span, mut ends) = (self.span(&window), Parts::of(window));
+            let (opening, from, until, closing) = (ends.pop(), ends.pop(), ends.pop(), ends.pop());
+            let until = (until.as_rule() == Rule::expr).then(|| (self.expr(until), closing.as_str() == ")"));
+            Window { from: (self.expr(from), opening.as_str() == "("), until, span }
+        });
+        let right = self.nested(parts, BETWEEN, name.span)?;
+        let span = left.as_ref().map_or(name.span, |left| left.span).to(right.span);
+        let operands = left.into_iter().chain([right]).collect();
+        self.node(ExprKind::Temporal(Box::new(Temporal { name, window, operands })), span)
+    }
+
+    /// An operand that no parentheses enclose, so that nothing has bounded its depth yet.
+    fn nested(&mut self, parts: &mut Parts, floor: u8, span: Span) -> Option<Expr> {
+        if self.depth == MAX_NESTING {
+            self.report.push(exceeded(MAX_NESTING, "levels of nesting").label(span, ""));
+            return None;
+        }
+        self.depth += 1;
+        let operand = self.binary(parts, floor);
+        self.depth -= 1;
+        operand
     }
 
     fn chained_comparison(&mut self, symbol: Span) -> Option<Expr> {
@@ -81,7 +128,15 @@ impl Builder<'_> {
                 });
                 self.node(kind, span)
             }
-            Rule::name => match parts.optional(Rule::arguments) {
+            Rule::temporal => self.temporal(first, None, parts),
+            Rule::name if parts.optional(Rule::dot).is_some() => {
+                let field = parts.pop();
+                self.node(
+                    ExprKind::Name(format!("{}.{}", first.as_str(), field.as_str())),
+                    span.to(self.span(&field)),
+                )
+            }
+            Rule::name => match parts.optional(Rule::arguments).or_else(|| parts.optional(Rule::formulas)) {
                 Some(arguments) => {
                     let call = Box::new(self.call(self.name(first), arguments));
                     let span = call.span;
@@ -112,10 +167,14 @@ impl Builder<'_> {
     }
 }
 
-fn next_operator(parts: &mut Parts) -> Option<(BinaryOp, u8)> {
+/// The next operator and its precedence. Those that only formulas have are `None`.
+fn next_operator(parts: &mut Parts) -> Option<(Option<BinaryOp>, u8)> {
     let next = parts.peek()?;
-    OPERATORS
-        .iter()
-        .find(|(symbol, ..)| *symbol == next.as_str())
-        .map(|&(_, op, precedence)| (op, precedence))
+    match next.as_rule() {
+        Rule::arrow => return Some((None, IMPLIES)),
+        Rule::between => return Some((None, BETWEEN)),
+        _ => {}
+    }
+    let &(_, op, precedence) = OPERATORS.iter().find(|(symbol, ..)| *symbol == next.as_str())?;
+    Some((Some(op), precedence + if matches!(op, BinaryOp::And | BinaryOp::Or) { 1 } else { 2 }))
 }

@@ -4,8 +4,8 @@ use pest::iterators::Pair;
 
 use super::{Builder, Parts, Rule, literal};
 use crate::front::ast::{
-    Automaton, Body, Constant, Definition, Edge, Item, Monitor, Name, Parameter, ParameterKind, State,
-    Trigger, Variable,
+    Automaton, Body, Constant, Declared, Definition, Edge, Item, Monitor, Name, Parameter, ParameterKind,
+    State, Trigger, Variable,
 };
 use crate::front::limits::BYTES_PER_PIECE;
 use crate::model::Remark;
@@ -15,7 +15,7 @@ impl Builder<'_> {
         match pair.as_rule() {
             Rule::import => Some(self.statement(pair, Self::import)),
             Rule::constant => Some(Item::Constant(self.statement(pair, Self::constant))),
-            Rule::events => Some(Item::Events(self.statement(pair, |this, parts| this.names(parts.pop())))),
+            Rule::events => Some(Item::Events(self.statement(pair, Self::events))),
             Rule::automaton => Some(Item::Automaton(self.statement(pair, Self::automaton))),
             Rule::monitor => Some(Item::Monitor(self.statement(pair, Self::monitor))),
             _ => {
@@ -72,6 +72,9 @@ impl Builder<'_> {
         let kind = match parts.pop().as_rule() {
             Rule::kw_event => ParameterKind::Event,
             Rule::kw_time => ParameterKind::Time,
+            Rule::kw_float => ParameterKind::Float,
+            Rule::kw_instant => ParameterKind::Instant,
+            Rule::kw_bool => ParameterKind::Bool,
             _ => ParameterKind::Int,
         };
         Parameter { kind, name: self.name(parts.pop()) }
@@ -82,12 +85,21 @@ impl Builder<'_> {
         let capacity = parts.optional(Rule::expr).map(|pair| self.expr(pair));
         let definition = match parts.optional(Rule::body) {
             Some(body) => Definition::Body(self.body(body)),
-            None => {
-                let instances = parts.repeated(Rule::instance).map(Parts::of);
-                Definition::Product(
-                    instances.map(|mut call| self.call(self.name(call.pop()), call.pop())).collect(),
-                )
-            }
+            None => match parts.after(Rule::kw_always) {
+                Some(formula) => Definition::Formula(
+                    self.expr(formula),
+                    parts.after(Rule::kw_holds).map(|pair| self.expr(pair)),
+                ),
+                None => {
+                    let instance = |mut parts: Parts| {
+                        (
+                            self.call(self.name(parts.pop()), parts.pop()),
+                            parts.after(Rule::kw_while).map(|pair| self.expr(pair)),
+                        )
+                    };
+                    Definition::Product(parts.repeated(Rule::instance).map(Parts::of).map(instance).collect())
+                }
+            },
         };
         Monitor { name, capacity, definition }
     }
@@ -110,8 +122,20 @@ impl Builder<'_> {
 
     fn variable(&mut self, parts: &mut Parts) -> Variable {
         let name = self.name(parts.pop());
-        let [min, max, initial] = std::array::from_fn(|_| self.expr(parts.pop()));
-        Variable { name, min, max, initial }
+        let of = match parts.optional(Rule::type_name) {
+            Some(name) => Declared::Type(self.name(name)),
+            None => Declared::Range(self.expr(parts.pop()), self.expr(parts.pop())),
+        };
+        Variable { name, of, initial: parts.optional(Rule::expr).map(|pair| self.expr(pair)) }
+    }
+
+    fn events(&mut self, parts: &mut Parts) -> Vec<(Name, Vec<Variable>)> {
+        let event = |mut parts: Parts| {
+            let name = self.name(parts.pop());
+            let fields = parts.filter(|part| part.as_rule() == Rule::field);
+            (name, fields.map(|field| self.variable(&mut Parts::of(field))).collect())
+        };
+        parts.repeated(Rule::event).map(Parts::of).map(event).collect()
     }
 
     fn state(&mut self, pair: Pair<Rule>) -> State {

@@ -26,6 +26,12 @@ pub(super) fn number(text: &str) -> Result<ExprKind, Diagnostic> {
             return integer(text, digits, radix);
         }
     }
+    if let Ok(float) = text.replace('_', "").parse::<f64>()
+        && text.contains(['.', 'e', 'E'])
+    {
+        let overflow = || Diagnostic::error(format!("overflow: a float is at most {:e}", f64::MAX));
+        return float.is_finite().then_some(ExprKind::Float(float)).ok_or_else(overflow);
+    }
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || "_.".contains(c)).trim_start();
     if unit.is_empty() && !text.contains('.') {
         return integer(text, text, 10);
@@ -33,10 +39,6 @@ pub(super) fn number(text: &str) -> Result<ExprKind, Diagnostic> {
     // In a file that is not UTF-8, this is what has become of `µ`.
     match text.replace(char::REPLACEMENT_CHARACTER, "u").parse::<Duration>() {
         Ok(duration) => Ok(ExprKind::Duration(duration.as_nanos() as i64)),
-        Err(ParseDurationError::Unit) if unit.is_empty() => Err(Diagnostic::error(format!(
-            "`{text}` is not an integer, and has no unit"
-        ))
-        .help(format!("write a duration such as `{text}ms`, or multiply and then divide by integers"))),
         Err(ParseDurationError::Unit) => {
             let help = unit_help(unit).unwrap_or_else(|| UNITS.to_owned());
             Err(Diagnostic::error(format!("unknown unit `{}`", wording::excerpt(unit))).help(help))

@@ -22,7 +22,7 @@ mod grammar {
 
 /// The items that parse, and whether nothing had to be skipped.
 pub(super) fn parse_file(file: FileId, text: &str, report: &mut Report) -> (Vec<Item>, bool) {
-    let mut builder = Builder { file, text, tokens: vec![], report, complete: true };
+    let mut builder = Builder { file, text, tokens: vec![], report, complete: true, depth: 0 };
     let Some(parts) = builder.parse(Rule::file) else { return (vec![], false) };
     let items = parts.filter_map(|pair| builder.item(pair)).collect();
     (items, builder.complete)
@@ -30,7 +30,7 @@ pub(super) fn parse_file(file: FileId, text: &str, report: &mut Report) -> (Vec<
 
 /// Parses a text that is one expression.
 pub(super) fn parse_value(file: FileId, text: &str, report: &mut Report) -> Option<Expr> {
-    let mut builder = Builder { file, text, tokens: vec![], report, complete: true };
+    let mut builder = Builder { file, text, tokens: vec![], report, complete: true, depth: 0 };
     let value = builder.parse(Rule::setting)?.pop();
     Some(builder.expr(value))
 }
@@ -42,6 +42,8 @@ struct Builder<'a> {
     tokens: Vec<Span>,
     report: &'a mut Report,
     complete: bool,
+    /// The operators of a formula that are being built, one inside the other.
+    depth: usize,
 }
 
 impl<'a> Builder<'a> {

@@ -72,8 +72,8 @@ struct Nesting {
 impl Nesting {
     fn see(&mut self, symbol: char) -> Result<(), Diagnostic> {
         match symbol {
-            '(' => self.parentheses += 1,
-            ')' => self.parentheses = self.parentheses.saturating_sub(1),
+            '(' | '[' => self.parentheses += 1,
+            ')' | ']' => self.parentheses = self.parentheses.saturating_sub(1),
             ';' => self.parentheses = 0,
             '{' => self.braces += 1,
             '}' => self.braces = self.braces.saturating_sub(1),

@@ -10,7 +10,7 @@ fn show_expr(expr: &Expr) -> String {
         ExprKind::Variable(index) => format!("v{index}"),
         ExprKind::Unary(op, operand) => format!("{op:?}({})", show_expr(operand)),
         ExprKind::Binary(op, left, right) => format!("{op:?}({}, {})", show_expr(left), show_expr(right)),
-        ExprKind::Code(code) => format!("{code:?}"),
+        other => format!("{other:?}"),
     }
 }
 

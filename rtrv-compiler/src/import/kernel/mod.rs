@@ -6,6 +6,10 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use rtrv_core::Type;
+use rtrv_core::internal::format::MAX_FIELDS;
+use rtrv_core::internal::slot;
+
 use super::Settings;
 use super::lower::unknown;
 use crate::diagnostics::Diagnostic;
@@ -17,7 +21,9 @@ use super::limits::{MAX_KERNEL_CLOCKS, MAX_SIZE, within};
 use super::lower::build::{compare, number};
 use super::lower::{Lowered, error};
 use crate::diagnostics::source::{FileId, Span};
+use crate::import::Purpose;
 use crate::model::expr::{Comparison, Expr, ExprKind};
+use crate::model::values::Field;
 use crate::model::{Condition, Edge, Model, Named, Process, State, Variable};
 use labels::{Alternative, Labels, Test, lines};
 use values::{Unit, Values, unit_of};
@@ -39,7 +45,7 @@ pub(super) fn read(
     file: FileId,
     text: &str,
     stem: String,
-    settings: &Settings,
+    (settings, purpose): (&Settings, Purpose),
     bindings: &Bindings<'_>,
 ) -> Lowered<Draft> {
     let labels = Labels { file, text };
@@ -51,6 +57,7 @@ pub(super) fn read(
         model: Model::new(stem, span),
         clocks: HashMap::new(),
         units: HashMap::new(),
+        fields: matches!(purpose, Purpose::Monitor).then(Vec::new),
     };
     reader.declare(&written, labels)?;
     let (mut draft, mut events, mut states) =
@@ -109,6 +116,7 @@ pub(super) fn read(
     }
     let process = Process::new(reader.model.name.clone(), states, initial);
     reader.model.processes.push(process);
+    draft.fields = reader.fields.unwrap_or_default();
     draft.finish(reader.model, |_, _| true)
 }
 
@@ -195,6 +203,8 @@ struct Reader<'t, 'b> {
     /// Each with the variable that says whether it has been reset yet, if that matters.
     clocks: HashMap<&'t str, (usize, Option<usize>)>,
     units: HashMap<&'t str, Unit>,
+    /// The values of the environment that have not been fixed. A search takes none.
+    fields: Option<Vec<Field>>,
 }
 
 impl<'t> Reader<'t, '_> {
@@ -235,9 +245,38 @@ impl<'t> Reader<'t, '_> {
         }
     }
 
-    fn condition(&self, Test { variable, comparison, value, span }: Test<'t>) -> Lowered<Condition> {
+    /// A value of the environment as a field, unless it has been fixed.
+    fn field(&mut self, name: &str, unit: Option<Unit>, span: Span) -> Lowered<Option<Expr>> {
+        let is_open = self.values.bindings.text(name).is_none()
+            && name.chars().all(|own| own.is_ascii_alphanumeric() || own == '_');
+        let Some(fields) = self
+            .fields
+            .as_mut()
+            .filter(|_| is_open && !name.starts_with(|first: char| first.is_ascii_digit()))
+        else {
+            return Ok(None);
+        };
+        let position = fields.iter().position(|field| field.name == name).unwrap_or_else(|| {
+            let of = if unit.is_some() { Type::Time } else { Type::Int };
+            fields.push(Field {
+                event: 0,
+                name: name.to_owned(),
+                span,
+                of,
+                range: None,
+                initial: 0,
+                is_read: true,
+            });
+            fields.len() - 1
+        });
+        within(fields.len(), MAX_FIELDS, "values of the environment", span)?;
+        Ok(Some(Expr { kind: ExprKind::Stored(slot::OWN + 1 + position), span }))
+    }
+
+    fn condition(&mut self, Test { variable, comparison, value, span }: Test<'t>) -> Lowered<Condition> {
         let unit = self.units.get(variable).copied();
         let Some(&(clock, started)) = self.clocks.get(variable) else {
+            let field = self.field(variable, unit, span)?;
             let read = |word| {
                 if unit.is_some() {
                     self.values.nanos(word, unit, span)
@@ -245,7 +284,8 @@ impl<'t> Reader<'t, '_> {
                     self.values.integer(word, span)
                 }
             };
-            return Ok(Condition::Data(compare(number(read(variable)?, span), comparison, read(value)?)));
+            let left = field.map_or_else(|| read(variable).map(|fixed| number(fixed, span)), Ok)?;
+            return Ok(Condition::Data(compare(left, comparison, read(value)?)));
         };
         let bound = number(self.values.nanos(value, unit, span)?, span);
         let test = Condition::Clock { clock, minus: None, comparison, bound, span };
@@ -254,7 +294,7 @@ impl<'t> Reader<'t, '_> {
         Ok(Condition::Any(vec![Condition::Data(is_unset), test]))
     }
 
-    fn edge(&self, own: &Alternative<'t>, event: usize, target: usize) -> Lowered<Edge> {
+    fn edge(&mut self, own: &Alternative<'t>, event: usize, target: usize) -> Lowered<Edge> {
         let all = |tests: &Vec<Test<'t>>| {
             tests.iter().map(|&test| self.condition(test)).collect::<Lowered<_>>().map(Condition::All)
         };

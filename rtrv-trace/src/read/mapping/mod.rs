@@ -17,11 +17,12 @@ use crate::read::batch::Batch;
 use crate::read::record::{Fields, Record};
 use crate::read::scan::lines;
 use crate::read::times::clock::{Clock, NO_TIME};
+use crate::read::values::Found;
 
 /// The most names of unmatched events that a note lists.
 const LISTED_NAMES: usize = 8;
 
-/// Rules that turn the lines of a tracer's output into events, keys and times.
+/// Rules that turn the lines of a tracer's output into events, keys, times and values.
 ///
 /// ```
 /// let mapping = rtrv_trace::Mapping::parse("on frame when id in 0x701..=0x77F -> heartbeat key id - 0x700")?;
@@ -119,6 +120,7 @@ impl Mapping {
                 event: Name::From(field("event")),
                 key: keyed.then(|| key.clone()),
                 time: None,
+                fields: Vec::new(),
             }));
         }
         Ok(())
@@ -203,7 +205,14 @@ impl Mapping {
             }
             None => source.time?,
         };
-        batch.push_event(time, name, key);
+        let find = |_: &str, name: &str, of| match rule.fields.iter().find(|(field, _)| field == name) {
+            Some((_, value)) => value.for_field(&scope, of, source.unit).map(Some).map_err(blame),
+            None => Ok(scope.cell_for(name, of, source.unit).map(Found::Cell)),
+        };
+        if let Some((name, _)) = rule.fields.iter().find(|(name, _)| !batch.schema.may_have_field(name)) {
+            return Err(blame(format!("sets `{name}`, which is no field of the spec")));
+        }
+        batch.push_event((time, name, key), find)?;
         Ok(true)
     }
 

@@ -4,12 +4,13 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use regex_lite::Regex;
-use rtrv_core::Duration;
+use rtrv_core::{Duration, Type};
 
 use super::number::{Number, integer};
 use crate::excerpt::excerpt;
 use crate::read::record::Fields;
 use crate::read::scan::short_name;
+use crate::read::values::{Cell, Found};
 
 #[derive(Clone, Debug)]
 pub(super) struct Rule {
@@ -20,6 +21,8 @@ pub(super) struct Rule {
     pub event: Name,
     pub key: Option<Value>,
     pub time: Option<Time>,
+    /// The fields of the event that have another name in the trace, or need arithmetic.
+    pub fields: Vec<(String, Value)>,
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +76,13 @@ pub(super) struct Scope<'a> {
 impl<'a> Scope<'a> {
     pub(super) fn new(fields: &'a dyn Fields) -> Self {
         Self { fields, groups: Vec::new() }
+    }
+
+    pub(super) fn cell_for(&self, name: &str, of: Type, unit: Option<Duration>) -> Option<Cell<'a>> {
+        let group = self.groups.iter().rfind(|(group, _)| *group == name);
+        group
+            .map(|&(_, text)| Cell { text, unit, mark: None })
+            .or_else(|| self.fields.cell_for(name, of, unit))
     }
 
     fn get(&self, name: &str) -> Option<&'a str> {
@@ -150,6 +160,18 @@ impl Value {
     pub(super) fn key(&self, scope: &Scope<'_>) -> Result<u64, String> {
         let key = self.integer(scope)?;
         key.try_into().map_err(|_| format!("makes the key {key}, which is not from 0 to {}", u64::MAX))
+    }
+
+    pub(super) fn for_field<'a>(
+        &self,
+        scope: &Scope<'a>,
+        of: Type,
+        unit: Option<Duration>,
+    ) -> Result<Found<'a>, String> {
+        match self.field.0.iter().find_map(|name| scope.cell_for(name, of, unit)) {
+            Some(cell) if self.is_plain() => Ok(Found::Cell(cell)),
+            _ => self.integer(scope).map(|number| Found::Number(number, unit)),
+        }
     }
 
     fn number(&self, scope: &Scope<'_>) -> Result<Number, String> {

@@ -59,17 +59,25 @@ impl<'a> Cursor<'a> {
             return Err(self.expected(if conditions.is_empty() { "`when` or `->`" } else { "`&&` or `->`" }));
         }
         let event = if self.eat("$") { Name::From(self.field()?) } else { Name::Fixed(self.event()?) };
-        let mut rule = Rule { line, sources, conditions, event, key: None, time: None };
+        let mut rule = Rule { line, sources, conditions, event, key: None, time: None, fields: Vec::new() };
         while !self.at_end() && !self.0.starts_with(';') {
             if rule.key.is_none() && self.keyword("key") {
                 rule.key = Some(self.value()?);
             } else if rule.time.is_none() && self.keyword("time") {
                 rule.time = Some(self.time()?);
+            } else if self.keyword("set") {
+                rule.fields.extend(self.list(",", Self::assignment)?);
             } else {
-                return Err(self.expected("one `key`, one `time` or the end of the line"));
+                return Err(self.expected("one `key`, one `time`, `set` or the end of the line"));
             }
         }
         Ok(rule)
+    }
+
+    fn assignment(&mut self) -> Result<(String, Value), String> {
+        let name = self.word("the name of a field in the spec", "")?.to_owned();
+        self.require("=")?;
+        Ok((name, self.value()?))
     }
 
     fn source(&mut self) -> Result<String, String> {

@@ -79,7 +79,7 @@ impl Json {
             rows.set_names(&self.names)?;
         }
         for (column, role) in [(rows.columns.time, "time"), (rows.columns.event, "event")] {
-            if column.is_none() && rows.mapping.is_none() {
+            if column.is_none() && rows.mapping.is_none() && (role == "time" || rows.name().is_empty()) {
                 return Err(format!(
                     "the object has no `{role}`: rename a key, or name the field in a mapping"
                 ));

@@ -1,9 +1,9 @@
 //! From a row of named cells, of CSV or of JSON, to an event.
 
-use rtrv_core::{Duration, Instant};
+use rtrv_core::{Duration, Instant, Type};
 
 use super::cells::Cells;
-use super::header::Columns;
+use super::header::{self, Columns};
 use crate::ReadOptions;
 use crate::excerpt::excerpt;
 use crate::read::batch::Batch;
@@ -12,6 +12,7 @@ use crate::read::record::Fields;
 use crate::read::text::trim;
 use crate::read::times::decimal::{Decimal, Evidence, Mark};
 use crate::read::times::{self, Kind};
+use crate::read::values::{Cell, Found, Schema};
 
 /// What tools write for a missing value.
 pub(super) const NO_KEY: [&str; 8] = ["", "-", "null", "none", "na", "n/a", "nan", "\\n"];
@@ -36,6 +37,7 @@ pub(crate) struct Rows {
     pub cells: Cells,
     pub columns: Columns,
     pub mapping: Option<Mapping>,
+    pub schema: Schema,
     /// The file's decimal mark, once it is known or assumed.
     pub mark: Option<Mark>,
     /// How the first time was written.
@@ -51,6 +53,7 @@ impl Rows {
     pub(crate) fn new(options: &ReadOptions) -> Self {
         Self {
             mapping: options.mapping.clone(),
+            schema: options.schema.clone(),
             given_unit: options.time_unit,
             default_unit: options.default_unit,
             ..Self::default()
@@ -80,12 +83,16 @@ impl Rows {
     }
 
     pub(crate) fn set_names(&mut self, names: &Cells) -> Result<(), String> {
-        self.set_columns(names, Columns::find(names))?;
+        // A field may be called `stamp`, `kind` or `id`. Its column then has no other role.
+        let mut others = Cells::default();
+        let is_field = |name: &str| !["time", "event", "key"].contains(&name) && self.schema.has_field(name);
+        names.iter().for_each(|name| others.push(if is_field(name) { "a field" } else { name }));
+        self.set_columns(names, Columns::find(&others))?;
         if self.mapping.is_some() {
             // A mapping names its own fields, so it can do without a column that is in doubt.
             return Ok(());
         }
-        if let Some(name) = self.columns.possible_key(names) {
+        if let Some(name) = self.columns.possible_key(&others) {
             self.possible_key.get_or_insert_with(|| excerpt(name).into());
         }
         self.columns.doubt.take().map_or(Ok(()), Err)
@@ -112,7 +119,10 @@ impl Rows {
     }
 
     pub(crate) fn name(&self) -> &str {
-        self.cell(self.columns.event)
+        self.schema
+            .only_event()
+            .filter(|_| self.columns.event.is_none() && self.mapping.is_none())
+            .unwrap_or(self.cell(self.columns.event))
     }
 
     /// The time and key of the row's event.
@@ -128,6 +138,22 @@ impl Rows {
             }
             _ => Ok((time, self.key()?)),
         }
+    }
+
+    /// Adds the row's event with its values. A table `has_columns` that are the same for all its rows.
+    pub(crate) fn push(&mut self, line: u64, has_columns: bool, batch: &mut Batch) -> Result<(), String> {
+        let (time, key) = self.event(line)?;
+        batch.push_event((time, self.name(), key), |event, name, of| {
+            match self
+                .cell_for(name, of, self.unit())
+                .or_else(|| self.cell_for(&format!("{event}.{name}"), of, self.unit()))
+            {
+                None if has_columns => Err(format!(
+                    "the table has no column `{name}` for that field of `{event}`: add or rename one"
+                )),
+                cell => Ok(cell.map(Found::Cell)),
+            }
+        })
     }
 
     /// Hands the row to the mapping, which may take its time from another field.
@@ -224,5 +250,20 @@ impl Fields for Rows {
         let exact = self.names.iter().position(|known| known == name);
         let column = exact.or_else(|| self.names.iter().position(|known| known.eq_ignore_ascii_case(name)));
         column.map(|column| self.cells.get(column))
+    }
+
+    fn cell_for(&self, name: &str, of: Type, unit: Option<Duration>) -> Option<Cell<'_>> {
+        let cell = |column: usize, unit| Cell { text: self.cell(Some(column)), unit, mark: self.mark };
+        if let Some(column) = self.names.iter().position(|known| known == name) {
+            return Some(cell(column, unit));
+        }
+        let wanted = header::words(name);
+        self.names.iter().enumerate().find_map(|(column, known)| match header::words(known) {
+            words if words == wanted => Some(cell(column, unit)),
+            words => {
+                let (last, rest) = words.split_last().filter(|_| matches!(of, Type::Time | Type::Instant))?;
+                Some(cell(column, Some(times::unit(last).filter(|_| rest == wanted)?)))
+            }
+        })
     }
 }

@@ -18,6 +18,7 @@ use super::mapping::{History, Mapping, Source};
 use super::record::{Fields, Record};
 use super::scan;
 use super::times::clock::{Clock, Stamp};
+use super::values::Found;
 use crate::excerpt::excerpt;
 use crate::{Format, ReadOptions};
 
@@ -133,8 +134,10 @@ impl Tracer {
             Line::Event { name, alias, stamp, key } => {
                 let time = self.clock.read(stamp, self.unit)?;
                 let Some(mapping) = &self.mapping else {
-                    batch.push_event(time?, self.names.declarable(&name), key);
-                    return Ok(());
+                    let find = |_: &str, name: &str, of| {
+                        Ok(self.record.cell_for(name, of, self.unit).map(Found::Cell))
+                    };
+                    return batch.push_event((time?, self.names.declarable(&name), key), find);
                 };
                 let name = if self.format == Format::Log { self.record.get("event") } else { Some(&*name) };
                 let source = Source { names: [name, alias], time, fields: &self.record, unit: self.unit };
