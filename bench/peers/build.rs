@@ -12,22 +12,30 @@ use serde_json::Value;
 fn main() {
     println!("cargo::rerun-if-changed=specs");
     let folder = PathBuf::from(env::var_os("OUT_DIR").unwrap());
-    compile_rtrv(&folder);
-    compile_rtlola(&folder);
-    compile_r2u2(&folder);
+    for job in ["response", "held", "mean", "since"] {
+        compile_rtrv(&folder, job);
+        compile_rtlola(&folder, job);
+    }
+    compile_r2u2(&folder, "response");
+    compile_r2u2(&folder, "since");
 }
 
-fn compile_rtrv(folder: &Path) {
-    let compiled = rtrv_compiler::Compiler::new().compile_file("specs/response.rtrv");
+fn compile_rtrv(folder: &Path, job: &str) {
+    let compiled = rtrv_compiler::Compiler::new().compile_file(format!("specs/{job}.rtrv"));
     let compiled = compiled.unwrap_or_else(|errors| panic!("{errors}"));
     // The step is called on its own here, without the clock and the commit that surround it in an application.
-    let code = compiled.rust_source(&[]).replace("mod rtrv_steps", "pub mod rtrv_steps").replace("fn step_0", "pub fn step_0");
-    fs::write(folder.join("rtrv.rs"), code).unwrap();
+    let code = compiled
+        .rust_source(&[])
+        .replace("mod rtrv_steps", "pub mod rtrv_steps")
+        .replace("fn step_0", "pub fn step_0");
+    let words = compiled.table().monitors().next().unwrap().program().words();
+    fs::write(folder.join(format!("{job}.rtrv.rs")), format!("{code}pub const WORDS: usize = {words};"))
+        .unwrap();
 }
 
 /// What `rtlola2rust --optimize --no-std` does, with the smallest buffers that the job allows.
-fn compile_rtlola(folder: &Path) {
-    let config = ParserConfig::from_path("specs/compiled.lola".into()).unwrap();
+fn compile_rtlola(folder: &Path, job: &str) {
+    let config = ParserConfig::from_path(format!("specs/{job}.lola").into()).unwrap();
     let program = rtlola_streamir::optimize_all(rtlola_streamir::parse(&config).unwrap()).unwrap();
     let buffers = NoStdInfo {
         max_instances: HashMap::new(),
@@ -46,16 +54,21 @@ fn compile_rtlola(folder: &Path) {
     rtlola_streamir::translate(program, formatter).unwrap();
     // It becomes a module, which cannot have a crate's attribute.
     let code = fs::read_to_string(folder.join("main.rs")).unwrap();
-    fs::write(folder.join("rtlola.rs"), code.replace("#![no_std]", "")).unwrap();
+    fs::write(folder.join(format!("{job}.lola.rs")), code.replace("#![no_std]", "")).unwrap();
 }
 
 /// `r2u2_cli` embeds Python to run the compiler C2PO. Running that script directly needs no libpython.
-fn compile_r2u2(folder: &Path) {
+fn compile_r2u2(folder: &Path, job: &str) {
     // Cargo unpacks it with the other packages, but does not list one that has no library.
     let script = package_folder("r2u2_core").with_file_name("r2u2_cli-4.2.4").join("compiler/c2po.py");
     let mut python = Command::new("python3");
-    python.arg("-B").arg(script).args(["--spec", "specs/response.c2po", "--map", "specs/response.map"]);
-    run(python.args(["--no-aux", "--output"]).arg(folder.join("r2u2.bin")));
+    python.arg("-B").arg(script).args([
+        "--spec",
+        &format!("specs/{job}.c2po"),
+        "--map",
+        &format!("specs/{job}.map"),
+    ]);
+    run(python.args(["--no-aux", "--output"]).arg(folder.join(format!("{job}.bin"))));
 }
 
 fn package_folder(name: &str) -> PathBuf {

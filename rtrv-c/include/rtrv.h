@@ -69,8 +69,10 @@ typedef enum rtrv_kind {
     RTRV_KIND_DEADLINE = 0,
     // An event was not allowed, or led to such a point.
     RTRV_KIND_EVENT = 1,
-    // A keyed monitor had no room for one more key.
+    // A keyed monitor had no room for one more key, or a formula for one more open window.
     RTRV_KIND_CAPACITY = 2,
+    // A value was outside its range or a NaN, made a `require` false, or led to an overflow or a division by zero.
+    RTRV_KIND_VALUE = 3,
 } rtrv_kind;
 
 // What runs the alarm side.
@@ -130,6 +132,8 @@ typedef enum rtrv_outcome {
     RTRV_OUTCOME_FUTURE = 5,
     // It will be judged when its grace period ends, since an earlier event may still be on its way.
     RTRV_OUTCOME_HELD = 6,
+    // Its values are missing, or do not have the types of its fields, so it was not counted.
+    RTRV_OUTCOME_MISTYPED = 7,
 } rtrv_outcome;
 
 // What a monitor does after a violation.
@@ -148,6 +152,22 @@ typedef enum rtrv_supervision {
     // Its supervisor has died, or cannot be reached. Its own alarms go on.
     RTRV_SUPERVISION_LOST = 2,
 } rtrv_supervision;
+
+// What an rtrv_value holds.
+typedef enum rtrv_type {
+    // Nothing: the field keeps the value that it has.
+    RTRV_TYPE_UNCHANGED = 0,
+    // `integer` is zero for false.
+    RTRV_TYPE_BOOL = 1,
+    // `integer`.
+    RTRV_TYPE_INT = 2,
+    // `real`.
+    RTRV_TYPE_FLOAT = 3,
+    // `integer` is a duration in nanoseconds.
+    RTRV_TYPE_TIME = 4,
+    // `integer` is in nanoseconds on the runtime's clock.
+    RTRV_TYPE_INSTANT = 5,
+} rtrv_type;
 
 // Where the monitors stand: the worst that applies to any. Only OK and PENDING are a pass.
 typedef enum rtrv_verdict {
@@ -234,6 +254,14 @@ typedef struct rtrv_monitor_options {
     // Leave it null.
     const char *reserved;
 } rtrv_monitor_options;
+
+// The value of a field.
+typedef struct rtrv_value {
+    // An rtrv_type.
+    int of;
+    int64_t integer;
+    double real;
+} rtrv_value;
 
 // A stretch of time in which an event is accepted.
 typedef struct rtrv_window {
@@ -376,6 +404,15 @@ int rtrv_monitor_event_keyed(struct rtrv_monitor *monitor, int event, uint64_t k
 // Within the grace period, events count in the order of their stamps.
 int rtrv_monitor_event_at(struct rtrv_monitor *monitor, int event, const uint64_t *key, int64_t stamp_ns);
 
+// Like rtrv_monitor_event, with one of `count` values for each field of the event, in their order. `key` and
+// `stamp_ns` may be null. A generated header has a typed function for each event with fields, which calls this.
+int rtrv_monitor_event_with(struct rtrv_monitor *monitor,
+                            int event,
+                            const uint64_t *key,
+                            const int64_t *stamp_ns,
+                            const struct rtrv_value *values,
+                            size_t count);
+
 // Begins monitoring now, in the initial state with every clock at zero. Until then events are ignored.
 enum rtrv_status rtrv_monitor_start(struct rtrv_monitor *monitor);
 
@@ -485,6 +522,13 @@ enum rtrv_status rtrv_violation_clock(const struct rtrv_violation *violation,
                                       struct rtrv_text *name,
                                       int64_t *value_ns);
 
+// Gives the name and the value of one field, run-time variable or window at the violation, from index 0; RTRV_NONE
+// after the last.
+enum rtrv_status rtrv_violation_value(const struct rtrv_violation *violation,
+                                      size_t index,
+                                      struct rtrv_text *name,
+                                      struct rtrv_value *value);
+
 // Gives one event that would have been accepted, and when, from index 0; RTRV_NONE after the last.
 enum rtrv_status rtrv_violation_expected(const struct rtrv_violation *violation,
                                          size_t index,
@@ -515,6 +559,12 @@ enum rtrv_status rtrv_runtime_cpu(const struct rtrv_runtime *runtime, size_t ind
 
 // Gives the time on the clock that dates events and reports: CLOCK_MONOTONIC, or the manual clock.
 enum rtrv_status rtrv_runtime_now(const struct rtrv_runtime *runtime, int64_t *now_ns);
+
+// Gives the instant on the runtime's clock of a wall-clock stamp, in nanoseconds since 1970, for a field of type
+// `instant`.
+enum rtrv_status rtrv_runtime_instant_of(const struct rtrv_runtime *runtime,
+                                         int64_t wall_ns,
+                                         int64_t *instant_out_ns);
 
 // Validates a table that lasts as long as the process, such as the array from `rtrv compile --emit c`.
 // It makes no copy, and reports that point into it are valid for ever.

@@ -24,7 +24,7 @@ impl<'t> Table<'t> {
         if length != bytes.len() {
             return Err(truncated(length));
         }
-        if field(header::CHECKSUM)? != format::checksum(bytes.get(header::ROOT..).unwrap_or_default()) {
+        if field(header::CHECKSUM)? != format::seal(bytes, version) {
             return Err(TableError::Checksum);
         }
         let table = Self { root: List::at(bytes, field(header::ROOT)?) };

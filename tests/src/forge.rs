@@ -7,7 +7,7 @@ use rtrv_trace::{Checker, Event, Finding, Options};
 /// Makes the header agree with the contents.
 pub fn reseal(bytes: &mut [u8]) {
     if bytes.len() >= header::SIZE {
-        let (length, checksum) = (bytes.len() as u32, format::checksum(&bytes[header::ROOT..]));
+        let (length, checksum) = (bytes.len() as u32, format::seal(bytes, format::VERSION));
         bytes[..4].copy_from_slice(&format::MAGIC);
         for (at, value) in
             [(header::VERSION, format::VERSION), (header::LENGTH, length), (header::CHECKSUM, checksum)]

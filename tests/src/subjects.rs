@@ -19,7 +19,9 @@ pub fn check(table: Table<'_>, trace: &Trace) -> Outcome {
         findings.extend(checker.event(event).unwrap());
     }
     let summary = checker.finish();
-    let [(_, verdict)] = summary.verdicts[..] else { panic!("expected one monitor") };
+    let verdicts = || summary.verdicts.iter().map(|&(_, verdict)| verdict);
+    let worst = verdicts().find(|&own| end(own).is_none()).or(verdicts().find(|&own| own != Verdict::Ok));
+    let verdict = worst.or(verdicts().next()).unwrap();
     let mut outcome = Outcome { end: end(verdict), ..Outcome::default() };
     let times: Vec<_> =
         findings.iter().chain(&summary.findings).map(|found| add(&mut outcome, found)).collect();

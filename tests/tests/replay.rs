@@ -163,7 +163,6 @@ fn sample(spec: &Spec) -> (Vec<u8>, Vec<Gist>) {
 fn every_format_version_replays_and_a_cut_file_gives_its_whole_records() {
     let spec = compile(include_str!("../samples/every-op.rtrv"));
     let (table, (fresh, live)) = (spec.table().unwrap(), sample(&spec));
-    std::fs::write("samples/every-op.v2.rtr", &fresh).unwrap(); //ONCE
     for bytes in SAMPLES.into_iter().chain([&fresh[..]]) {
         let whole = Replay::new(table, bytes).unwrap();
         let expected: Vec<_> = live.iter().filter(|own| own.0 >= whole.span.0).cloned().collect();

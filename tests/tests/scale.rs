@@ -238,7 +238,7 @@ fn each_of_a_thousand_monitors_has_its_own_budget_and_the_table_is_always_the_sa
     let table = compile(&spec).unwrap();
     assert_eq!(table.table().monitors().len(), 1000);
     assert!(table.bytes() == compile(&spec).unwrap().bytes());
-    let greedy = "monitor Greedy = m_of_k(a, b, 1ms, 8, 16);\n";
+    let greedy = "monitor Greedy = m_of_k(a, b, 1ms, 5, 10) || m_of_k(a, b, 2ms, 4, 9);\n";
     let errors = compile(&spec.replace("monitor M7 ", &format!("{greedy}monitor M7 "))).unwrap_err();
     assert_eq!(Vec::from_iter(errors.iter().map(|error| error.line)), [Some(8)], "{errors}");
 }

@@ -74,7 +74,7 @@ fn output_is_the_same_on_every_host() {
     // FNV-1a, which shares nothing with the table's own checksum.
     let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let digest = |bytes: Vec<u8>| (bytes.len(), bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix));
-    let pinned = [(4100, 0x6c09_9f4f_f326_789f), (1948, 0x1661_fbe7_7ef4_9afc)];
+    let pinned = [(4100, 0xe35f_8649_25e7_b4b1), (1948, 0xc023_3c7a_23f0_52ae)];
     assert_eq!([SPEC, wide].map(compile).map(digest), pinned);
 }
 

@@ -1,4 +1,4 @@
-//! The job: every request is answered within 100 units.
+//! The trace that all jobs share, and what an entrant does.
 
 /// The most units from a request to its response. The specs say the same.
 pub const LIMIT: u64 = 100;
@@ -11,9 +11,11 @@ pub struct Event {
     pub time: u64,
     /// Otherwise it is a response.
     pub is_request: bool,
+    /// In a good trace, between 3 and 4 at a request and below 3 at a response.
+    pub speed: f64,
 }
 
-/// One way to do the job. Its methods return whether they found a violation.
+/// One way to do a job. Its methods return whether they found a violation.
 pub trait Monitor {
     const NAME: &str;
     /// An event in the monitor's own terms. Making it is not timed.
@@ -31,6 +33,10 @@ pub fn good_trace(longest_gap: u64) -> impl Iterator<Item = Event> {
     let (mut random, mut time) = (fastrand::Rng::with_seed(1), 0);
     [true, false].into_iter().cycle().map(move |is_request| {
         time += random.u64(1..=longest_gap);
-        Event { time, is_request }
+        Event {
+            time,
+            is_request,
+            speed: 2.0 + f64::from(u8::from(is_request)) + 0.25 * (1 + time % 3) as f64,
+        }
     })
 }

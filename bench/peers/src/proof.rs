@@ -1,9 +1,31 @@
-//! Shows that a monitor does the job, before it is timed.
+//! Shows that a monitor does its job, before it is timed.
 
 use crate::job::{good_trace, Event, Monitor, LIMIT};
 
 /// The error says what the monitor got wrong.
-pub fn prove<M: Monitor>() -> Result<(), String> {
+pub type Proof = fn() -> Result<(), String>;
+
+/// The mean of the last 100 speeds may reach 4, and no more.
+pub fn mean<M: Monitor>() -> Result<(), String> {
+    let (mut monitor, asked) = waiting::<M>(5000)?;
+    let mut sample = |time, speed| monitor.event(monitor.input(Event { time, is_request: false, speed }));
+    require::<M>(!(1..=100).any(|step| sample(asked + step, 3.0)), "refused a mean of 3")?;
+    require::<M>(!(101..=150).any(|step| sample(asked + step, 5.0)), "refused a mean of 4")?;
+    require::<M>(sample(asked + 151, 5.0), "missed a mean above 4")
+}
+
+/// A response needs a request at most 100 units before it, and no speed above 4 since.
+pub fn since<M: Monitor>() -> Result<(), String> {
+    for (gap, speed, is_bad) in [(LIMIT, 4.0, false), (LIMIT + 1, 4.0, true), (1, 4.5, true)] {
+        let (mut monitor, asked) = waiting::<M>(5000)?;
+        let found = monitor.event(monitor.input(Event { time: asked + gap, is_request: false, speed }));
+        require::<M>(found == is_bad, &format!("misjudged a response after {gap} units at speed {speed}"))?;
+    }
+    Ok(())
+}
+
+/// A request, whose speed is above 3, is followed within 100 units by a response, whose speed is not.
+pub fn deadline<M: Monitor>() -> Result<(), String> {
     // A fresh monitor, a used one, and one whose buffers have wrapped many times.
     for answered in [0, 1, 5000] {
         let (mut monitor, asked) = waiting::<M>(answered)?;
@@ -31,7 +53,7 @@ fn waiting<M: Monitor>(answered: usize) -> Result<(M, u64), String> {
 }
 
 fn respond(monitor: &mut impl Monitor, time: u64) -> bool {
-    monitor.event(monitor.input(Event { time, is_request: false }))
+    monitor.event(monitor.input(Event { time, is_request: false, speed: 3.0 }))
 }
 
 fn require<M: Monitor>(holds: bool, fault: &str) -> Result<(), String> {
@@ -73,9 +95,9 @@ mod tests {
 
     #[test]
     fn only_the_whole_job_passes() {
-        assert_eq!(prove::<Faulty<100, true>>(), Ok(()));
-        assert_eq!(prove::<Faulty<100, false>>().unwrap_err(), "it missed a response that never came");
-        assert_eq!(prove::<Faulty<101, true>>().unwrap_err(), "it missed a response that never came");
-        assert_eq!(prove::<Faulty<99, true>>().unwrap_err(), "it refused a response at the deadline");
+        assert_eq!(deadline::<Faulty<100, true>>(), Ok(()));
+        assert_eq!(deadline::<Faulty<100, false>>().unwrap_err(), "it missed a response that never came");
+        assert_eq!(deadline::<Faulty<101, true>>().unwrap_err(), "it missed a response that never came");
+        assert_eq!(deadline::<Faulty<99, true>>().unwrap_err(), "it refused a response at the deadline");
     }
 }

@@ -18,7 +18,7 @@ fn info_lists_events_and_what_is_unbound_without_compiling() {
         json!({ "format": "kernel-rv", "events": ["irq_entry", "thread_in", "thread_out", "thread_exit"] }),
     );
     assert_fields(&irq["unbound"][0], json!({ "option": "--set", "name": "limit_jiffies", "line": 8 }));
-    assert_fields(&irq["unbound"][1], json!({ "name": "preempt_off" }));
+    assert_eq!(irq["unbound"].as_array().unwrap().len(), 1, "`preempt_off` is a field");
     let lift = &folder.run("info lift.xml --set N=40 --max-states 1 --json").exits(0).json()[0];
     assert_eq!(lift["events"].as_array().unwrap().len(), 160);
     assert_fields(&lift["unbound"][0], json!({ "option": "--time-unit" }));

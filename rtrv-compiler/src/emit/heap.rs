@@ -57,7 +57,7 @@ impl Heap {
         self.put(header::VERSION, format::VERSION);
         self.put(header::LENGTH, length);
         self.put(header::ROOT, root);
-        self.put(header::CHECKSUM, format::checksum(&self.bytes[header::ROOT..]));
+        self.put(header::CHECKSUM, format::seal(&self.bytes, format::VERSION));
         self.bytes
     }
 

@@ -56,7 +56,11 @@ pub struct Unbound {
 impl Import {
     pub(crate) fn outline(self, warnings: Diagnostics) -> Outline {
         let model = self.spec.as_ref().map(|spec| &spec.monitors[0]);
-        let (events, has_more_events) = model.map(events::list).unwrap_or_default();
+        let (events, has_more_events) = match &self.spec {
+            // With fields it is one process already.
+            Some(spec) if !spec.fields.is_empty() => (spec.events.clone(), false),
+            _ => model.map(events::list).unwrap_or_default(),
+        };
         let unbound = self.needs.into_iter().map(|need| {
             let (option, name) = match need.kind {
                 NeedKind::Value(name) => ("--set", Some(name)),

@@ -37,6 +37,11 @@ pub fn checksum(bytes: &[u8]) -> u32 {
     CRC.checksum(bytes)
 }
 
+/// What the header of a table in this version holds as its checksum. A change of the version changes it too.
+pub fn seal(table: &[u8], version: u32) -> u32 {
+    checksum(table.get(header::ROOT..).unwrap_or_default()) ^ version.wrapping_sub(1)
+}
+
 /// Byte offsets of the header's `u32`s.
 pub mod header {
     /// The format version.

@@ -147,16 +147,13 @@ impl Cell<'_> {
                     .ok_or_else(|| misfit("`true`, `false`, `1` or `0`"))
             }
             Type::Float => {
-                let plain = match self.mark(size)? {
-                    Mark::Comma => size.replace('.', "").replace(',', "."),
-                    Mark::Point if Decimal::split(size).is_some() => size.replace(',', ""),
-                    Mark::Point => size.to_owned(),
+                let value = match Decimal::split(size) {
+                    Some(number) if number.suffix.is_empty() => number.float(self.mark(size)?),
+                    Some(_) => None,
+                    // An infinity or a NaN.
+                    None => size.parse::<f64>().ok().filter(|_| !size.starts_with('-')),
                 };
-                let value = plain
-                    .parse::<f64>()
-                    .ok()
-                    .filter(|_| !size.starts_with('-'))
-                    .ok_or_else(|| misfit("a number"))?;
+                let value = value.ok_or_else(|| misfit("a number"))?;
                 Ok(Value::Float(if is_negative { -value } else { value }))
             }
             Type::Time => {

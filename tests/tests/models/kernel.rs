@@ -59,7 +59,7 @@ fn a_value_of_the_environment_that_is_not_given_is_a_field() {
             .map(|found| found.time_ns)
             .collect::<Vec<_>>()
     };
-    assert_eq!(violations([("b", "1"), ("a", "")]), []);
+    assert_eq!(violations([("b", "1"), ("a", "")]), [0; 0]);
     assert_eq!(violations([("a", "1"), ("a", "0")]), [1]);
 }
 

@@ -1,6 +1,6 @@
 //! Every `require` of the library, at the last value that it takes and the first that it refuses.
 
-use crate::run::compile;
+use rtrv_compiler::{Compiled, Compiler, Diagnostics};
 
 const LIBRARY: &str = include_str!("../../../specs/std.rtrv");
 
@@ -36,20 +36,43 @@ const CASES: &[[&str; 4]] = &[
     ["misses_in_a_row", "tolerated >= 0", "a, b, 1s, 0", "a, b, 1s, -1"],
     ["debounce", "distinct(raw, accepted)", "a, b, 1s", "a, a, 1s"],
     ["debounce", "settle >= 0", "a, b, 0", "a, b, -1ns"],
+    ["periodic_fraction", "count >= 1", "a, 1s, 1, 0", "a, 1s, 0, 0"],
+    ["periodic_fraction", "jitter >= 0", "a, 1s, 3, 0", "a, 1s, 3, -1ns"],
+    ["periodic_fraction", "2 * jitter * count < span", "a, 7ns, 3, 1ns", "a, 6ns, 3, 1ns"],
+    ["periodic_any_phase", "jitter >= 0", "a, 1s, 0", "a, 1s, -1ns"],
+    ["periodic_any_phase", "2 * jitter < period", "a, 101ns, 50ns", "a, 100ns, 50ns"],
+    ["gap_between", "least >= 0", "a, 0, 1s", "a, -1ns, 1s"],
+    ["gap_between", "least <= most", "a, 5ns, 5ns", "a, 6ns, 5ns"],
+    ["two_stage_timeout", "warning >= 0", "a, 0, 1s", "a, -1ns, 1s"],
+    ["two_stage_timeout", "warning < timeout", "a, 4ns, 5ns", "a, 5ns, 5ns"],
+    ["mean_rate", "least <= most", "a, 2, 5ns, 5ns", "a, 2, 6ns, 5ns"],
+    ["counts_up", "modulus >= 1", "a, n, 1", "a, n, 0"],
+    ["stays_within", "least <= most", "a, x, 1.5, 1.5, 1s", "a, x, 1.6, 1.5, 1s"],
+    ["stays_within", "patience >= 0", "a, x, 0, 1, 0", "a, x, 0, 1, -1ns"],
+    ["max_slope", "most >= 0", "a, x, 0, 1s", "a, x, -0.1, 1s"],
+    ["max_slope", "per > 0", "a, x, 1, 1ns", "a, x, 1, 0"],
 ];
+
+fn compile(pattern: &str, arguments: &str) -> Result<Compiled, Diagnostics> {
+    let text = format!(
+        "use std; event a(x: float, n: int, sent: instant), b, c; monitor M = {pattern}({arguments});"
+    );
+    Compiler::new().compile_str("pattern.rtrv", &text)
+}
 
 #[test]
 fn each_requirement_has_its_exact_boundary() {
     for [pattern, condition, right, wrong] in CASES {
-        compile(&format!("{pattern}({right})")).unwrap();
-        let errors = compile(&format!("{pattern}({wrong})")).expect_err(wrong).to_string();
+        compile(pattern, right).unwrap();
+        let errors = compile(pattern, wrong).expect_err(wrong).to_string();
         assert!(errors.contains(&format!("`{condition}` is false")), "{pattern}({wrong}): {errors}");
     }
 }
 
 #[test]
 fn no_pattern_or_requirement_is_left_out() {
-    let (tests, page) = (include_str!("main.rs"), include_str!("../../../docs/patterns.md"));
+    let tests = concat!(include_str!("main.rs"), include_str!("../values/patterns.rs"));
+    let page = include_str!("../../../docs/patterns.md");
     for definition in LIBRARY.split("\nautomaton ").skip(1) {
         let (name, rest) = definition.split_once('(').unwrap();
         let parameters = rest.split_once(')').unwrap().0.split(", ");

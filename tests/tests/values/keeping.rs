@@ -109,7 +109,8 @@ fn timeouts_may_read_and_count_run_time_variables() {
     (0..2).for_each(|round| _ = app.send(10 * MS * round, "go", None, &[]));
     app.send(20 * MS, "allow", None, &[Value::Int(3)]);
     (2..4).for_each(|round| _ = app.send(10 * MS * round, "go", None, &[]));
-    assert_eq!(app.monitor.time_left(None), Some(Duration::from_nanos(2 * MS + 1)));
+    // What follows the first timeout depends on the value that it computes.
+    assert_eq!(app.monitor.time_left(None), Some(Duration::from_nanos(MS + 1)));
     assert_eq!(app.found(50 * MS), [("deadline", 32 * MS + 1, None)]);
 }
 

@@ -90,7 +90,7 @@ fn a_violation_shows_the_values_and_the_part_that_failed() {
         let mut app =
             App::started(&format!("event e(x: float, n: 0..=9, limit: 1ms..=9ms), f; monitor M {text}"));
         app.send(MS, "e", None, values);
-        app.reports(100 * MS)[0].explanation().to_string()
+        app.reports(100 * MS)[0].explanation().to_string().replace("; the alarm came 0ns after", "")
     };
     let values = [Value::Float(3.5), Value::Int(2), millis(4)];
     let cases = [

@@ -30,21 +30,20 @@ fn agrees(pattern: &str, grid: impl Fn(u64) -> u64, jitter: u64, breaks: impl Fn
     assert!((20..130).contains(&refused), "{pattern}: {refused}");
 }
 
+fn grid(index: u64) -> u64 {
+    100 * index
+}
+
 fn gaps(times: &[i64]) -> impl DoubleEndedIterator<Item = i64> {
     times.windows(2).map(|pair| pair[1] - pair[0])
 }
 
 #[test]
-fn a_free_phase_takes_whatever_one_grid_explains() {
-    agrees(
-        "periodic_any_phase(e, 100ns, 5ns)",
-        |index| 100 * index,
-        18,
-        |times| {
-            let offsets = || times.iter().zip(0..).map(|(time, index)| time - 100 * index);
-            offsets().max().unwrap() - offsets().min().unwrap() > 10
-        },
-    );
+fn periodic_any_phase() {
+    agrees("periodic_any_phase(e, 100ns, 5ns)", grid, 18, |times| {
+        let offsets = || times.iter().zip(0..).map(|(time, index)| time - 100 * index);
+        offsets().max().unwrap() - offsets().min().unwrap() > 10
+    });
     assert_eq!(
         first_late("periodic_any_phase(e, 1ms, 50us)", &[40_000, 1_000_000, 1_980_000, 3_000_000]),
         None
@@ -52,7 +51,7 @@ fn a_free_phase_takes_whatever_one_grid_explains() {
 }
 
 #[test]
-fn a_fractional_period_never_drifts() {
+fn periodic_fraction() {
     agrees(
         "periodic_fraction(e, 1000ns, 7, 5ns)",
         |index| 1000 * index / 7,
@@ -64,44 +63,58 @@ fn a_fractional_period_never_drifts() {
 }
 
 #[test]
-fn gaps_and_their_means() {
-    let grid = |index| 100 * index;
+fn gap_between() {
     agrees("gap_between(e, 95ns, 106ns)", grid, 12, |times| {
         gaps(times).any(|gap| !(95..=106).contains(&gap))
     });
+}
+
+#[test]
+fn mean_rate() {
     agrees("mean_rate(e, 4, 98ns, 101ns)", grid, 16, |times| {
         times.len() > 4 && !(98..=101).contains(&(gaps(times).rev().take(4).sum::<i64>() / 4))
     });
+}
+
+#[test]
+fn mean_jitter() {
     agrees("mean_jitter(e, 4, 100ns, 4ns)", grid, 14, |times| {
         times.len() > 4 && gaps(times).rev().take(4).map(|gap| (gap - 100).abs()).sum::<i64>() / 4 > 4
     });
 }
 
 #[test]
-fn ages_counters_ranges_and_slopes() {
+fn max_age() {
     let stamps = [(5 * MS, 0), (9 * MS, 10 * MS), (20 * MS, 15 * MS - 1)]
         .map(|(time, sent)| (time, vec![Instant::from_nanos(sent).into()]));
     assert_eq!(first_refused("event e(sent: instant); monitor M = max_age(e, sent, 5ms);", stamps), Some(2));
+}
+
+#[test]
+fn counts_up() {
     let numbers = [14, 15, 0, 1, 3].map(|number| (0, vec![Value::Int(number)]));
     assert_eq!(first_refused("event e(seq: int); monitor M = counts_up(e, seq, 16);", numbers), Some(4));
-    let floats =
-        |rows: &[(u64, f64)]| rows.iter().map(|&(time, x)| (time * MS, vec![x.into()])).collect::<Vec<_>>();
-    let rows = floats(&[(0, 9.0), (1, 11.0), (3, 14.0), (5, 9.0), (6, 11.5)]);
-    assert_eq!(
-        first_refused("event e(x: float); monitor M = max_slope(e, x, 2500, 1s);", rows.clone()),
-        None
-    );
-    assert_eq!(
-        first_refused("event e(x: float); monitor M = max_slope(e, x, 2499, 1s);", rows.clone()),
-        Some(3)
-    );
+}
+
+fn floats() -> [(u64, Vec<Value>); 5] {
+    [(0, 9.0), (1, 11.0), (3, 14.0), (5, 9.0), (6, 11.5)].map(|(time, x)| (time * MS, vec![Value::Float(x)]))
+}
+
+#[test]
+fn max_slope() {
+    assert_eq!(first_refused("event e(x: float); monitor M = max_slope(e, x, 2500, 1s);", floats()), None);
+    assert_eq!(first_refused("event e(x: float); monitor M = max_slope(e, x, 2499, 1s);", floats()), Some(3));
+}
+
+#[test]
+fn stays_within() {
     let mut app = App::started("event e(x: float); monitor M = stays_within(e, x, 0, 10, 4ms);");
-    rows.iter().for_each(|(time, values)| _ = app.send(*time, "e", None, values));
+    floats().iter().for_each(|(time, values)| _ = app.send(*time, "e", None, values));
     assert_eq!(app.found(20 * MS), [("deadline", 10 * MS + 1, None)]);
 }
 
 #[test]
-fn a_two_stage_timeout_warns_and_then_fails() {
+fn two_stage_timeout() {
     let mut app = App::started("event e; monitor M = two_stage_timeout(e, 2ms, 5ms);");
     [0, 4 * MS].into_iter().for_each(|time| _ = app.send(time, "e", None, &[]));
     assert_eq!(app.found(20 * MS), [("deadline", 9 * MS + 1, None)]);

@@ -93,8 +93,7 @@ fn a_recording_replays_values_exactly_also_when_it_has_wrapped() {
 
 #[test]
 fn stored_files_give_the_same_violations() {
-    let (live, _fresh) = record(spec(), 0, 1);
-    std::fs::write("samples/values.v2.rtr", &_fresh).unwrap(); //ONCE
+    let (live, _) = record(spec(), 0, 1);
     let stored = Spec::from_static(TABLE).unwrap();
     assert_eq!(gists(record(stored, 0, 1).0, Instant::ZERO), gists(live.iter().copied(), Instant::ZERO));
     assert_replays(spec().table().unwrap(), RECORDING, &live);

@@ -91,7 +91,9 @@ impl<'a> Lowering<'a> {
         }
         // Until it is defined, a variable only has to be refused where a constant is wanted.
         for variable in &body.variables {
-            self.scope.values.entry(&variable.name.text).or_insert(Binding::Variable(0, Type::Int));
+            let of = if let Declared::Type(name) = &variable.of { Type::named(&name.text) } else { None };
+            let binding = Binding::Variable(0, of.unwrap_or(Type::Int));
+            self.scope.values.entry(&variable.name.text).or_insert(binding);
         }
         self.declare_constants(&body.constants);
         self.scope.states = body.states.iter().map(|state| state.name.text.as_str()).zip(0..).collect();

@@ -18,10 +18,7 @@ impl Lowering<'_> {
     /// That of a field or a variable.
     pub(super) fn declaration(&mut self, variable: &Variable, initial: Option<&Expr>) -> Option<Declaration> {
         let (of, ends) = match &variable.of {
-            Declared::Type(name) => {
-                let all = [Type::Bool, Type::Int, Type::Float, Type::Time, Type::Instant];
-                (all.into_iter().find(|of| of.stored().name() == name.text)?, None)
-            }
+            Declared::Type(name) => (Type::named(&name.text)?, None),
             Declared::Range(min, max) => {
                 let (span, min, max) = (min.span.to(max.span), self.fixed(min), self.fixed(max));
                 let (min, max) = (min?, max?);

@@ -18,6 +18,11 @@ pub(super) enum Type {
 }
 
 impl Type {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let all = [Self::Bool, Self::Int, Self::Float, Self::Time, Self::Instant];
+        all.into_iter().find(|of| of.stored().name() == name)
+    }
+
     pub(super) fn fits(self, wanted: Self) -> bool {
         self == wanted || self == Self::Zero && wanted != Self::Bool
     }

@@ -169,7 +169,7 @@ fn guarded_arithmetic_is_no_error() {
 
 #[test]
 fn patterns_take_their_extreme_arguments_and_no_more() {
-    let patterns: [(&str, &str, &[&str]); 13] = [
+    let patterns: [(&str, &str, &[&str]); 23] = [
         ("heartbeat", "a, 1ns", &["a, 0"]),
         ("watchdog", "a, 0, 1ns", &["a, -1ns, 1s", "a, 1s, 0"]),
         ("periodic", "a, 3ns, 1ns", &["a, 2ns, 1ns", "a, 1s, -1ns", "a, 0, 0"]),
@@ -187,11 +187,23 @@ fn patterns_take_their_extreme_arguments_and_no_more() {
         ),
         ("misses_in_a_row", "a, b, 0, 0", &["a, b, 1s, -1", "a, b, -1ns, 1", "a, a, 1s, 1"]),
         ("debounce", "a, b, 0", &["a, a, 1s", "a, b, -1ns"]),
+        ("periodic_fraction", "a, 3ns, 1, 1ns", &["a, 1s, 0, 0", "a, 1s, 3, -1ns", "a, 6ns, 3, 1ns"]),
+        ("periodic_any_phase", "a, 3ns, 1ns", &["a, 1s, -1ns", "a, 100ns, 50ns"]),
+        ("gap_between", "a, 1ns, 1ns", &["a, -1ns, 1s", "a, 6ns, 5ns"]),
+        ("two_stage_timeout", "a, 0, 1ns", &["a, -1ns, 1s", "a, 5ns, 5ns"]),
+        ("mean_rate", "a, 1, 0, 0", &["a, 2, 6ns, 5ns"]),
+        ("mean_jitter", "a, 1, 0, 0", &[]),
+        ("max_age", "a, sent, 0", &[]),
+        ("counts_up", "a, n, 1", &["a, n, 0"]),
+        ("stays_within", "a, x, 0, 0, 0", &["a, x, 1.6, 1.5, 1s", "a, x, 0, 1, -1ns"]),
+        ("max_slope", "a, x, 0, 1ns", &["a, x, -0.1, 1s", "a, x, 1, 0"]),
     ];
     let library = include_str!("../std.rtrv");
     assert_eq!(library.matches("\nautomaton ").count(), patterns.len());
     for (name, right, wrong) in patterns {
-        let monitor = |arguments| format!("event a, b; monitor M = {name}({arguments});");
+        let monitor = |arguments| {
+            format!("event a(x: float, n: int, sent: instant), b; monitor M = {name}({arguments});")
+        };
         for prelude in ["use std;", library] {
             assert_eq!(run(&format!("{prelude} {}", monitor(right)), &[], &[]).1, "");
         }

@@ -85,7 +85,13 @@ impl Rows {
     pub(crate) fn set_names(&mut self, names: &Cells) -> Result<(), String> {
         // A field may be called `stamp`, `kind` or `id`. Its column then has no other role.
         let mut others = Cells::default();
-        let is_field = |name: &str| !["time", "event", "key"].contains(&name) && self.schema.has_field(name);
+        let is_field = |name: &str| {
+            let mut words = header::words(name);
+            words.pop_if(|last| times::unit(last).is_some());
+            let stem = words.join("_");
+            !["time", "event", "key"].contains(&stem.as_str())
+                && (self.schema.has_field(name) || self.schema.has_field(&stem))
+        };
         names.iter().for_each(|name| others.push(if is_field(name) { "a field" } else { name }));
         self.set_columns(names, Columns::find(&others))?;
         if self.mapping.is_some() {
