@@ -74,7 +74,7 @@ pub mod internal {
         AttachedMonitor, AttachedProcess, Change, End, Invitation, Presence, Tables, kick, next_violation,
         peer_process,
     };
-    pub use rtrv_core::internal::code::compute;
+    pub use rtrv_core::internal::code::{compute, real};
     pub use rtrv_core::internal::layout::VERSION as STEP_LAYOUT;
     pub use rtrv_core::internal::{NativeStep, Payload, Ring, after};
 }

@@ -94,7 +94,7 @@ namespace {namespace} {{
     )
 }
 
-/// `after`, `input`, `compute` and `push`, whose names begin with `ours`.
+/// `after`, `input`, `push`, `compute`, `real` and `finite`, whose names begin with `ours`.
 pub(super) fn helpers(ours: &str) -> String {
     let checked = |name: &str| format!("if (__builtin_{name}_overflow(a, b, &n)) break; return (uint64_t)n;");
     let float = |sign: &str| format!("z = x {sign} y; goto real;");
@@ -167,6 +167,8 @@ real:
     __builtin_memcpy(&l, &z, 8);
     return l;
 }}
+__attribute__((__always_inline__)) RTRV_GENERATED uint64_t {ours}real(int op, uint64_t l, uint64_t r) {{ uint64_t f = 0; return {ours}compute(op, l, r, &f); }}
+RTRV_GENERATED uint64_t {ours}finite(uint64_t word, uint64_t *f) {{ *f |= (word >> 52 & 0x7ff) == 0x7ff; return word; }}
 "
     )
 }

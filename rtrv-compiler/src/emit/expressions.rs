@@ -49,6 +49,25 @@ impl Expressions<'_> {
         })
     }
 
+    /// A sum or difference of floats is finite only if its operands are, so one check at the end serves all.
+    /// A product keeps its check, which stops a C compiler from fusing it with a sum and rounding otherwise.
+    fn unchecked(&self, index: u32) -> Option<String> {
+        let node = self.program.node(index)?;
+        let [first, second, third] = node.operands;
+        match node.op {
+            op::FLOAT_ADD | op::FLOAT_SUBTRACT => {
+                let (left, right) = (self.unchecked(first)?, self.unchecked(second)?);
+                Some(self.call("real", &format!("{}, {left}, {right}", node.op)))
+            }
+            op::IF => Some(self.syntax.choose(
+                &self.value(first)?,
+                &self.unchecked(second)?,
+                &self.unchecked(third)?,
+            )),
+            _ => self.value(index),
+        }
+    }
+
     pub(super) fn value(&self, index: u32) -> Option<String> {
         let node = self.program.node(index)?;
         let [first, second, third] = node.operands;
@@ -61,6 +80,9 @@ impl Expressions<'_> {
             op::BLAME => self.value(first)?,
             op::IF => self.syntax.choose(&self.value(first)?, &self.value(second)?, &self.value(third)?),
             ..op::NEGATE | op::THEN => return None,
+            op::FLOAT_ADD | op::FLOAT_SUBTRACT => {
+                self.call("finite", &format!("{}, f", self.unchecked(index)?))
+            }
             other => {
                 let right = if other > op::THEN { self.value(second)? } else { self.syntax.number(0) };
                 self.call("compute", &format!("{other}, {}, {right}, f", self.value(first)?))

@@ -199,13 +199,14 @@ const PRELUDE: &str = "\
 use ::core::cell::Cell;
 use ::core::option::Option::{self, None, Some};
 use ::core::primitive::{bool, i64, u8, u16, u64, usize};
-use ::rtrv_runtime::internal::{NativeStep, Ring, Steps, after, native_step};
+use ::rtrv_runtime::internal::{NativeStep, Ring, Steps, after, native_step, real};
 #[inline(always)] fn add(a: u64, b: u64) -> u64 { a.saturating_add(b) }
 #[inline(always)] fn sub(a: u64, b: u64) -> u64 { a.wrapping_sub(b) }
 #[inline(always)] fn least(a: u64, b: u64) -> u64 { if a < b { a } else { b } }
 #[inline(always)] fn reaches(a: u64, b: u64) -> bool { a as i64 >= b as i64 }
 #[inline(always)] fn input(v: &[u64], at: usize) -> u64 { match v.get(at) { Some(word) => *word, None => 0 } }
 #[inline(always)] fn compute(op: u8, a: u64, b: u64, f: &mut u64) -> u64 { match ::rtrv_runtime::internal::compute(op, a, b) { Some(word) => word, None => { *f = 1; 0 } } }
+#[inline(always)] fn finite(word: u64, f: &mut u64) -> u64 { if word >> 52 & 0x7ff == 0x7ff { *f = 1; } word }
 #[inline(always)] fn push(sample: u64, ring: u64, w: &mut [u64], first: usize, r: &[Cell<u64>]) { Ring::decode(ring).push(&mut w[first..], r, sample) }
 ";
 

@@ -18,7 +18,7 @@ const SPEC_LEAVES: usize = 1500;
 const NODES_IN_A_LEAF: usize = 16;
 
 /// What differs between the languages. Both have the helpers `add`, `sub`, `least` and `reaches`, and for values
-/// `after`, `input`, `compute` and `push`.
+/// `after`, `input`, `push`, `compute`, `real` and `finite`.
 pub(super) trait Syntax {
     /// The name of a function of ours.
     fn name(&self, name: &str) -> String;

@@ -142,6 +142,18 @@ impl Node {
     }
 }
 
+/// The sum, difference or product of two floats, be it finite or not.
+#[inline(always)]
+pub fn real(op: u8, left: u64, right: u64) -> u64 {
+    let (x, y) = (f64::from_bits(left), f64::from_bits(right));
+    match op {
+        op::FLOAT_ADD => x + y,
+        op::FLOAT_SUBTRACT => x - y,
+        _ => x * y,
+    }
+    .to_bits()
+}
+
 /// The result of an arithmetic `op`. There is none for an overflow, a division by zero or a NaN.
 #[inline(always)]
 pub fn compute(op: u8, left: u64, right: u64) -> Option<u64> {
@@ -175,9 +187,7 @@ pub fn compute(op: u8, left: u64, right: u64) -> Option<u64> {
         op::MAX => Some(a.max(b)),
         op::LESS => Some((a < b).into()),
         op::EQUAL => Some((a == b).into()),
-        op::FLOAT_ADD => float(x + y),
-        op::FLOAT_SUBTRACT => float(x - y),
-        op::FLOAT_MULTIPLY => float(x * y),
+        op::FLOAT_ADD..=op::FLOAT_MULTIPLY => float(f64::from_bits(real(op, left, right))),
         op::FLOAT_DIVIDE => float(x / y).filter(|_| y != 0.0),
         op::FLOAT_MIN => Some(if y < x { b } else { a }),
         op::FLOAT_MAX => Some(if x < y { b } else { a }),
