@@ -58,9 +58,11 @@ impl Value {
         count: usize,
     ) -> Result<impl Iterator<Item = rust::Value> + Clone + 'a, Status> {
         required((count == 0 || !values.is_null()).then_some(()))?;
-        // SAFETY: the caller's contract.
-        let values: &'a [Self] =
-            if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(values, count) } };
+        let values: &'a [Self] = match count {
+            0 => &[],
+            // SAFETY: the caller's contract.
+            _ => unsafe { std::slice::from_raw_parts(values, count) },
+        };
         values.iter().try_for_each(|value| value.read().map(drop))?;
         Ok(values.iter().filter_map(|value| value.read().ok()))
     }

@@ -51,15 +51,17 @@ fn corpus() {
                 .zip(0..)
                 .map(|(field, at)| format!("r#{}: Typed::of(values[{at}])?,", field.name));
             format!(
-                "{event} => s{index}::Event::{} {{ {} }},",
+                "{event} => Box::new(s{index}::Event::{} {{ {} }}),",
                 variant.trim_end_matches([',', '{']),
                 fields.collect::<String>()
             )
         };
         let arms: String = variants.zip(0..).map(arm).collect();
-        modules += &format!("mod s{index} {{\n{source}}}\n");
+        modules += &format!(
+            "mod s{index} {{\n{source}pub(super) const STEPS: crate::AllSteps = rtrv_steps::all;\n}}\n"
+        );
         calls += &format!(
-            "compare(&s{index}::SPEC, &|event, values| {{ _ = values; Some(match event {{ {arms} _ => return None }}) }}, &samples[{index}]),\n"
+            "compare(s{index}::SPEC.table().unwrap(), s{index}::STEPS, &|event, values| {{ _ = values; Some(match event {{ {arms} _ => return None }}) }}, &samples[{index}]),\n"
         );
     }
     let code =

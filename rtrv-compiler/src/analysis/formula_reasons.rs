@@ -67,7 +67,7 @@ pub(super) fn event(
     words: Wording<'_>,
     graph: &Graph,
     (location, class): (usize, usize),
-    applies: &dyn Fn(&[(usize, bool)]) -> bool,
+    applies: impl Fn(&[(usize, bool)]) -> bool,
     whole: Span,
 ) -> Reason {
     for local in graph.locals_of(location) {

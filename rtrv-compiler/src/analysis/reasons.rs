@@ -183,7 +183,7 @@ impl<'a> Explainer<'a> {
                 self.words,
                 graph,
                 (location, class),
-                &|answers| self.applies(answers),
+                |answers| self.applies(answers),
                 whole,
             )];
         }

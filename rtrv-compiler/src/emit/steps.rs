@@ -134,7 +134,7 @@ impl<'a> Writer<'a> {
 
     fn monitor(&mut self, events: usize) -> Option<Step> {
         let (program, is_keyed) = (self.program, self.program.table.capacity().is_some());
-        (!program.warns_in_silence() && !(is_keyed && self.has_values())).then_some(())?;
+        (!(program.warns_in_silence() || is_keyed && self.has_values())).then_some(())?;
         let parts = (0..program.parts()).map(|index| self.part(index, events)).collect::<Option<Vec<_>>>()?;
         let (mut code, mut body, mode) = (String::new(), String::new(), format!("w[{}]", layout::MODE));
         let (running, stopped) = (self.syntax.number(layout::RUNNING), self.syntax.number(layout::STOPPED));

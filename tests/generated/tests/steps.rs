@@ -5,6 +5,7 @@ use std::process::Command;
 
 use rtrv_compiler::Compiler;
 use rtrv_core::internal::{self, Engine, Event, NativeStep, Silent, zeroed_words};
+use rtrv_runtime::internal::{Payload, Steps};
 use rtrv_runtime::{Duration, Instant, Options, Recovery, Runtime, Spec, SpecEvent, Table, Value};
 use rtrv_tests::corpus::{self, Sample};
 use rtrv_tests::subjects::send;
@@ -65,13 +66,58 @@ fn step(engine: &mut Engine<'_>, event: Event, now: Instant, values: &[Value]) -
     engine.event(event, now, &mut Silent)
 }
 
+type AllSteps = fn(Table<'_>, usize) -> Option<NativeStep>;
+type MakeEvent = dyn Fn(u16, &[Value]) -> Option<Box<dyn AnyEvent>>;
+
+/// [`SpecEvent`] for a trait object, so that the runtime's calls are compiled once, and not for each spec.
+trait AnyEvent {
+    fn properties(&self) -> (u16, bool, bool);
+    fn write(&self, payload: &mut Payload);
+    fn take(&self, steps: &mut Steps<'_>) -> Option<()>;
+}
+
+impl<E: SpecEvent> AnyEvent for E {
+    fn properties(&self) -> (u16, bool, bool) {
+        (self.number(), self.has_values(), self.has_steps())
+    }
+
+    fn write(&self, payload: &mut Payload) {
+        self.write_values(payload);
+    }
+
+    fn take(&self, steps: &mut Steps<'_>) -> Option<()> {
+        self.take_steps(steps)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Generated(&'static dyn AnyEvent);
+
+impl SpecEvent for Generated {
+    fn number(self) -> u16 {
+        self.0.properties().0
+    }
+
+    fn has_values(self) -> bool {
+        self.0.properties().1
+    }
+
+    fn has_steps(self) -> bool {
+        self.0.properties().2
+    }
+
+    fn write_values(self, payload: &mut Payload) {
+        self.0.write(payload);
+    }
+
+    fn take_steps(self, steps: &mut Steps<'_>) -> Option<()> {
+        self.0.take(steps)
+    }
+}
+
 /// Returns how many events the generated steps took.
-fn compare<E: SpecEvent>(
-    spec: &Spec<E>,
-    typed: &dyn Fn(u16, &[Value]) -> Option<E>,
-    sample: &Sample,
-) -> usize {
-    let table = spec.table().unwrap();
+fn compare(table: Table<'static>, steps: AllSteps, typed: &MakeEvent, sample: &Sample) -> usize {
+    let spec = &Spec::<Generated>::generated(table.as_bytes()).with_steps(internal::layout::VERSION, steps);
     let (taken, loaded) = (
         std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0)),
         Spec::from_bytes(table.as_bytes()).unwrap(),
@@ -110,6 +156,7 @@ fn compare<E: SpecEvent>(
             let id = loaded.event(table.events().nth(number.into()).unwrap()).unwrap();
             // A typed event has all its values, so a row with an empty cell is left out.
             let Some(event) = typed(number, &values) else { continue };
+            let event = Generated(Box::leak(event));
             let outcomes = [send(&mut generated, event, key, &[]), send(&mut plain, id, key, &values)];
             assert_eq!(
                 (outcomes[0], generated.time_left(None)),

@@ -240,7 +240,7 @@ impl Visit<'_, '_> {
         if is_empty && !self.value(own.goal) {
             return false;
         }
-        if !(is_empty && own.from == 0) && !self.value(own.hold) {
+        if (!is_empty || own.from != 0) && !self.value(own.hold) {
             self.step.memory.queues[id] = Queue::default();
             if self.value(own.goal) {
                 self.push(id, own, if own.from == 0 { End::Open } else { End::Point }, false);
