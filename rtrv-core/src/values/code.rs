@@ -23,7 +23,7 @@ pub mod op {
     pub const STORE: u8 = 6;
     /// Gives a clock this value. Its argument is the clock's word.
     pub const SHIFT: u8 = 7;
-    /// Adds a sample to the [`Ring`](super::Ring) that its argument encodes.
+    /// Adds a sample to the [`Ring`](crate::values::Ring) that its argument encodes.
     pub const PUSH: u8 = 8;
     /// Its operand, whose arithmetic faults get the fault record that its argument numbers.
     pub const BLAME: u8 = 9;
