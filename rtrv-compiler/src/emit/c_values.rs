@@ -163,12 +163,12 @@ __attribute__((__always_inline__)) RTRV_GENERATED uint64_t {ours}compute(int op,
     *f = 1;
     return 0;
 real:
-    *f |= !__builtin_isfinite(z);
+    if (!__builtin_isfinite(z)) {{ *f = 1; }}
     __builtin_memcpy(&l, &z, 8);
     return l;
 }}
 __attribute__((__always_inline__)) RTRV_GENERATED uint64_t {ours}real(int op, uint64_t l, uint64_t r) {{ uint64_t f = 0; return {ours}compute(op, l, r, &f); }}
-RTRV_GENERATED uint64_t {ours}finite(uint64_t word, uint64_t *f) {{ *f |= (word >> 52 & 0x7ff) == 0x7ff; return word; }}
+RTRV_GENERATED uint64_t {ours}finite(uint64_t word, uint64_t *f) {{ if ((word >> 52 & 0x7ff) == 0x7ff) {{ *f = 1; }} return word; }}
 "
     )
 }
