@@ -145,3 +145,21 @@ fn a_long_history_of_misses_has_a_small_table_and_the_same_meaning() {
         }
     }
 }
+
+#[test]
+fn a_product_foresees_the_miss_that_a_long_history_has_no_room_for() {
+    let spec = |m, k| {
+        format!(
+            "event go, done, stop; monitor M = m_of_k(go, done, 5ms, {m}, {k}) || quiet_after(stop, done, 1s);"
+        )
+    };
+    for k in [10, 11, 62] {
+        let mut app = App::started(&spec(k - 1, k));
+        for (time, name) in [(0, "go"), (10, "go"), (11, "done"), (20, "go"), (21, "stop")] {
+            app.send(time * MS, name, None, &[]);
+        }
+        assert_eq!(app.found(50 * MS), [("event", 21 * MS, None)], "{k}");
+    }
+    // Too many histories for states.
+    assert!(App::started(&spec(31, 62)).spec.table().unwrap().as_bytes().len() < 20_000);
+}

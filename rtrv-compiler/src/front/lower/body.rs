@@ -10,8 +10,10 @@ use crate::front::wording;
 use crate::model::expr::Comparison;
 use crate::model::{Condition, Model, Named, Process, State, Variable};
 
-/// The most values that the history of `m_of_k` is folded for. A longer one is kept at run time.
-const FOLDED_HISTORY: i64 = 1 << 10;
+/// The longest history of `m_of_k` that is always folded into states.
+const SHORT_HISTORY: i64 = 10;
+/// The most histories that are folded in a product. Each takes two states, so more would pass the default limit.
+const MOST_HISTORIES: i128 = 50_000;
 
 impl<'a> Lowering<'a> {
     /// Checks what is the same in every instance: that names are unique, and that one state is initial.
@@ -66,10 +68,12 @@ impl<'a> Lowering<'a> {
         let named = |name: &Name| Named { name: format!("{prefix}{}", name.text), span: name.span };
         model.clocks.extend(body.clocks.iter().map(named));
         let first = model.variables.len();
-        let has_history =
-            owner.text == "m_of_k" && self.instance.as_ref().is_some_and(|instance| instance.built_in);
+        let is_joined = !prefix.is_empty();
+        let is_stored = owner.text == "m_of_k"
+            && self.instance.as_ref().is_some_and(|instance| instance.built_in)
+            && !self.folds_history(is_joined);
         for variable in &body.variables {
-            let binding = self.define_variable(variable, prefix, has_history, model);
+            let binding = self.define_variable(variable, prefix, is_stored, model);
             self.scope.values.insert(&variable.name.text, binding.unwrap_or(Binding::Invalid));
         }
         let variables = (first..model.variables.len()).collect();
@@ -83,6 +87,29 @@ impl<'a> Lowering<'a> {
         }
         let initial = body.states.iter().position(|state| state.is_initial)?;
         Some(Process { clocks, variables, alphabet, ..Process::new(owner.text.clone(), states, initial) })
+    }
+
+    /// Whether the `m_of_k` in scope has its history in states. Alone, it is as exact with the history kept at run
+    /// time. Joined with other instances, the look-ahead has to know when no miss is left.
+    fn folds_history(&self, is_joined: bool) -> bool {
+        let constant = |name| match self.binding(name) {
+            Some(Binding::Constant { value, .. }) => value,
+            _ => None,
+        };
+        let Some(k) = constant("k").filter(|&k| k > SHORT_HISTORY && !self.is_for_search) else {
+            return true;
+        };
+        let histories = |m: i64| {
+            let (k, most) = (i128::from(k), i128::from(k - m));
+            // The ways to choose up to `most` misses among `k` jobs.
+            (1..=most)
+                .fold((1, 1), |(sum, ways), misses| {
+                    let ways = ways * (k + 1 - misses) / misses;
+                    (sum + ways, ways)
+                })
+                .0
+        };
+        is_joined && constant("m").is_some_and(|m| histories(m) <= MOST_HISTORIES)
     }
 
     fn declare_members(&mut self, body: &'a Body, clocks: &[usize]) {
@@ -126,14 +153,12 @@ impl<'a> Lowering<'a> {
         &mut self,
         variable: &ast::Variable,
         prefix: &str,
-        is_history: bool,
+        is_stored: bool,
         model: &mut Model,
     ) -> Option<Binding<'a>> {
         let (of, range, initial) = self.declaration(variable, variable.initial.as_ref())?;
         let (name, (min, max)) = (format!("{prefix}{}", variable.name.text), range.unwrap_or_default());
-        if matches!(variable.of, Declared::Type(_))
-            || (is_history && !self.is_for_search && max >= FOLDED_HISTORY)
-        {
+        if is_stored || matches!(variable.of, Declared::Type(_)) {
             return Some(Binding::Stored(self.slots.variable(name, of, initial, range), of));
         }
         model.variables.push(Variable { name, min, max, initial });
