@@ -34,7 +34,8 @@ pub use values::{Field, Type, Value};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::engine::{
-        Command, Declined, Engine, Event, Host, Instances, MinTree, Phase, Silent, Stage, zeroed_words,
+        Change, Command, Declined, Engine, Event, Host, Instances, KeyRange, MinTree, Phase, Silent, Stage,
+        zeroed_words,
     };
     pub use crate::instance::{Input, Instance, InstanceMut, InstanceRef, NativeStep, Sink, layout};
     pub use crate::step::{NEVER, Program, after, most_comparisons, off_the_fast_path};

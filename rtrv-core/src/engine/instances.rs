@@ -3,6 +3,7 @@
 use alloc::boxed::Box;
 use core::cell::Cell;
 
+use super::change::{Change, KeyRange};
 use super::host::{Event, Host, Stage};
 use super::keys::Allocate;
 use super::places::Places;
@@ -394,6 +395,28 @@ impl<'t> Instances<'t> {
             Some(_) => self.broadcast(Input::Stop, now, host),
         };
         self.forget(Verdict::Ok);
+    }
+
+    pub(super) fn change(&mut self, change: Change, now: &mut Instant, host: &mut impl Host<'t>) {
+        self.tick(now, host);
+        let is_broken = self.at(0).is_broken();
+        match (change, &mut self.places) {
+            (Change::Start, _) => self.start(Input::Start, now, host),
+            (Change::Suspend(keys), places) => {
+                places.iter_mut().for_each(|places| places.excuse(keys, true));
+                self.qualify(Verdict::Incomplete);
+                for slot in 0..self.touched() {
+                    let instance = self.at(slot);
+                    if instance.is_watching() && instance.key().is_none_or(|key| keys.contains(key)) {
+                        self.apply(slot, Input::Stop, now, host);
+                    }
+                }
+            }
+            (Change::Rejoin(keys), Some(places)) => places.excuse(keys, false),
+            (Change::Rejoin(_), None) if is_broken => {}
+            (Change::Rejoin(_), None) => _ = self.apply(0, Input::Resync, now, host),
+            (Change::Settle, places) => places.iter_mut().for_each(|places| places.excused = KeyRange::EMPTY),
+        }
     }
 
     /// Forgets the last run.

@@ -3,6 +3,7 @@
 //! An event first gets the quick step, [`Engine::accept`]. If that declines, the general step,
 //! [`Engine::judge`], takes over. Live and offline checking use these two and no others.
 
+mod change;
 mod guidance;
 mod host;
 mod instances;
@@ -16,6 +17,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::cell::Cell;
 
+pub use change::{Change, KeyRange};
 pub use guidance::Acceptance;
 pub use host::{Event, Host, Silent, Stage};
 pub use instances::Instances;
@@ -56,6 +58,8 @@ pub enum Command {
     Release(u64),
     /// Take the timeouts and report the deadlines that are due.
     Tick,
+    /// Change the monitor at this position, if running.
+    Monitor(usize, Change),
 }
 
 /// How far the quick step came with an event. The default is not at all.
@@ -270,6 +274,11 @@ impl<'t> Engine<'t> {
                 (Command::Reset, Phase::Stopped) => monitor.forget(Verdict::Unwatched),
                 (Command::Tick, Phase::Running) => monitor.tick(&mut now, host),
                 (Command::Release(key), _) => monitor.release(key, &mut now, host),
+                (Command::Monitor(index, change), Phase::Running)
+                    if index == monitor.program().table.index() =>
+                {
+                    monitor.change(change, &mut now, host);
+                }
                 (Command::Stop, _) => monitor.stop(&mut now, host),
                 (Command::Pause, Phase::Running) => _ = monitor.broadcast(Input::Pause, &mut now, host),
                 (Command::Resume, Phase::Paused(since)) => {

@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 
+use super::change::KeyRange;
 use super::host::Event;
 use super::keys::{Allocate, Keys};
 use super::min_tree::MinTree;
@@ -27,6 +28,9 @@ pub(super) struct Places {
     displaced: Keys,
     /// More were displaced than can be remembered, so any key may be one.
     has_overflowed: bool,
+    /// Keys that may be in the middle of a round for another reason, and whether they may not even begin one.
+    pub excused: KeyRange,
+    is_suspended: bool,
     scratch: Box<[u64]>,
 }
 
@@ -40,6 +44,8 @@ impl Places {
             last: None,
             displaced: Keys::new(slots.clamp(DISPLACED, DISPLACED * DISPLACED), allocate),
             has_overflowed: false,
+            excused: KeyRange::EMPTY,
+            is_suspended: false,
             scratch: allocate(program.words()),
         }
     }
@@ -79,9 +85,15 @@ impl Places {
         self.has_overflowed |= self.displaced.find(key).or_else(|| self.displaced.insert(key)).is_none();
     }
 
+    pub(super) fn excuse(&mut self, keys: KeyRange, is_suspended: bool) {
+        (self.excused, self.is_suspended) = (self.excused.join(keys), is_suspended);
+    }
+
     #[inline(always)]
     pub(super) fn may_be_displaced(&self, key: u64) -> bool {
-        self.has_overflowed || (self.displaced.in_use() > 0 && self.displaced.find(key).is_some())
+        self.has_overflowed
+            || self.excused.contains(key)
+            || (self.displaced.in_use() > 0 && self.displaced.find(key).is_some())
     }
 
     /// Whether `event` belongs to a round whose beginning was lost when its key was displaced.
@@ -94,6 +106,9 @@ impl Places {
     ) -> bool {
         if !self.may_be_displaced(key) {
             return false;
+        }
+        if self.is_suspended && self.excused.contains(key) {
+            return true;
         }
         self.scratch.fill(0);
         let mut fresh = program.instance(&mut self.scratch);
@@ -109,6 +124,6 @@ impl Places {
 
     pub(super) fn forget_displaced(&mut self) {
         self.displaced.clear();
-        self.has_overflowed = false;
+        (self.has_overflowed, self.excused, self.is_suspended) = (false, KeyRange::EMPTY, false);
     }
 }

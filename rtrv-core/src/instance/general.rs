@@ -73,6 +73,7 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
             }
             Input::Tick => {}
             Input::Start => self.restart(mode::RUNNING, now, sink),
+            Input::Resync => self.restart(mode::RESYNCING, now, sink),
             Input::StartPaused => self.restart(mode::RUNNING | mode::PAUSED, now, sink),
             Input::Pause if self.is_stopped() || self.mode() == mode::DORMANT => {}
             Input::Pause => self.set_mode(self.mode() | mode::PAUSED),

@@ -72,6 +72,8 @@ pub enum Input {
     Start,
     /// Begin afresh, with the clocks frozen at zero.
     StartPaused,
+    /// Begin afresh in the middle of a run: events are skipped until one fits.
+    Resync,
     /// Freeze the clocks, and ignore events. If they are frozen already, they run on to the present first.
     Pause,
     /// Go on after a pause of this length.

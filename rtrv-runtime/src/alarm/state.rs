@@ -1,7 +1,7 @@
 //! The runtime's state: what its monitors, its alarm side and its readers have in common.
 
 use std::collections::{BTreeMap, LinkedList};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use rtrv_core::internal::off_the_fast_path;
 use rtrv_core::{Duration, Instant, Violation, Warning};
@@ -44,6 +44,9 @@ pub(crate) struct Reports {
 /// Judges the held events whose grace period has ended by an instant.
 type Flush = Box<dyn Fn(Instant) + Send>;
 
+/// More work for each round of the alarm side. It returns when it must be called again.
+pub(crate) type Task = Arc<dyn Fn(&RuntimeState) -> u64 + Send + Sync>;
+
 struct Watched {
     scanner: Scanner,
     reports: Reports,
@@ -68,6 +71,7 @@ pub(crate) struct RuntimeState {
     watched: Lock<LinkedList<Watched>>,
     /// The same monitors, for threads that must not hold the alarm thread up.
     regions: Mutex<Regions>,
+    pub task: OnceLock<Task>,
     next_ticket: AtomicU64,
     reports: AtomicU64,
 }
@@ -153,6 +157,7 @@ impl RuntimeState {
             listening: AtomicBool::new(false),
             watched: Lock::new(LinkedList::new())?,
             regions: Mutex::default(),
+            task: OnceLock::new(),
             next_ticket: AtomicU64::new(0),
         })
     }
@@ -252,6 +257,7 @@ impl RuntimeState {
     /// A round of the alarm side, which will be back by `latest`. See [`Scanner::round`].
     pub(super) fn round(&self, latest: u64) -> Plan {
         let plan = self.visit(|scanner, now, reports| scanner.round(now, latest, reports));
+        let latest = self.task.get().map_or(latest, |task| task(self).min(latest));
         Plan { wake_at: plan.wake_at.min(latest), ..plan }
     }
 

@@ -19,12 +19,12 @@ pub(crate) struct Ending {
 }
 
 impl Ending {
-    pub(super) fn is_due(&self) -> bool {
+    pub(crate) fn is_due(&self) -> bool {
         self.is_due.load(Ordering::Acquire)
     }
 
     /// Sleeps, and returns early and true if the end comes.
-    pub(super) fn comes_within(&self, span: Duration) -> bool {
+    pub(crate) fn comes_within(&self, span: Duration) -> bool {
         self.signal.wait(os::now() + span, || self.is_due().then_some(())).is_some()
     }
 }
@@ -38,7 +38,7 @@ pub(crate) struct BackgroundThread {
 
 impl BackgroundThread {
     /// The thread takes no signals, and neither the caller's real-time policy nor its pinning.
-    pub(super) fn spawn(name: &str, work: impl FnOnce(&Ending) + Send + 'static) -> Result<Self, Error> {
+    pub(crate) fn spawn(name: &str, work: impl FnOnce(&Ending) + Send + 'static) -> Result<Self, Error> {
         let ending = Arc::new(Ending::default());
         let shared = Arc::clone(&ending);
         let run = move || {
@@ -56,7 +56,7 @@ impl BackgroundThread {
     }
 
     /// Asks it to end, without waiting.
-    pub(super) fn end(&self) {
+    pub(crate) fn end(&self) {
         self.ending.is_due.store(true, Ordering::Release);
         self.ending.signal.notify();
     }

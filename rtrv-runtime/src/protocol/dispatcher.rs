@@ -1,8 +1,8 @@
 //! The path of a live event: the engine's quick step with one commit, or else its general step.
 
 use rtrv_core::internal::{
-    Command, Data, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep, Payload, Phase,
-    Program, Stage, off_the_fast_path,
+    Change, Command, Data, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep,
+    Payload, Phase, Program, Stage, off_the_fast_path,
 };
 use rtrv_core::{Acceptance, Instant, Outcome, Table, Verdict};
 
@@ -339,6 +339,11 @@ impl<L: Link> Dispatcher<L> {
                 region.set_status(Status::Started);
                 (self.running_since, self.paused_at) = (now, None);
             }
+            (Command::Monitor(_, Change::Start), Phase::Running)
+                if self.engine.verdict() != Verdict::Violated =>
+            {
+                region.set_status(Status::Started);
+            }
             (Command::Stop, _) => {
                 region.set_status(Status::Stopped);
                 self.paused_at = None;
@@ -397,6 +402,11 @@ impl<L: Link> Dispatcher<L> {
     /// As of the last [`command`](Self::command).
     pub(crate) fn verdict(&self) -> Verdict {
         self.engine.verdict()
+    }
+
+    /// The monitors, likewise.
+    pub(crate) fn monitors(&self) -> &[Instances<'static>] {
+        self.engine.monitors()
     }
 
     /// See [`Engine::deadline`].

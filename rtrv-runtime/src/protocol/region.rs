@@ -286,6 +286,18 @@ impl Region {
         self.status() != Status::Latched && self.snapshots().all(|copy| self.view(&copy).is_some_and(holds))
     }
 
+    /// Shows `visit` a copy of each instance that has been stepped, brought up to `now`.
+    pub(crate) fn visit(&self, now: Instant, mut visit: impl FnMut(InstanceRef<'_, 'static>)) {
+        let settled = Instant::from_nanos(now.as_nanos().saturating_sub(self.grace));
+        for mut copy in self.snapshots() {
+            if let Some(program) = self.programs().get(copy.monitor) {
+                let mut instance = program.instance(copy.words.as_mut_slice());
+                instance.apply(Input::Tick, settled, self.recovery, &mut ());
+                visit(instance.as_ref());
+            }
+        }
+    }
+
     /// The last deadline that silence would lead to.
     pub(crate) fn last_deadline(&self) -> Option<u64> {
         let miss = |mut copy: Snapshot| {

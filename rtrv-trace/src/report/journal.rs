@@ -128,7 +128,7 @@ impl<'t> Journal<'t> {
         let cause = match input {
             Input::Event(event) | Input::Keyed(event, _) => Some(Cause::Event(event, outcome)),
             Input::Set(_) | Input::Hold(..) | Input::Check(_) | Input::Tick => None,
-            Input::Start | Input::StartPaused => Some(Cause::Start),
+            Input::Start | Input::StartPaused | Input::Resync => Some(Cause::Start),
             Input::Pause => Some(Cause::Pause),
             Input::Resume(_) => Some(Cause::Resume),
             Input::Stop | Input::Forget => Some(Cause::Stop),
