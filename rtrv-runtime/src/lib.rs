@@ -67,6 +67,7 @@ pub use supervision::Supervision;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::observe::evidence::{EARLIER_RUNS, aged, rotate};
+    pub use crate::observe::{Dialect, Metrics};
     pub use crate::os::Lock;
     pub use crate::protocol::Steps;
     pub use crate::spec::native_step;

@@ -1,6 +1,4 @@
-//! How close each monitor has come to its deadlines, and that as text for Prometheus.
-
-use std::fmt::{self, Display, Formatter};
+//! How close each monitor has come to its deadlines.
 
 use rtrv_core::{Duration, MonitorTable};
 
@@ -63,11 +61,6 @@ impl<'t> Margins<'t> {
             .map(move |(bucket, count)| ((bucket + 1 < BUCKETS).then(|| bound(bucket)), count))
     }
 
-    /// The OpenMetrics text for `all`. Monitors of one name from specs of one name are added together.
-    pub fn open_metrics(all: impl IntoIterator<Item = Self>) -> String {
-        Exposition(&Self::merged(all)).to_string()
-    }
-
     /// One for each name of a monitor and its spec, in the order in which they first come.
     #[doc(hidden)]
     pub fn merged(all: impl IntoIterator<Item = Self>) -> Vec<Self> {
@@ -99,73 +92,5 @@ impl<'t> Margins<'t> {
         self.least_slack = self.least_slack.into_iter().chain(other.least_slack).min();
         self.total_slack =
             Duration::from_nanos(self.total_slack.as_nanos().wrapping_add(other.total_slack.as_nanos()));
-    }
-
-    fn labels(&self) -> String {
-        let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-        format!("spec=\"{}\",monitor=\"{}\"", escape(self.spec), escape(self.monitor))
-    }
-}
-
-/// Exact, without a float.
-fn seconds(span: Duration) -> String {
-    let span = std::time::Duration::from(span);
-    let fraction = format!("{:09}", span.subsec_nanos());
-    format!("{}.{:0<1}", span.as_secs(), fraction.trim_end_matches('0'))
-}
-
-struct Exposition<'m, 't>(&'m [Margins<'t>]);
-
-impl Exposition<'_, '_> {
-    fn counter(
-        &self,
-        f: &mut Formatter<'_>,
-        name: &str,
-        help: &str,
-        value: fn(&Margins<'_>) -> u64,
-    ) -> fmt::Result {
-        writeln!(f, "# TYPE rtrv_{name} counter\n# HELP rtrv_{name} {help}")?;
-        self.0.iter().try_for_each(|margins| {
-            writeln!(f, "rtrv_{name}_total{{{}}} {}", margins.labels(), value(margins))
-        })
-    }
-}
-
-impl Display for Exposition<'_, '_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.counter(f, "events", "Events accepted.", |margins| margins.accepted)?;
-        self.counter(f, "skipped_events", "Events skipped after a restart.", |margins| margins.skipped)?;
-        self.counter(f, "stale_events", "Events whose stamps could not count.", |margins| margins.stale)?;
-        self.counter(f, "violations", "Violations of the contract.", |margins| margins.violations)?;
-        self.counter(f, "warnings", "Edges with a warning taken.", |margins| margins.warnings)?;
-
-        let name = "rtrv_least_slack_seconds";
-        writeln!(f, "# TYPE {name} gauge\n# UNIT {name} seconds\n# HELP {name} The least slack so far.")?;
-        for (margins, least) in self.0.iter().filter_map(|margins| Some((margins, margins.least_slack?))) {
-            writeln!(f, "{name}{{{}}} {}", margins.labels(), seconds(least))?;
-        }
-
-        let name = "rtrv_slack_seconds";
-        writeln!(
-            f,
-            "# TYPE {name} histogram\n# UNIT {name} seconds\n# HELP {name} How much later an event could have come."
-        )?;
-        for margins in self.0 {
-            let (labels, mut total) = (margins.labels(), 0u64);
-            for (bound, count) in margins.slack_histogram() {
-                total = total.wrapping_add(count);
-                writeln!(
-                    f,
-                    "{name}_bucket{{{labels},le=\"{}\"}} {total}",
-                    bound.map_or("+Inf".to_owned(), seconds)
-                )?;
-            }
-            writeln!(
-                f,
-                "{name}_count{{{labels}}} {total}\n{name}_sum{{{labels}}} {}",
-                seconds(margins.total_slack)
-            )?;
-        }
-        writeln!(f, "# EOF")
     }
 }

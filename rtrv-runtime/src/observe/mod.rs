@@ -1,13 +1,15 @@
 //! Looking at monitors from other threads: margins, recordings and systemd's watchdog.
 
-mod background;
+pub(crate) mod background;
 pub(crate) mod evidence;
 mod margins;
+mod metrics;
 mod observer;
 mod saver;
 mod watchdog;
 
 pub use margins::Margins;
+pub use metrics::{Dialect, Metrics};
 pub use observer::Observer;
 pub(crate) use saver::Saver;
 pub use watchdog::Watchdog;
