@@ -17,6 +17,7 @@ mod leaks;
 mod manual;
 mod model;
 mod outline;
+mod reactions;
 mod report;
 mod search;
 mod simulate;

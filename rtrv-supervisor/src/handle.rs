@@ -28,8 +28,8 @@ pub(crate) struct Shared {
 }
 
 impl Handle {
-    pub(crate) fn new(app: App, runtime: Runtime, registry: Lock<Registry>) -> Self {
-        let (counts, impatient, is_told_to_end, is_over) = Default::default();
+    pub(crate) fn new(app: App, runtime: Runtime, registry: Lock<Registry>, counts: Arc<Counts>) -> Self {
+        let (impatient, is_told_to_end, is_over) = Default::default();
         Self(Arc::new(Shared { app, registry, runtime, counts, impatient, is_told_to_end, is_over }))
     }
 

@@ -17,7 +17,6 @@ use rtrv_runtime::Violation;
 
 use crate::app::Ending;
 use crate::error::Error;
-use crate::report::{Outbox, Report};
 use crate::worker;
 
 /// The most runs at a time. A monitor's first violation has a limit of its own, so that no storm holds it up.
@@ -36,19 +35,28 @@ pub(crate) struct Hook {
     unfinished: Arc<AtomicUsize>,
 }
 
-/// A violation, and the process whose monitor had it.
-type Cause = Box<(Violation<'static>, Pid)>;
+/// A program and its arguments.
+pub(crate) type Program = Arc<(OsString, Vec<OsString>)>;
+/// Takes what the user should know.
+pub(crate) type Notify = Arc<dyn Fn(String) + Send + Sync>;
+
+/// One run that is owed.
+pub(crate) struct Cause {
+    pub program: Program,
+    pub violation: Violation<'static>,
+    /// The process that the violation belongs to, and its name as a producer.
+    pub pid: Option<Pid>,
+    pub producer: Option<Arc<str>>,
+}
 
 enum Message {
-    Offer { cause: Cause, is_first: bool },
+    Offer { cause: Box<Cause>, is_first: bool },
     Finished,
     Abandon,
 }
 
 struct Job {
-    program: OsString,
-    arguments: Vec<OsString>,
-    outbox: Outbox,
+    notify: Notify,
     hook: Hook,
 }
 
@@ -68,17 +76,17 @@ impl Hook {
         found.then_some(()).ok_or_else(|| Error::Hook(program.to_owned()))
     }
 
-    pub(crate) fn start(program: OsString, arguments: Vec<OsString>, outbox: Outbox) -> io::Result<Self> {
+    pub(crate) fn start(notify: Notify) -> io::Result<Self> {
         let (messages, received) = mpsc::channel();
         let hook = Self { messages, unfinished: Arc::default() };
-        let job = Arc::new(Job { program, arguments, outbox, hook: hook.clone() });
+        let job = Arc::new(Job { notify, hook: hook.clone() });
         worker::spawn("rtrv-runs", move || job.schedule(&received)).map(|_| hook)
     }
 
     /// It never waits.
-    pub(crate) fn offer(&self, violation: Violation<'static>, owner: Pid, is_first: bool) {
+    pub(crate) fn offer(&self, cause: Cause, is_first: bool) {
         self.unfinished.fetch_add(1, SeqCst);
-        _ = self.messages.send(Message::Offer { cause: Box::new((violation, owner)), is_first });
+        _ = self.messages.send(Message::Offer { cause: Box::new(cause), is_first });
     }
 
     pub(crate) fn unfinished(&self) -> usize {
@@ -112,36 +120,38 @@ impl Job {
             for (waiting, limit) in [(&mut firsts, MAX_RUNNING_WITH_FIRSTS), (&mut others, MAX_RUNNING)] {
                 while let Some(cause) = (running < limit).then(|| waiting.pop_front()).flatten() {
                     running += 1;
-                    let job = Arc::clone(&self);
-                    let run = move || job.finish(job.command(&cause.0, cause.1).status());
-                    _ = worker::spawn("rtrv-run", run).map_err(|refusal| self.finish(Err(refusal)));
+                    let (job, program) = (Arc::clone(&self), Arc::clone(&cause.program));
+                    let run = move || job.finish(&cause.program, cause.command().status());
+                    _ = worker::spawn("rtrv-run", run).map_err(|refusal| self.finish(&program, Err(refusal)));
                 }
             }
         }
     }
 
-    fn finish(&self, status: io::Result<ExitStatus>) {
+    fn finish(&self, program: &Program, status: io::Result<ExitStatus>) {
         let failure = match status {
             Ok(status) => (!status.success()).then(|| Ending::of(status).to_string()),
             Err(cause) => Some(format!("could not be run: {cause}")),
         };
-        failure.inspect(|failure| self.notice(format!("`{}` {failure}", self.program.display())));
+        failure.inspect(|failure| self.notice(format!("`{}` {failure}", program.0.display())));
         self.hook.unfinished.fetch_sub(1, SeqCst);
         _ = self.hook.messages.send(Message::Finished);
     }
 
     fn notice(&self, text: String) {
-        self.outbox.send(Report::Notice(text));
+        (self.notify)(text);
     }
+}
 
-    fn command(&self, violation: &Violation<'_>, owner: Pid) -> Command {
-        let mut command = Command::new(&self.program);
+impl Cause {
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program.0);
         // Standard output is for the application and the reports.
-        command.args(&self.arguments).stdin(Stdio::null()).stdout(io::stderr());
+        command.args(&self.program.1).stdin(Stdio::null()).stdout(io::stderr());
         for name in WATCHDOG_VARIABLES {
             command.env_remove(name);
         }
-        for (name, value) in facts(violation, owner) {
+        for (name, value) in facts(self) {
             match value {
                 Some(value) => command.env(name, value.replace('\0', "")),
                 None => command.env_remove(name),
@@ -151,9 +161,10 @@ impl Job {
     }
 }
 
-fn facts(violation: &Violation<'_>, owner: Pid) -> [(&'static str, Option<String>); 11] {
+fn facts(Cause { violation, pid, producer, .. }: &Cause) -> [(&'static str, Option<String>); 12] {
     [
-        ("RTRV_APP_PID", Some(owner.to_string())),
+        ("RTRV_APP_PID", pid.map(|pid| pid.to_string())),
+        ("RTRV_PRODUCER", producer.as_deref().map(str::to_owned)),
         ("RTRV_MONITOR", Some(violation.monitor().to_owned())),
         ("RTRV_KIND", Some(violation.kind().name().to_owned())),
         ("RTRV_TIME_NS", Some(violation.time().as_nanos().to_string())),

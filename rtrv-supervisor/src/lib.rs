@@ -23,6 +23,7 @@ mod handle;
 mod hook;
 mod listener;
 mod metrics_server;
+mod reactor;
 mod registry;
 mod relay;
 mod report;
@@ -35,6 +36,8 @@ mod worker;
 pub use app::{Ending, Signal};
 pub use error::Error;
 pub use handle::Handle;
+#[doc(hidden)]
+pub use reactor::Reactor;
 pub use report::Report;
-pub use settings::{Save, Settings};
+pub use settings::{Reaction, Save, Settings};
 pub use supervisor::Supervisor;

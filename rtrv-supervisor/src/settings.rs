@@ -1,5 +1,6 @@
 //! What a supervisor is asked to do.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::net::SocketAddr;
@@ -12,6 +13,16 @@ use crate::app::Signal;
 /// Replaces a file's contents.
 pub type Save = fn(&Path, &[u8]) -> io::Result<()>;
 
+/// What one monitor's violations set off. Where it has nothing, [`Settings::run`] and [`Settings::signal`] hold.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Reaction {
+    /// A program and its arguments.
+    pub run: Option<(OsString, Vec<OsString>)>,
+    /// A signal.
+    pub signal: Option<Signal>,
+}
+
 /// What a supervisor is asked to do. By default it only reports.
 #[non_exhaustive]
 pub struct Settings {
@@ -21,6 +32,8 @@ pub struct Settings {
     pub run: Option<(OsString, Vec<OsString>)>,
     /// Sent for each violation, to the process whose monitor had it.
     pub signal: Option<Signal>,
+    /// By the name of their monitor.
+    pub reactions: BTreeMap<String, Reaction>,
     /// Where the flight recorders are saved.
     pub record: Option<PathBuf>,
     /// The least that each flight recorder keeps, if they are saved.
@@ -51,6 +64,7 @@ impl Default for Settings {
             alarms: Runtime::builder(),
             run: None,
             signal: None,
+            reactions: BTreeMap::new(),
             record: None,
             records: 3 << 12,
             region_bytes: 256 << 20,

@@ -11,8 +11,9 @@ use rtrv_runtime::internal::{Invitation, Lock};
 use crate::app::{App, Ending};
 use crate::error::Error;
 use crate::handle::Handle;
-use crate::hook::{Hook, WATCHDOG_VARIABLES};
+use crate::hook::WATCHDOG_VARIABLES;
 use crate::listener::{self, Listener};
+use crate::reactor::Reactor;
 use crate::registry::Registry;
 use crate::relay::{QUEUE_CAPACITY, Relay};
 use crate::report::{self, Inbox, Report};
@@ -35,7 +36,10 @@ pub struct Supervisor {
 impl Supervisor {
     /// Checks the settings, and then starts `command` under supervision.
     pub fn start(mut command: Command, settings: Settings) -> Result<Self, Error> {
-        settings.run.as_ref().map(|(program, _)| Hook::check(program)).transpose()?;
+        let counts = Arc::default();
+        let (outbox, inbox) = report::channel(&counts);
+        let notices = outbox.clone();
+        let reactor = Reactor::start(&settings, move |text| notices.send(Report::Notice(text)))?;
         settings.record.iter().chain(&settings.metrics_file).try_for_each(|path| files::check(path))?;
         let listen = |address| TcpListener::bind(address).map_err(|cause| Error::Listen(address, cause));
         let metrics = settings.metrics_address.map(listen).transpose()?;
@@ -53,16 +57,13 @@ impl Supervisor {
         settings.record.as_deref().map(files::keep_earlier_runs).transpose()?;
         let child = command.spawn().map_err(|cause| Error::Spawn(command.get_program().into(), cause))?;
 
-        let handle = Handle::new(App::new(child), runtime, registry);
-        let (outbox, inbox) = report::channel(&handle.0.counts);
+        let handle = Handle::new(App::new(child), runtime, registry, counts);
         let _workers = [
             caught.map(|caught| caught.forward(handle.clone())).transpose()?,
             metrics.map(|metrics| metrics_server::start(metrics, handle.clone())).transpose()?,
         ];
         let files = files::start(&settings, handle.clone(), outbox.clone())?;
-        let Settings { run, signal, region_bytes, linger, .. } = settings;
-        let hook =
-            run.map(|(program, arguments)| Hook::start(program, arguments, outbox.clone())).transpose()?;
+        let Settings { region_bytes, linger, .. } = settings;
         let ((ended, end), is_ending) = (io::pipe()?, Arc::default());
         let shared = || (handle.clone(), outbox.clone(), files.1.clone());
         let listener = {
@@ -71,11 +72,11 @@ impl Supervisor {
         };
         let relay = {
             let (handle, outbox, files) = shared();
-            Relay { handle, signal, hook: hook.clone(), files, outbox, is_ending: Arc::clone(&is_ending) }
+            Relay { handle, reactor, files, outbox, is_ending: Arc::clone(&is_ending) }
         };
         let listener = (worker::spawn("rtrv-listener", move || listener.serve())?, end);
         let relay = (worker::spawn("rtrv-relay", move || relay.serve())?, is_ending);
-        let run = Run { handle: handle.clone(), outbox, watchdog, listener, relay, files, hook };
+        let run = Run { handle: handle.clone(), outbox, watchdog, listener, relay, files };
         worker::spawn("rtrv-wait", move || run.until_the_end())?;
         Ok(Self { handle, inbox, metrics_address, _workers })
     }

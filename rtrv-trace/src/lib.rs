@@ -15,6 +15,8 @@ mod simulate;
 pub use check::checker::{CheckError, Checker, Options, Summary};
 #[doc(hidden)]
 pub use check::feed::{Fed, Feed, FeedError};
+#[doc(hidden)]
+pub use check::following::News;
 pub use check::names::nearest_event;
 pub use check::reorder::{Held, Reorder};
 pub use check::replay::{Replay, ReplayError};
@@ -23,7 +25,7 @@ pub use event::{Event, Item};
 pub use finding::Finding;
 pub use read::error::{MAX_LINE_BYTES, ReadError};
 #[doc(hidden)]
-pub use read::follow::Followed;
+pub use read::follow::{Followed, Watch};
 pub use read::format::Format;
 pub use read::mapping::Mapping;
 pub use read::options::ReadOptions;

@@ -57,7 +57,7 @@ impl Source {
             self.watch(&mut watch)?;
             return Ok((name, std::mem::take(watch.recording())));
         }
-        let Input { name, reader } = Input::open(self.file.as_deref().unwrap_or(Path::new("-")), false)?;
+        let Input { name, reader } = Input::open(self.file.as_deref().unwrap_or(Path::new("-")))?;
         let recording = self.read(&name, reader);
         console::end_progress();
         let mut recording = recording?;

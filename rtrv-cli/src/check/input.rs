@@ -5,10 +5,9 @@ use std::io::{self, BufRead, Read};
 use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use rtrv_trace::Followed;
+use rtrv_trace::{Followed, Watch};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console;
@@ -24,27 +23,38 @@ pub(crate) struct Input {
 }
 
 impl Input {
-    pub(crate) fn open(path: &Path, follow: bool) -> Result<Self> {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
-        let open = || -> io::Result<Box<dyn BufRead>> {
-            let file =
-                if is_stdin { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
-            let length = Some(file.metadata()?).filter(|found| found.is_file()).map(|found| found.len());
-            let source: Box<dyn Read> = match follow {
-                true => Box::new(Followed::new(
-                    file,
-                    (length.is_some() && !is_stdin).then(|| path.to_owned()),
-                    ending()?,
-                )),
-                false => {
-                    Box::new(Measured { file, name: name.clone(), length, read: 0, shown: Instant::now() })
-                }
-            };
-            rtrv_trace::decompressed(source)
-        };
-        Ok(Self { reader: open().map_err(|error| Failure::at(&name, error))?, name })
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let (name, file, length) = open(path)?;
+        let source = Measured { file, name: name.clone(), length, read: 0, shown: Instant::now() };
+        Ok(Self {
+            reader: rtrv_trace::decompressed(source).map_err(|error| Failure::at(&name, error))?,
+            name,
+        })
     }
+}
+
+/// Opens a trace that is still growing, and returns its name too. It reads nothing yet.
+pub(super) fn follow(path: &Path) -> Result<(String, Followed, Arc<Watch>)> {
+    let ((name, file, length), watch) = (open(path)?, Arc::new(Watch::default()));
+    for signal in [SIGINT, SIGTERM] {
+        // The first leaves time for the verdicts, and a second ends the process at once.
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&watch.ending))
+            .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&watch.ending)))
+            .map_err(Failure::new)?;
+    }
+    let path = length.filter(|_| path != Path::new("-")).map(|_| path.to_owned());
+    Ok((name, Followed::new(file, path, Arc::clone(&watch)), watch))
+}
+
+/// What messages call it, the file, and its length if it is a regular one.
+fn open(path: &Path) -> Result<(String, File, Option<u64>)> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+    let file =
+        if is_stdin { io::stdin().as_fd().try_clone_to_owned().map(File::from) } else { File::open(path) };
+    let (found, file) =
+        file.and_then(|file| Ok((file.metadata()?, file))).map_err(|error| Failure::at(&name, error))?;
+    Ok((name, file, found.is_file().then_some(found.len())))
 }
 
 /// Shows on a terminal how much has been read.
@@ -70,15 +80,4 @@ impl Read for Measured {
         }
         Ok(count)
     }
-}
-
-/// Set by SIGINT or SIGTERM, so that the verdict on a followed file is still given.
-fn ending() -> io::Result<Arc<AtomicBool>> {
-    let ending = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        // A second signal ends the process at once.
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&ending))?;
-        signal_hook::flag::register(signal, Arc::clone(&ending))?;
-    }
-    Ok(ending)
 }

@@ -1,6 +1,7 @@
 //! `rtrv check`.
 
 pub(crate) mod files;
+mod follow;
 pub(crate) mod input;
 mod notices;
 mod reading;
@@ -54,9 +55,6 @@ pub(crate) struct Arguments {
     /// Put events in order that are up to this much out of it, such as 100us
     #[arg(long, value_name = "WINDOW")]
     reorder: Option<Duration>,
-    /// Keep reading as the file grows, until Ctrl-C or --until
-    #[arg(long)]
-    follow: bool,
     #[command(flatten)]
     reading: reading::Reading,
     /// Print one JSON line for each violation, warning and verdict
@@ -66,6 +64,8 @@ pub(crate) struct Arguments {
     options: CompileOptions,
     #[command(flatten)]
     files: Files,
+    #[command(flatten)]
+    following: follow::Following,
 }
 
 fn instant(text: &str) -> std::result::Result<Instant, ParseDurationError> {
@@ -73,19 +73,28 @@ fn instant(text: &str) -> std::result::Result<Instant, ParseDurationError> {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let spec = Spec::load_for_check(&arguments.spec, &arguments.options, &arguments.start_on)?;
+    // Reactions keep their violations on other threads.
+    let spec: &Spec =
+        Box::leak(Box::new(Spec::load_for_check(&arguments.spec, &arguments.options, &arguments.start_on)?));
     let mut inputs = vec![("spec", arguments.spec.as_path()), ("trace", &arguments.trace)];
-    if let Spec::Compiled(compiled) = &spec {
+    if let Spec::Compiled(compiled) = spec {
         inputs.extend(compiled.files().iter().map(|file| ("spec", file.as_path())));
     }
     inputs.extend(arguments.reading.map.as_deref().map(|file| ("mapping", file)));
     let files = arguments.files.prepare(&inputs)?;
-    let Input { name, mut reader } = Input::open(&arguments.trace, arguments.follow)?;
-    let is_recording = Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?);
     let mut reading = arguments.reading.options(arguments.options.model.time_unit, spec.is_imported())?;
-    reading.schema = Schema::of(spec.table()?);
-    let run = Run::new(arguments, spec.table()?, &name, files);
-    let violated = if is_recording { run.replay(reader) } else { run.check(reader, &reading) };
+    let table = spec.table()?;
+    reading.schema = Schema::of(table);
+    let violated = if let Some(reactor) = arguments.following.reactor(table)? {
+        let (name, source, watch) = input::follow(&arguments.trace)?;
+        Run::new(arguments, table, &name, files).follow(source, &watch, &reading, reactor)
+    } else {
+        let Input { name, mut reader } = Input::open(&arguments.trace)?;
+        let is_recording =
+            Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?);
+        let run = Run::new(arguments, table, &name, files);
+        if is_recording { run.replay(reader) } else { run.check(reader, &reading) }
+    };
     console::end_progress();
     Ok(ExitCode::from(u8::from(violated?)))
 }

@@ -5,9 +5,7 @@ use std::ops::ControlFlow;
 
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
 use rtrv_trace::report::{Ending, Journal};
-use rtrv_trace::{
-    CheckError, Checker, Fed, Feed, FeedError, Finding, Options, ReadError, ReadOptions, Replay, Trace,
-};
+use rtrv_trace::{CheckError, Checker, Fed, Feed, FeedError, Finding, Options, ReadOptions, Replay, Trace};
 
 use super::files::Pending;
 use super::{Arguments, notices};
@@ -19,42 +17,64 @@ use crate::report::{Origin, Report};
 const MAX_RECORDING_BYTES: u64 = 1 << 30;
 
 pub(super) struct Run<'r> {
-    arguments: &'r Arguments,
-    table: Table<'r>,
+    pub arguments: &'r Arguments,
+    table: Table<'static>,
     /// The trace's name.
-    name: &'r str,
-    report: Report,
+    pub name: &'r str,
+    pub report: Report,
     files: Pending<'r>,
-    violated: bool,
+    pub violated: bool,
 }
 
 impl<'r> Run<'r> {
-    pub(super) fn new(arguments: &'r Arguments, table: Table<'r>, name: &'r str, files: Pending<'r>) -> Self {
+    pub(super) fn new(
+        arguments: &'r Arguments,
+        table: Table<'static>,
+        name: &'r str,
+        files: Pending<'r>,
+    ) -> Self {
         Self { arguments, table, name, report: Report::new(arguments.json), files, violated: false }
     }
 
     /// Checks a trace. Returns whether it has a violation.
     pub(super) fn check(mut self, input: impl BufRead, options: &ReadOptions) -> Result<bool> {
-        let (arguments, name) = (self.arguments, self.name);
         let mut checker = self.checker()?;
-        let unreadable = |error: ReadError| Failure::at(format_args!("{name}:{}", error.line()), &error);
-        let mut trace = Trace::new(input, options).map_err(unreadable)?;
-        // A followed trace has no end of its own.
-        let feed = Feed { reorder: arguments.reorder, until: arguments.until.filter(|_| arguments.follow) };
-        let fed = feed.run(&mut trace, &mut checker, |finding, line, fed| {
-            self.note_losses(fed);
-            match self.finding(finding, Some(line)) {
-                Err(failure) => ControlFlow::Break(Err(failure)),
-                // With nobody reading, only the exit status is left to find out.
-                _ if self.violated && self.report.output.is_closed() && !self.files.are_wanted() => {
-                    ControlFlow::Break(Ok(true))
-                }
-                _ => ControlFlow::Continue(()),
-            }
+        let feed = Feed { reorder: self.arguments.reorder, until: None };
+        let fed = Trace::new(input, options).map_err(FeedError::Read).and_then(|mut trace| {
+            let report = |finding: &Finding<'_>, line, fed| {
+                self.note_losses(fed);
+                let printed = self.finding(finding, Some(line));
+                self.flow(printed)
+            };
+            Ok((feed.run(&mut trace, &mut checker, report)?, trace))
         });
-        let fed = match fed {
+        self.finish(checker, fed)
+    }
+
+    /// Whether to go on after a finding has been printed.
+    pub(super) fn flow(&self, printed: Result<()>) -> ControlFlow<Result<bool>> {
+        match printed {
+            Err(failure) => ControlFlow::Break(Err(failure)),
+            // With nobody reading, only the exit status is left to find out.
+            _ if self.violated && self.report.output.is_closed() && !self.files.are_wanted() => {
+                ControlFlow::Break(Ok(true))
+            }
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    /// Gives the verdicts, once the trace has been read.
+    pub(super) fn finish(
+        mut self,
+        checker: Checker<'_>,
+        fed: std::result::Result<(Fed, Trace<impl BufRead>), FeedError<Result<bool>>>,
+    ) -> Result<bool> {
+        let name = self.name;
+        let (fed, trace) = match fed {
             Ok(fed) => fed,
-            Err(FeedError::Read(error)) => return Err(unreadable(error)),
+            Err(FeedError::Read(error)) => {
+                return Err(Failure::at(format_args!("{name}:{}", error.line()), &error));
+            }
             Err(FeedError::Check(line, error)) => return Err(self.refusal(line, &error)),
             Err(FeedError::Stopped(result)) => return result,
         };
@@ -94,9 +114,9 @@ impl<'r> Run<'r> {
     /// Replays a flight recording. Returns whether it has a violation.
     pub(super) fn replay(mut self, input: impl Read) -> Result<bool> {
         let (arguments, name) = (self.arguments, self.name);
-        if arguments.start.or(arguments.until).is_some() || !arguments.start_on.is_empty() || arguments.follow
-        {
-            let cause = "a recording knows when it starts and ends: leave out --start, --start-on, --until and --follow";
+        if arguments.start.or(arguments.until).is_some() || !arguments.start_on.is_empty() {
+            let cause =
+                "a recording knows when it starts and ends: leave out --start, --start-on and --until";
             return Err(Failure::at(name, cause));
         }
         let mut bytes = Vec::new();
@@ -122,7 +142,7 @@ impl<'r> Run<'r> {
         self.conclude(&replay.verdicts, notes, None, journal, (replay.span, replay.events))
     }
 
-    fn checker(&self) -> Result<Checker<'r>> {
+    pub(super) fn checker(&self) -> Result<Checker<'static>> {
         let (arguments, mut options) = (self.arguments, Options::default());
         (options.start, options.until, options.strict) = (arguments.start, arguments.until, arguments.strict);
         options.recovery = if arguments.restart { Recovery::Restart } else { Recovery::Latch };
@@ -136,7 +156,7 @@ impl<'r> Run<'r> {
         Ok(checker.with_journal(self.files.journal()?))
     }
 
-    fn note_losses(&mut self, fed: Fed) {
+    pub(super) fn note_losses(&mut self, fed: Fed) {
         (self.report.doubts.gaps, self.report.doubts.lost_events) = (fed.gaps, fed.lost_events);
     }
 
@@ -156,7 +176,7 @@ impl<'r> Run<'r> {
 
     /// `line` is that of the event which has just been taken.
     #[inline(never)]
-    fn finding(&mut self, finding: &Finding<'_>, line: Option<u64>) -> Result<()> {
+    pub(super) fn finding(&mut self, finding: &Finding<'_>, line: Option<u64>) -> Result<()> {
         console::end_progress();
         let row = line.map(|line| (self.name, line));
         match finding {

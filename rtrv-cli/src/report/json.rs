@@ -33,6 +33,20 @@ impl Place {
 }
 
 #[derive(Serialize)]
+pub(super) struct WithdrawalLine<'t> {
+    monitor: &'t str,
+    verdict: &'static str,
+    #[serde(flatten)]
+    place: Place,
+}
+
+impl<'t> WithdrawalLine<'t> {
+    pub(super) fn new(monitor: &'t str, time: Instant, key: Option<u64>) -> Self {
+        Self { monitor, verdict: "withdrawn", place: Place::new(time, key, Origin::default()) }
+    }
+}
+
+#[derive(Serialize)]
 pub(super) struct WarningLine<'t> {
     monitor: &'t str,
     verdict: &'static str,

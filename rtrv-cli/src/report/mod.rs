@@ -3,7 +3,7 @@
 pub(crate) mod json;
 
 use rtrv_core::{Verdict, Violation, Warning};
-
+use rtrv_trace::Finding;
 use serde::Serialize;
 
 use crate::console::{Color, Output, counted};
@@ -91,6 +91,22 @@ impl Report {
         }
         self.output.headline(Color::Yellow, warning)?;
         self.row(origin)
+    }
+
+    /// Takes back what silence was thought to have led to.
+    pub(crate) fn withdrawal(&mut self, finding: &Finding<'_>) -> Result<()> {
+        let (monitor, key, what) = match finding {
+            Finding::Violation { violation, .. } => (violation.monitor(), violation.key(), "miss"),
+            Finding::Warning { warning, .. } => (warning.monitor(), warning.key(), "warning"),
+        };
+        if self.json {
+            return self.output.json(&json::WithdrawalLine::new(monitor, finding.time(), key));
+        }
+        let (key, time) = (key.map(|key| format!("[{key}]")).unwrap_or_default(), finding.time());
+        let text = format_args!(
+            "{monitor}{key}: the {what} at {time} is withdrawn: delayed lines show that there was none"
+        );
+        self.output.headline(Color::Green, text)
     }
 
     /// How a monitor ended. One that had a violation has said all that there is to say.

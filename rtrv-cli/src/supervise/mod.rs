@@ -14,12 +14,13 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 
 use clap::{Args, value_parser};
 use rtrv_runtime::Duration;
-use rtrv_supervisor::{Ending, Error, Handle, Settings, Signal, Supervisor};
+use rtrv_supervisor::{Ending, Error, Handle, Settings, Supervisor};
 
 use self::lines::Lines;
 use self::printer::Printer;
 use crate::console;
 use crate::failure::{Failure, Result};
+use crate::reactions::Reactions;
 
 /// After a signal to end, reports that nobody takes are given up after this long.
 const OUTPUT_PATIENCE: Duration = Duration::from_millis(500);
@@ -49,15 +50,8 @@ pub(crate) struct Arguments {
     /// Append the reports to this file, and leave stdout to the program
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
-    /// Run this for each violation, with the facts in RTRV_* variables
-    #[arg(long, value_name = "PROGRAM")]
-    run: Option<OsString>,
-    /// An argument for --run. May be repeated
-    #[arg(long, value_name = "ARG", requires = "run", allow_hyphen_values = true)]
-    run_arg: Vec<OsString>,
-    /// For each violation, send its process this signal, such as TERM or USR1
-    #[arg(long, value_name = "NAME")]
-    signal: Option<Signal>,
+    #[command(flatten)]
+    reactions: Reactions,
     /// Save the flight recorder after the first violation, and at the end
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -97,7 +91,7 @@ fn socket_address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
 }
 
 impl Arguments {
-    fn settings(&self) -> Settings {
+    fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::default();
         settings.alarms = settings.alarms.allow_degraded(!self.no_degraded);
         if let Some(priority) = self.priority {
@@ -106,8 +100,7 @@ impl Arguments {
         if let Some(cpu) = self.cpu {
             settings.alarms = settings.alarms.cpu(cpu);
         }
-        settings.run = self.run.clone().map(|program| (program, self.run_arg.clone()));
-        settings.signal = self.signal;
+        self.reactions.apply(&mut settings)?;
         settings.record = self.record.clone();
         settings.records = self.record_size as usize;
         settings.region_bytes = self.region_mib << 20;
@@ -116,7 +109,7 @@ impl Arguments {
         settings.linger = self.linger;
         settings.forward_signals = true;
         settings.feed_watchdog = true;
-        settings
+        Ok(settings)
     }
 
     /// One file would replace the other.
@@ -137,7 +130,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     command.args(&arguments.command[1..]);
     let shares_json = arguments.json && arguments.log.is_none() && !io::stdout().is_terminal();
     let lines = shares_json.then(|| Lines::before(&mut command)).transpose().map_err(Failure::new)?;
-    let supervisor = match Supervisor::start(command, arguments.settings()) {
+    let supervisor = match Supervisor::start(command, arguments.settings()?) {
         Ok(supervisor) => supervisor,
         Err(error) => return Ok(refuse(&error)),
     };

@@ -8,6 +8,7 @@ mod compile;
 mod demo;
 mod doctor;
 mod emit;
+mod follow;
 mod graph;
 mod leaks;
 mod manual;

@@ -74,8 +74,11 @@ fn a_run_and_each_key_can_wait_for_a_start_event() {
 fn a_followed_file_is_judged_as_it_grows_and_a_signal_gives_the_verdicts() {
     let spec = format!("{SPEC} monitor Other = min_gap(request, 1ns);");
     let folder = Folder::new().with("s.rtrv", spec).with("t.csv", "time_ns,event\n0,request\n1");
-    let mut child =
-        folder.command("check s.rtrv t.csv --follow --json").stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = folder
+        .command("check s.rtrv t.csv --follow --grace 1000s --json")
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     std::thread::sleep(std::time::Duration::from_millis(150));
     let mut file = std::fs::File::options().append(true).open(folder.path("t.csv")).unwrap();

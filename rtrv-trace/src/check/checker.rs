@@ -204,6 +204,37 @@ impl<'t> Checker<'t> {
         self
     }
 
+    /// What silence up to `now` would lead to. It changes nothing.
+    pub(super) fn foresee(&self, now: Instant) -> Vec<Finding<'t>> {
+        let mut collector = Collector::new(self.table.monitors().len(), self.options.recovery);
+        if self.started.is_some() && self.collector.due <= now.as_nanos() {
+            let instances = self.engine.monitors().iter().flat_map(Instances::iter);
+            for instance in instances.filter(|instance| instance.due() <= now.as_nanos()) {
+                let mut copy = instance.program().instance(instance.words().to_vec());
+                copy.apply(internal::Input::Tick, now, self.options.recovery, &mut collector);
+            }
+        } else if let Some(start) = self.stated_start().filter(|_| self.started.is_none()) {
+            let mut engine = Engine::new(self.table, zeroed_words);
+            engine.command(Command::Start, start, &mut collector);
+            engine.command(Command::Tick, now, &mut collector);
+        }
+        collector.drain().collect()
+    }
+
+    /// When the monitors start, if no event has a say in that.
+    pub(super) fn stated_start(&self) -> Option<Instant> {
+        self.options.start.filter(|_| self.start_events.is_empty())
+    }
+
+    /// Makes `last` the run's last instant, and returns what the silence until then leads to.
+    pub(super) fn end_at(&mut self, last: Instant) -> Vec<Finding<'t>> {
+        self.options.until = Some(last);
+        if !self.is_waiting() {
+            self.advance(last);
+        }
+        self.collector.drain().collect()
+    }
+
     /// Lets time pass until the end of the run.
     pub fn finish(self) -> Summary<'t> {
         self.finish_with_journal().0
@@ -312,8 +343,8 @@ impl<'t> Checker<'t> {
     /// Starts the monitors, since `now` is the first instant to be reached.
     #[cold]
     fn start(&mut self, now: Instant) {
-        let start =
-            *self.started.insert(self.options.start.filter(|_| self.start_events.is_empty()).unwrap_or(now));
+        let start = self.stated_start().unwrap_or(now);
+        self.started = Some(start);
         self.engine.command(Command::Start, start, &mut self.collector);
         if self.options.start.is_none() && self.start_events.is_empty() {
             let is_bounded =

@@ -46,33 +46,85 @@ impl Feed {
         checker: &mut Checker<'t>,
         mut report: impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
     ) -> Result<Fed, FeedError<T>> {
-        let (mut fed, mut reorder) = (Fed::default(), self.reorder.map(Reorder::new));
-        let last = self.until.map(|until| until + self.reorder.unwrap_or_default());
-        let mut check = |event: Event<'_>, line: u64, fed: Fed| {
-            let mut found = checker.event(event).map_err(|error| FeedError::Check(line, error))?;
-            let flow = found.try_for_each(|finding| report(&finding, line, fed));
-            flow.break_value().map_or(Ok(()), |value| Err(FeedError::Stopped(value)))
-        };
+        let mut feeder = Feeder::new(self, checker);
         while let Some((item, line)) = trace.next_with_line().map_err(FeedError::Read)? {
-            match (item, &mut reorder) {
-                (Item::Lost(count), _) => {
-                    fed.gaps += 1;
-                    fed.lost_events = fed.lost_events.saturating_add(count.unwrap_or(0));
-                }
-                (Item::Event(event), _) if last.is_some_and(|last| event.time > last) => break,
-                (Item::Event(event), None) => check(event, line, fed)?,
-                (Item::Event(event), Some(reorder)) => {
-                    reorder.push(Held::new(event), line).map_err(|error| FeedError::Check(line, error))?;
-                    std::iter::from_fn(|| reorder.pop(false))
-                        .try_for_each(|held| check(held.event(), held.line, fed))?;
-                }
+            if !feeder.take(item, line, &mut report)? {
+                break;
             }
         }
-        if let Some(mut reorder) = reorder {
-            std::iter::from_fn(|| reorder.pop(true))
-                .try_for_each(|held| check(held.event(), held.line, fed))?;
-            fed.moved = reorder.moved();
+        feeder.flush(&mut report)?;
+        Ok(feeder.fed)
+    }
+}
+
+/// What lies between a trace's items and its checker.
+pub(super) struct Feeder<'c, 't> {
+    pub checker: &'c mut Checker<'t>,
+    pub fed: Fed,
+    reorder: Option<Reorder>,
+    last: Option<Instant>,
+}
+
+impl<'c, 't> Feeder<'c, 't> {
+    pub(super) fn new(feed: Feed, checker: &'c mut Checker<'t>) -> Self {
+        let last = feed.until.map(|until| until + feed.reorder.unwrap_or_default());
+        Self { checker, fed: Fed::default(), reorder: feed.reorder.map(Reorder::new), last }
+    }
+
+    /// Returns whether to read on.
+    #[inline(always)]
+    pub(super) fn take<T>(
+        &mut self,
+        item: Item<'_>,
+        line: u64,
+        report: &mut impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
+    ) -> Result<bool, FeedError<T>> {
+        match (item, &mut self.reorder) {
+            (Item::Lost(count), _) => {
+                self.fed.gaps += 1;
+                self.fed.lost_events = self.fed.lost_events.saturating_add(count.unwrap_or(0));
+            }
+            (Item::Event(event), _) if self.last.is_some_and(|last| event.time > last) => return Ok(false),
+            (Item::Event(event), None) => self.check(event, line, report)?,
+            (Item::Event(event), Some(reorder)) => {
+                reorder.push(Held::new(event), line).map_err(|error| FeedError::Check(line, error))?;
+                self.release(false, report)?;
+            }
         }
-        Ok(fed)
+        Ok(true)
+    }
+
+    /// Checks all events that wait to be put in order.
+    pub(super) fn flush<T>(
+        &mut self,
+        report: &mut impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
+    ) -> Result<(), FeedError<T>> {
+        self.release(true, report)?;
+        self.fed.moved = self.reorder.as_ref().map_or(0, Reorder::moved);
+        Ok(())
+    }
+
+    fn release<T>(
+        &mut self,
+        all: bool,
+        report: &mut impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
+    ) -> Result<(), FeedError<T>> {
+        while let Some(held) = self.reorder.as_mut().and_then(|reorder| reorder.pop(all)) {
+            self.check(held.event(), held.line, report)?;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn check<T>(
+        &mut self,
+        event: Event<'_>,
+        line: u64,
+        report: &mut impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
+    ) -> Result<(), FeedError<T>> {
+        let fed = self.fed;
+        let mut found = self.checker.event(event).map_err(|error| FeedError::Check(line, error))?;
+        let flow = found.try_for_each(|finding| report(&finding, line, fed));
+        flow.break_value().map_or(Ok(()), |value| Err(FeedError::Stopped(value)))
     }
 }

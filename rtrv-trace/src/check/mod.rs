@@ -3,6 +3,7 @@
 pub(crate) mod checker;
 mod collector;
 pub(crate) mod feed;
+pub(crate) mod following;
 pub(crate) mod names;
 pub(crate) mod reorder;
 pub(crate) mod replay;

@@ -1,40 +1,72 @@
 //! Reading a file that is still growing.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, BufRead, ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
 
+use crate::read::error::Cause;
+use crate::{ReadError, ReadOptions, Trace, decompressed};
+
 const BUFFER_BYTES: usize = 64 * 1024;
 /// How often the file is looked at.
-const FOLLOW_MILLIS: u8 = 50;
+const FOLLOW_MILLIS: u8 = 20;
+
+/// What a followed file shares with whoever judges its silence.
+#[derive(Default)]
+pub struct Watch {
+    /// Set this to end the reading.
+    pub ending: Arc<AtomicBool>,
+    caught_up: Mutex<Option<Instant>>,
+}
+
+impl Watch {
+    /// The last instant at which the source had nothing more to give, and all that it had given was passed on.
+    pub(crate) fn caught_up(&self) -> Option<Instant> {
+        *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn catch_up(&self, instant: Instant) {
+        *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner) = Some(instant);
+    }
+}
 
 /// Waits at the end of a file for more. It gives only whole lines.
 pub struct Followed {
     file: File,
     /// Only a regular file can go on after its end.
     path: Option<PathBuf>,
-    ending: Arc<AtomicBool>,
+    watch: Arc<Watch>,
     read: u64,
     /// What has been read and not passed on. A line that is still being written must not be taken for a whole one.
     held: Vec<u8>,
 }
 
 impl Followed {
-    /// Follows `file` until `ending` is set. With its `path`, it goes on in the file that a rotation puts there.
-    pub fn new(file: File, path: Option<PathBuf>, ending: Arc<AtomicBool>) -> Self {
-        Self { file, path, ending, read: 0, held: Vec::new() }
+    /// Follows `file` until `watch` ends that. With its `path`, it goes on in the file that a rotation puts there.
+    pub fn new(file: File, path: Option<PathBuf>, watch: Arc<Watch>) -> Self {
+        Self { file, path, watch, read: 0, held: Vec::new() }
+    }
+
+    /// Waits until the format is known.
+    pub fn into_trace(self, options: &ReadOptions) -> Result<Trace<impl BufRead + use<>>, ReadError> {
+        Trace::new(decompressed(self).map_err(|error| Cause::Io(error).at(1))?, options)
     }
 
     /// Reads what there is, after a short wait. Returns false at an end that is final.
     fn fetch(&mut self) -> io::Result<bool> {
-        if poll(&mut [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)], FOLLOW_MILLIS).unwrap_or(0) == 0 {
+        let began = Instant::now();
+        let wait = |millis: u8| poll(&mut [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)], millis);
+        if wait(0) == Ok(0) {
+            self.watch.catch_up(began);
+        }
+        if wait(FOLLOW_MILLIS).unwrap_or(0) == 0 {
             return Ok(true);
         }
         let mut buffer = [0; BUFFER_BYTES];
@@ -54,7 +86,9 @@ impl Followed {
             && named.is_ok_and(|named| (named.dev(), named.ino()) != (own.dev(), own.ino()))
         {
             (self.file, self.read) = (File::open(path)?, 0);
+            return Ok(true);
         }
+        self.watch.catch_up(began);
         std::thread::sleep(Duration::from_millis(FOLLOW_MILLIS.into()));
         Ok(true)
     }
@@ -67,7 +101,7 @@ impl Read for Followed {
             let end = self.held.iter().rposition(|&byte| byte == b'\n');
             match end.map(|at| at + 1 + usize::from(self.held.get(at + 1) == Some(&0))) {
                 Some(end) => break end,
-                None if self.ending.load(Ordering::Relaxed) => return Ok(0),
+                None if self.watch.ending.load(Ordering::Relaxed) => return Ok(0),
                 None if self.held.len() > crate::MAX_LINE_BYTES || !self.fetch()? => {
                     break self.held.len();
                 }
