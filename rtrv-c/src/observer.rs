@@ -40,6 +40,12 @@ pub struct Margins {
     pub slack_histogram: [u64; RTRV_SLACK_BUCKETS],
     /// Events whose stamps came too late, or from the future, and so did not count.
     pub stale: u64,
+    /// How often the contract was put to the test. It needs rtrv_monitor_options.margins, as the next two do.
+    pub triggered: u64,
+    /// The deadlines that are running now.
+    pub open: u64,
+    /// The least time by which an event has cleared a lower bound, or RTRV_NO_TIME.
+    pub least_early_slack_ns: i64,
 }
 
 impl From<rust::Margins<'static>> for Margins {
@@ -51,6 +57,9 @@ impl From<rust::Margins<'static>> for Margins {
             accepted: margins.accepted,
             skipped: margins.skipped,
             stale: margins.stale,
+            triggered: margins.triggered,
+            open: margins.open,
+            least_early_slack_ns: duration_ns(margins.least_early_slack),
             violations: margins.violations,
             warnings: margins.warnings,
             least_slack_ns: duration_ns(margins.least_slack),

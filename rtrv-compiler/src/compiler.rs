@@ -9,14 +9,16 @@ use rtrv_core::Table;
 use crate::analysis::Part;
 use crate::analysis::wording::Wording;
 use crate::budget::{Budget, Limit, Limits, Progress};
+use crate::coverage::Coverage;
 use crate::diagnostics::Diagnostics;
 use crate::diagnostics::source::{Sources, Span};
 use crate::diagnostics::{Diagnostic, Severity};
 use crate::import::{self, Format, Purpose, Settings};
 use crate::input::{Input, read};
-use crate::model::{Model, Spec};
+use crate::model::{Model, Spec, triggers};
 use crate::passes::build_table;
 use crate::system::System;
+use crate::test_case::TestCase;
 use crate::{emit, front};
 
 const NOT_UTF8: &str =
@@ -30,6 +32,8 @@ pub struct Compiler {
     pub(crate) overrides: Vec<(String, String)>,
     pub(crate) settings: Settings,
     deny_warnings: bool,
+    pub(crate) wants_tests: bool,
+    wants_coverage: bool,
     limits: Limits,
     reporter: Option<Arc<Reporter>>,
 }
@@ -101,6 +105,20 @@ impl Compiler {
         self
     }
 
+    /// Also checks the spec's `test` blocks, for [`Compiled::tests`].
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_tests(self) -> Self {
+        Self { wants_tests: true, ..self }
+    }
+
+    /// Also keeps what [`Compiled::take_coverage`] needs.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_coverage(self) -> Self {
+        Self { wants_coverage: true, ..self }
+    }
+
     /// Makes every warning an error.
     #[must_use]
     pub fn deny_warnings(mut self, deny: bool) -> Self {
@@ -138,11 +156,11 @@ impl Compiler {
 
     /// Compiles a spec's text. Messages call it `name`, and `use` looks for files beside that.
     pub fn compile_str(&self, name: &str, text: &str) -> Result<Compiled, Diagnostics> {
-        let Passes { built, is_imported, diagnostics, files, .. } = self.run(name, text);
-        match built {
-            Some((bytes, _)) => Ok(Compiled { bytes, warnings: diagnostics, files, is_imported }),
-            None => Err(diagnostics),
-        }
+        let Passes { spec, flat, built, is_imported, diagnostics, files, tests } = self.run(name, text);
+        let Some((bytes, parts)) = built else { return Err(diagnostics) };
+        let analysed = flat.or(spec).filter(|_| self.wants_coverage);
+        let coverage = analysed.map(|spec| Box::new(Coverage::new(diagnostics.sources.clone(), spec, parts)));
+        Ok(Compiled { bytes, warnings: diagnostics, files, is_imported, tests, coverage })
     }
 
     /// Compiles a file's contents as far as it can, and keeps what pictures are drawn from.
@@ -164,7 +182,7 @@ impl Compiler {
     }
 
     fn run(&self, name: &str, text: &str) -> Passes {
-        let Input { sources, spec, mut items, files, fingerprint, .. } =
+        let Input { sources, spec, mut items, files, fingerprint, tests, .. } =
             self.input(name, text, Purpose::Monitor);
         let budget = |model: &Model| {
             Budget::new(self.limits, &model.name, self.reporter.as_deref().unwrap_or(&|_| {}))
@@ -175,7 +193,7 @@ impl Compiler {
         let built = analysed.and_then(|spec| build_table(&sources, spec, fingerprint, &budget, &mut items));
         let diagnostics = self.diagnostics(sources, [items, errors].concat());
         let built = built.filter(|_| !diagnostics.has_error());
-        Passes { spec, flat, is_imported: Format::of(text).is_some(), built, diagnostics, files }
+        Passes { spec, flat, is_imported: Format::of(text).is_some(), built, diagnostics, files, tests }
     }
 
     pub(crate) fn diagnostics(&self, sources: Arc<Sources>, mut items: Vec<Diagnostic>) -> Diagnostics {
@@ -204,21 +222,24 @@ fn flatten<'a>(
 ) -> Option<Result<Spec, Vec<Diagnostic>>> {
     let model = spec.monitors.first().filter(|model| model.network.is_some())?;
     let system = System::new(sources.clone(), &spec.events, model.clone());
-    Some(import::flatten(&system, Wording { sources, events: &spec.events, model }, &budget(model)))
+    let flat = import::flatten(&system, Wording { sources, events: &spec.events, model }, &budget(model));
+    Some(flat.map(|mut flat| {
+        flat.monitors.iter_mut().flat_map(|model| &mut model.processes).for_each(triggers::infer);
+        Spec { constants: spec.constants.clone(), ..flat }
+    }))
 }
 
 /// What the passes made of a spec.
 struct Passes {
-    #[cfg_attr(not(feature = "picture"), expect(dead_code))]
     spec: Option<Spec>,
     /// An imported model as one process.
-    #[cfg_attr(not(feature = "picture"), expect(dead_code))]
     flat: Option<Spec>,
     is_imported: bool,
     /// The table and each monitor's parts, unless there is an error.
     built: Option<(Vec<u8>, Vec<Vec<Part>>)>,
     diagnostics: Diagnostics,
     files: Vec<PathBuf>,
+    tests: Vec<TestCase>,
 }
 
 /// A table, and what the compiler had to say about its spec.
@@ -227,6 +248,8 @@ pub struct Compiled {
     warnings: Diagnostics,
     files: Vec<PathBuf>,
     is_imported: bool,
+    tests: Vec<TestCase>,
+    coverage: Option<Box<Coverage>>,
 }
 
 impl Compiled {
@@ -259,6 +282,18 @@ impl Compiled {
     #[doc(hidden)]
     pub fn is_imported(&self) -> bool {
         self.is_imported
+    }
+
+    /// The spec's tests, if they were [asked for](Compiler::with_tests).
+    #[doc(hidden)]
+    pub fn tests(&self) -> &[TestCase] {
+        &self.tests
+    }
+
+    /// Counts of nothing yet, if they were [asked for](Compiler::with_coverage).
+    #[doc(hidden)]
+    pub fn take_coverage(&mut self) -> Option<Coverage> {
+        self.coverage.take().map(|coverage| *coverage)
     }
 
     /// A header for C and C++, whose identifiers are made from `name`. It says that `command` made it.

@@ -1,14 +1,15 @@
 //! A checksum that tells one spec from another, whatever its comments, its spacing and the compiler's release.
 
-use crate::diagnostics::source::Sources;
+use crate::diagnostics::source::{File, Sources};
 
-/// Covers the user's files and overrides. Recordings store it, so its definition must never change.
+/// Covers the user's files but for their tests, and overrides. Recordings store it, so its definition must never change.
 pub(crate) fn of(sources: &Sources, overrides: &[(String, String)]) -> u32 {
     let mut essence = String::new();
     sources
         .files()
         .filter(|file| file.name != crate::front::STD_NAME)
-        .for_each(|file| strip(&file.text, &mut essence));
+        .flat_map(File::built)
+        .for_each(|text| strip(text, &mut essence));
     for (name, value) in overrides {
         strip(&format!(";{name}={value}"), &mut essence);
     }

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::Diagnostics;
 use crate::diagnostics::source::Sources;
+use crate::front::Goal;
 use crate::import::{self, Format, Import, Outline, Purpose};
-use crate::model::Spec;
+use crate::model::{Constant, Spec};
 use crate::system::System;
+use crate::test_case::TestCase;
 use crate::{Compiler, fingerprint, front};
 
 pub(crate) struct Input {
@@ -21,19 +23,23 @@ pub(crate) struct Input {
     /// Those that it uses.
     pub files: Vec<PathBuf>,
     pub fingerprint: u32,
+    pub tests: Vec<TestCase>,
     nominal_unit: Option<i64>,
 }
 
 impl Compiler {
     pub(crate) fn input(&self, name: &str, text: &str, purpose: Purpose) -> Input {
         let (mut sources, mut files, mut nominal_unit) = (Sources::default(), Vec::new(), None);
+        let mut tests = Vec::new();
         let (spec, items, fingerprint) = match self.import(&mut sources, name, text, purpose) {
             Err(error) => (None, vec![error], 0),
             Ok(Some(import)) => {
                 let errors: Vec<_> = import.missing(purpose).collect();
                 nominal_unit = import.nominal_unit();
                 let fingerprint = fingerprint::of_model(&sources, &self.overrides, &self.settings.essence());
-                (import.spec.filter(|_| errors.is_empty()), [import.warnings, errors].concat(), fingerprint)
+                let spec = import.spec.filter(|_| errors.is_empty());
+                let spec = spec.map(|spec| Spec { constants: self.choices(), ..spec });
+                (spec, [import.warnings, errors].concat(), fingerprint)
             }
             Ok(None) => {
                 let mut read_used = |path: &Path| {
@@ -45,18 +51,29 @@ impl Compiler {
                         Err(io::Error::other("not a regular file"))
                     }
                 };
-                let (spec, items) = front::lower(
-                    &mut sources,
-                    name,
-                    text,
-                    &self.overrides,
-                    matches!(purpose, Purpose::Search),
-                    &mut read_used,
-                );
+                let goal = match purpose {
+                    Purpose::Search => Goal::Search,
+                    _ if self.wants_tests => Goal::Tests(&mut tests),
+                    _ => Goal::Table,
+                };
+                let (spec, items) =
+                    front::lower(&mut sources, name, text, &self.overrides, goal, &mut read_used);
                 (spec, items, fingerprint::of(&sources, &self.overrides))
             }
         };
-        Input { sources: Arc::new(sources), spec, items, files, fingerprint, nominal_unit }
+        Input { sources: Arc::new(sources), spec, items, files, fingerprint, tests, nominal_unit }
+    }
+
+    /// What an imported model was given from outside.
+    fn choices(&self) -> Vec<Constant> {
+        let set = self.overrides.iter().map(|(name, value)| (name.as_str(), value, Some(String::new())));
+        let unit = self.settings.time_unit.iter().map(|unit| ("time unit", unit, None));
+        let constant = |(name, value, written): (&str, &String, _)| Constant {
+            name: name.to_owned(),
+            value: value.clone(),
+            written,
+        };
+        set.chain(unit).map(constant).collect()
     }
 
     /// None for a spec.

@@ -14,6 +14,8 @@ mod analysis;
 mod budget;
 mod build;
 mod compiler;
+#[doc(hidden)]
+pub mod coverage;
 mod diagnostics;
 mod emit;
 mod fingerprint;
@@ -28,6 +30,8 @@ pub mod picture;
 mod semantics;
 #[doc(hidden)]
 pub mod system;
+#[doc(hidden)]
+pub mod test_case;
 mod zone;
 
 pub use budget::{Limit, Progress};

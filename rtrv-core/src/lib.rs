@@ -26,7 +26,7 @@ pub use engine::Acceptance;
 pub use instance::{Outcome, Recovery, Verdict};
 pub use report::{Kind, Violation, Warning};
 pub use step::Window;
-pub use table::{MonitorTable, SpecLine, Statistics, Table, TableError};
+pub use table::{Constant, MonitorTable, SpecLine, Statistics, Table, TableError};
 pub use time::{Duration, Instant, ParseDurationError};
 pub use values::{Field, Type, Value};
 
@@ -38,7 +38,7 @@ pub mod internal {
         zeroed_words,
     };
     pub use crate::instance::{Input, Instance, InstanceMut, InstanceRef, NativeStep, Sink, layout};
-    pub use crate::step::{NEVER, Program, after, most_comparisons, off_the_fast_path};
+    pub use crate::step::{Measure, NEVER, Program, Taken, after, most_comparisons, off_the_fast_path};
     pub use crate::table::format;
     pub use crate::values::{Data, NO_DATA, Payload, Ring, code, slot};
 

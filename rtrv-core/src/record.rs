@@ -15,9 +15,10 @@ use crate::values::{Data, Ring};
 /// The first four bytes of a recording.
 pub const MAGIC: [u8; 4] = *b"\x89RTR";
 /// The format that this release writes, and the newest that it reads.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
-const HEADER_BYTES: usize = 44;
+/// Before version 3 the header has one word less.
+const HEADER_BYTES: usize = 52;
 const ENTRY_BYTES: usize = 28;
 
 /// An entry as it lies in the ring.
@@ -173,6 +174,8 @@ pub struct Header {
     pub from: Instant,
     /// Silence is known up to and including this instant.
     pub until: Instant,
+    /// The Unix time of instant zero in nanoseconds, as of the saving, if the clock was a real one.
+    pub epoch: Option<i64>,
 }
 
 impl Header {
@@ -180,10 +183,9 @@ impl Header {
     pub fn write(self, table: &[u8], entries: &[Entry], mut write: impl FnMut(&[u8])) {
         let lengths = table.len() as u64 | u64::from(self.recovery == Recovery::Restart) << 32;
         let label = u64::from(u32::from_le_bytes(MAGIC)) | u64::from(VERSION) << 32;
-        sealed(
-            [label, lengths, self.from.as_nanos(), self.until.as_nanos(), entries.len() as u64],
-            &mut write,
-        );
+        let (from, until, epoch) =
+            (self.from.as_nanos(), self.until.as_nanos(), self.epoch.unwrap_or(0) as u64);
+        sealed([label, lengths, from, until, entries.len() as u64, epoch], &mut write);
         write(table);
         entries.iter().for_each(|entry| sealed(entry.pack(), &mut write));
     }
@@ -219,18 +221,24 @@ impl<'r> Recording<'r> {
         if !bytes.starts_with(&MAGIC) {
             return Err(RecordingError::NotARecording);
         }
-        match read_u32(bytes, MAGIC.len()) {
+        let is_short = match read_u32(bytes, MAGIC.len()) {
             Some(found) if !(1..=VERSION).contains(&found) => return Err(RecordingError::Version(found)),
-            _ => {}
-        }
-        let (header, rest) = bytes.split_at_checked(HEADER_BYTES).ok_or(RecordingError::Cut)?;
-        let [_, lengths, from, until, written] = unsealed(header).ok_or(RecordingError::Header)?;
+            version => version < Some(3),
+        };
+        let length = HEADER_BYTES - if is_short { 8 } else { 0 };
+        let (header, rest) = bytes.split_at_checked(length).ok_or(RecordingError::Cut)?;
+        let words = match is_short {
+            true => unsealed(header).map(|[a, b, c, d, e]| [a, b, c, d, e, 0]),
+            false => unsealed(header),
+        };
+        let [_, lengths, from, until, written, epoch] = words.ok_or(RecordingError::Header)?;
         let recovery = if lengths >> 32 == 0 { Recovery::Latch } else { Recovery::Restart };
         let (table, rest) = rest.split_at_checked(lengths as u32 as usize).ok_or(RecordingError::Cut)?;
         if rest.len() as u64 > written.saturating_mul(ENTRY_BYTES as u64) {
             return Err(RecordingError::TooLong);
         }
-        let header = Header { recovery, from: Instant::from_nanos(from), until: Instant::from_nanos(until) };
+        let (from, until) = (Instant::from_nanos(from), Instant::from_nanos(until));
+        let header = Header { recovery, from, until, epoch: (epoch != 0).then_some(epoch as i64) };
         Ok(Self { header, table, written, entries: rest.as_chunks().0 })
     }
 

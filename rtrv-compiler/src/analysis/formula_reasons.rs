@@ -13,7 +13,7 @@ use crate::zone::Constraint;
 const AHEAD: usize = 4;
 
 fn reason(condition: Vec<Constraint>, text: String, span: Span) -> Reason {
-    Reason { condition, text, shown: 0, span }
+    Reason { condition, text, shown: 0, span, phrase: None }
 }
 
 fn quoted(words: Wording<'_>, span: Span) -> String {

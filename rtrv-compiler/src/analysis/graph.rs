@@ -177,6 +177,11 @@ impl Graph {
             (local, first.edge, &first.effect)
         })
     }
+
+    /// Whether any process that moves is put to the test.
+    pub(crate) fn is_trigger(&self, transition: &Transition, model: &Model) -> bool {
+        self.edges_of(transition).any(|(local, edge, _)| local.state(model).edges[edge].is_trigger)
+    }
 }
 
 impl Local {

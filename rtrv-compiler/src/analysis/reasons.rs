@@ -30,6 +30,8 @@ pub(crate) struct Reason {
     /// The clocks whose values replace [`CLOCKS_MARK`].
     pub shown: Clocks,
     pub span: Span,
+    /// The same in the words of the automaton's author.
+    pub phrase: Option<String>,
 }
 
 pub(crate) struct Explainer<'a> {
@@ -94,8 +96,14 @@ impl<'a> Explainer<'a> {
                     true => format!("no time may pass in {state}, but {CLOCKS_MARK}"),
                     false => format!("{state} needs {limit}, but {CLOCKS_MARK}"),
                 };
-                let span = words.own_span(local, span);
-                reasons.push(Reason { condition: vec![bound.negated()], text, shown: bound.clocks(), span });
+                let (phrase, span) = (words.phrase(local, span), words.own_span(local, span));
+                reasons.push(Reason {
+                    condition: vec![bound.negated()],
+                    text,
+                    shown: bound.clocks(),
+                    span,
+                    phrase,
+                });
             }
         }
         for (local, timeout) in graph
@@ -122,6 +130,7 @@ impl<'a> Explainer<'a> {
                 text,
                 shown,
                 span: conflict.demands[0].0,
+                phrase: self.only_phrase(),
             });
         }
         let (text, shown) = (self.hopeless(), self.part.forward.active[location]);
@@ -130,8 +139,20 @@ impl<'a> Explainer<'a> {
             .map(|local| words.own_span(local, local.state(words.model).span))
             .next();
         let text = format!("{text}{}", at_values(shown));
-        reasons.push(Reason { condition: vec![], text, shown, span: span.unwrap_or(words.model.span) });
+        reasons.push(Reason {
+            condition: vec![],
+            text,
+            shown,
+            span: span.unwrap_or(words.model.span),
+            phrase: self.only_phrase(),
+        });
         self.with_written_bounds(reasons)
+    }
+
+    /// What an automaton says by default, if no other shares the blame.
+    fn only_phrase(&self) -> Option<String> {
+        let [process] = self.part.graph.processes[..] else { return None };
+        self.words.model.processes[process].phrases.default.clone()
     }
 
     /// Puts each run-time bound and its clock as the spec writes them in the place of the clock's copy.
@@ -273,7 +294,13 @@ impl<'a> Explainer<'a> {
             Some(rest.iter().map(Zone::facets).collect())
         });
         Some((
-            Reason { condition: vec![], text, shown, span: words.own_span(local, span) },
+            Reason {
+                condition: vec![],
+                text,
+                shown,
+                span: words.own_span(local, span),
+                phrase: words.phrase(local, span),
+            },
             conditions.flatten(),
         ))
     }
@@ -302,12 +329,9 @@ impl<'a> Explainer<'a> {
                 format!("{subject} would enter `{state}`, which needs {needs}")
             }
         };
-        Some(Reason {
-            condition,
-            text,
-            shown: 0,
-            span: words.own_span(local, local.state(words.model).edges[edge].span),
-        })
+        let span = local.state(words.model).edges[edge].span;
+        let (phrase, span) = (words.phrase(local, span), words.own_span(local, span));
+        Some(Reason { condition, text, shown: 0, span, phrase })
     }
 
     /// Adds why `step` may lead nowhere although its guard holds.
@@ -317,16 +341,25 @@ impl<'a> Explainer<'a> {
         let written = words.own_span(local, local.state(words.model).edges[edge].span);
         let Some(region) = self.part.forward.zone(step.source, graph.dim()) else { return };
         let conflicts = self.conflicts(step.target);
-        let mut add = |after: &[Constraint], text: &dyn Fn(Clocks) -> String, span: Span| {
-            let Some(before) = before_reset(after, step.resets) else { return };
-            let shown = clocks_of(&before);
-            for condition in step.guard.iter().take(4 * SPELT_OUT).map(|guard| [&guard[..], &before].concat())
-            {
-                if region.part_within(&condition).is_some() {
-                    reasons.push(Reason { condition, text: text(shown), shown, span });
+        let default = self.only_phrase();
+        let mut add =
+            |after: &[Constraint], text: &dyn Fn(Clocks) -> String, span: Span, phrase: &Option<_>| {
+                let Some(before) = before_reset(after, step.resets) else { return };
+                let shown = clocks_of(&before);
+                for condition in
+                    step.guard.iter().take(4 * SPELT_OUT).map(|guard| [&guard[..], &before].concat())
+                {
+                    if region.part_within(&condition).is_some() {
+                        reasons.push(Reason {
+                            condition,
+                            text: text(shown),
+                            shown,
+                            span,
+                            phrase: phrase.clone(),
+                        });
+                    }
                 }
-            }
-        };
+            };
         for entered in graph.locals_of(step.target) {
             for &(bound, span) in &entered.invariant {
                 let (state, limit) =
@@ -334,19 +367,19 @@ impl<'a> Explainer<'a> {
                 let text = |shown| {
                     format!("{subject}{} would enter `{state}`, which needs {limit}", at_values(shown))
                 };
-                add(&[bound.negated()], &text, words.own_span(entered, span));
+                add(&[bound.negated()], &text, words.own_span(entered, span), &words.phrase(entered, span));
             }
         }
         for conflict in conflicts.iter() {
             let text = |shown| {
                 format!("{}; after {subject}{} {}", conflict.text, at_values(shown), verdict(conflict))
             };
-            add(&conflict.condition, &text, conflict.demands[0].0);
+            add(&conflict.condition, &text, conflict.demands[0].0, &default);
         }
         let target = self.part.forward.zone(step.target, graph.dim());
         if target.is_some_and(|zone| !self.part.live[step.target].iter().any(|live| live.includes(&zone))) {
             let (state, hopeless) = (words.location(graph, step.target), self.hopeless());
-            add(&[], &|_| format!("{subject} leads to `{state}`, where {hopeless}"), written);
+            add(&[], &|_| format!("{subject} leads to `{state}`, where {hopeless}"), written, &default);
         }
     }
 

@@ -130,6 +130,11 @@ impl<'a> Wording<'a> {
         process.instance.filter(|_| process.built_in).unwrap_or(span)
     }
 
+    /// What the author of `local`'s automaton has it say about a violation of what is written at `span`.
+    pub(crate) fn phrase(&self, local: &Local, span: Span) -> Option<String> {
+        local.process(self.model).phrases.at(span).cloned()
+    }
+
     /// Says for which variable values and in which instance a fault arose.
     pub(crate) fn situate(&self, mut diagnostic: Diagnostic, local: &Local) -> Diagnostic {
         if !self.variables([local].into_iter()).is_empty() {

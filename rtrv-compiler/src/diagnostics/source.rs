@@ -31,6 +31,17 @@ pub(crate) struct File {
     pub name: String,
     pub text: String,
     line_starts: Vec<u32>,
+    /// What a build ignores, in order.
+    aside: Vec<Span>,
+}
+
+impl File {
+    /// The pieces of its text that a build reads.
+    pub(crate) fn built(&self) -> impl Iterator<Item = &str> {
+        let starts = [0].into_iter().chain(self.aside.iter().map(|span| span.end as usize));
+        let ends = self.aside.iter().map(|span| span.start as usize).chain([self.text.len()]);
+        starts.zip(ends).map(|(start, end)| &self.text[start..end])
+    }
 }
 
 /// Every file read for one spec. The first is the spec itself.
@@ -43,8 +54,12 @@ impl Sources {
     pub(crate) fn add(&mut self, name: String, text: String) -> FileId {
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        self.files.push(File { name, text, line_starts });
+        self.files.push(File { name, text, line_starts, aside: vec![] });
         FileId(self.files.len() as u32 - 1)
+    }
+
+    pub(crate) fn set_aside(&mut self, span: Span) {
+        self.files[span.file.0 as usize].aside.push(span);
     }
 
     pub(crate) fn file(&self, id: FileId) -> &File {

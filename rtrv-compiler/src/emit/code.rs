@@ -26,6 +26,10 @@ impl Action {
         Self { target, op: Op { kind: kind::GENERAL, span: u64::MAX, last, resets, clock, ..Op::default() } }
     }
 
+    pub(super) fn marked(self, is_trigger: bool) -> Self {
+        Self { op: Op { is_trigger, ..self.op }, ..self }
+    }
+
     /// One that carries the deadline itself, if `terms` are few enough.
     pub(super) fn simple(target: u32, resets: u32, terms: &Terms) -> Option<Self> {
         let (other, last) = single_term(terms)?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use rtrv_core::internal::format::{line, reason, state, warning, word};
+use rtrv_core::internal::format::{constant, line, monitor, reason, state, warning, word};
 
 use super::heap::Heap;
 use crate::analysis::Row;
@@ -12,6 +12,7 @@ use crate::analysis::lines::Terms;
 use crate::analysis::reasons::{Explainer, Reason, plain};
 use crate::analysis::wording::Wording;
 use crate::diagnostics::source::{FileId, Span};
+use crate::model::Constant;
 
 /// Generated specs can have very long lines.
 const LONGEST_LINE: usize = 200;
@@ -22,7 +23,33 @@ pub(super) struct Notes<'a> {
     pub lines: HashMap<(FileId, usize), u32>,
 }
 
+/// The list of constant records.
+pub(super) fn constants(heap: &mut Heap, constants: &[Constant]) -> u32 {
+    let mut record = |Constant { name, value, written }: &Constant| {
+        let texts = [(constant::NAME, name), (constant::VALUE, value)];
+        let texts = texts.into_iter().chain(written.iter().map(|written| (constant::WRITTEN, written)));
+        let fields: Vec<_> = texts.map(|(field, text)| (field, heap.text(&plain(text)))).collect();
+        heap.record(&fields)
+    };
+    let records: Vec<_> = constants.iter().map(&mut record).collect();
+    heap.list(&records)
+}
+
 impl Notes<'_> {
+    /// The fields of a monitor's record for its comment.
+    pub(super) fn comment(&mut self) -> Vec<(usize, u32)> {
+        let (model, mut fields) = (self.words.model, Vec::new());
+        if !model.description.is_empty() {
+            let lines: Vec<_> = model.description.lines().map(plain).collect();
+            fields.push((monitor::DESCRIPTION, self.heap.text(&lines.join("\n"))));
+        }
+        if !model.requirements.is_empty() {
+            let names: Vec<_> = model.requirements.iter().map(|name| plain(name)).collect();
+            fields.push((monitor::REQUIREMENTS, self.heap.texts(&names)));
+        }
+        fields
+    }
+
     pub(super) fn line(&mut self, span: Span) -> u32 {
         let sources = self.words.sources;
         let number = sources.line(span);
@@ -92,7 +119,7 @@ impl Notes<'_> {
                 .condition
                 .iter()
                 .flat_map(|bound| [bound.left as i64, bound.right as i64, bound.bound.largest()]);
-            let fields = [
+            let mut fields = vec![
                 (
                     reason::CONDITION,
                     self.heap.aligned(&triples.flat_map(i64::to_le_bytes).collect::<Vec<_>>(), 1),
@@ -100,9 +127,10 @@ impl Notes<'_> {
                 (reason::TEXT, self.heap.text(&own.text)),
                 (reason::CLOCKS, own.shown),
                 (reason::LINE, self.line(own.span)),
-                (reason::CASE, case),
             ];
-            records.push(self.heap.record(&fields[..fields.len() - usize::from(case == 0)]));
+            fields.extend((case != 0).then_some((reason::CASE, case)));
+            fields.extend(own.phrase.map(|phrase| (reason::PHRASE, self.heap.text(&plain(&phrase)))));
+            records.push(self.heap.record(&fields));
             if own.condition.is_empty() {
                 break;
             }

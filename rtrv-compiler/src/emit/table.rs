@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use rtrv_core::internal::format::{Cell, Route, flag, monitor, root};
+use rtrv_core::internal::format::{Cell, Route, counting, flag, monitor, root};
 
 use super::code::{Action, Code};
 use super::heap::Heap;
-use super::notes::Notes;
+use super::notes::{self, Notes};
 use super::values::{self, Findings, Nodes};
 use crate::analysis::graph::{Graph, Label, Transition};
 use crate::analysis::idle::Idle;
@@ -48,6 +48,7 @@ pub(crate) fn write<'a>(
                 writer.nodes.write(&mut writer.notes, findings(parts, writer.timeouts))?,
             ));
         }
+        fields.extend(writer.notes.comment());
         monitors.push(heap.record(&fields));
     }
     let (mut starts, mut listeners) = (vec![0], Vec::new());
@@ -64,6 +65,9 @@ pub(crate) fn write<'a>(
         (root::FINGERPRINT, fingerprint),
     ];
     fields.extend((!spec.fields.is_empty()).then(|| (root::FIELDS, values::fields(&mut heap, spec))));
+    fields.extend(
+        (!spec.constants.is_empty()).then(|| (root::CONSTANTS, notes::constants(&mut heap, &spec.constants))),
+    );
     let root = heap.record(&fields);
     Ok(heap.finish(root))
 }
@@ -148,6 +152,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             (monitor::BR, most(rows().map(|row| row.branching)) as u32),
             (monitor::TP_MAX, most(nodes()) as u32),
             (monitor::COMPARISONS, comparisons(parts, self.timeouts)),
+            (monitor::COUNTING, counting(words.model, parts)),
         ];
         let anchors: Vec<_> = anchors::events(words.model).into_iter().map(|event| event as u32).collect();
         if !anchors.is_empty() {
@@ -172,7 +177,12 @@ impl<'a, 'b> Writer<'a, 'b> {
             for step in row.timeouts.iter().map(|&index| &graph.transitions[index]) {
                 let Label::Timeout { clock, after } = step.label else { continue };
                 let action = Action::general(first_cell(step.target), step.resets, self.extras(graph, step));
-                self.cells.push(self.code.guarded(action, clock, after, None));
+                self.cells.push(self.code.guarded(
+                    action.marked(graph.is_trigger(step, model)),
+                    clock,
+                    after,
+                    None,
+                ));
             }
             self.pad(start + 1 + self.timeouts);
             let action = |step: &Transition, extras: u64| {
@@ -188,7 +198,9 @@ impl<'a, 'b> Writer<'a, 'b> {
                     }
                     _ => None,
                 };
-                simple.unwrap_or(Action::general(target, step.resets, extras))
+                simple
+                    .unwrap_or(Action::general(target, step.resets, extras))
+                    .marked(is_counted(model, graph, step))
             };
             for tree in &row.events {
                 let cell = self.event(graph, tree, &mut 0, &action);
@@ -260,6 +272,31 @@ fn clock_names(graph: &Graph) -> Vec<String> {
 
 fn start_class(graph: &Graph) -> Option<usize> {
     graph.classes.iter().position(|events| events[..] == [START])
+}
+
+/// Whether a step is a trigger other than the start.
+fn is_counted(model: &Model, graph: &Graph, step: &Transition) -> bool {
+    graph.is_trigger(step, model) && start_class(graph).is_none_or(|class| step.label != Label::Event(class))
+}
+
+/// A monitor whose only triggers are its start and its violations, like one that forbids an event, is always in force.
+fn counting(model: &Model, parts: &[Part]) -> u32 {
+    let has_counted = |Part { graph, rows, .. }: &Part| {
+        let mut taken = rows.iter().flat_map(|row| &row.enabled);
+        taken.any(|&(index, _)| is_counted(model, graph, &graph.transitions[index]))
+    };
+    let is_unconditional = |part: &Part| {
+        part.graph.locals.iter().any(|local| {
+            let edges = local.moves.iter().map(|own| &local.state(model).edges[own.edge]);
+            edges
+                .into_iter()
+                .any(|edge| edge.is_trigger && (edge.remark.is_some() || edge.events() == [START]))
+        })
+    };
+    match !parts.iter().any(has_counted) && parts.iter().any(is_unconditional) {
+        true => counting::START,
+        false => counting::EDGES,
+    }
 }
 
 /// Whether a new start would lead to `location`, with the values that it is reached with.

@@ -13,6 +13,7 @@ pub(super) struct Program {
     pub fields: Vec<(usize, Variable)>,
     pub automata: Vec<Automaton>,
     pub monitors: Vec<Monitor>,
+    pub tests: Vec<Test>,
     /// The built-in patterns, if any file says `use std;`.
     pub patterns: Vec<Automaton>,
     /// The end of the spec's own file.
@@ -26,6 +27,30 @@ pub(super) enum Item {
     Events(Vec<(Name, Vec<Variable>)>),
     Automaton(Automaton),
     Monitor(Monitor),
+    Test(Test),
+}
+
+pub(super) struct Test {
+    pub name: Name,
+    pub span: Span,
+    pub occurrences: Vec<Occurrence>,
+    /// There should be one at most.
+    pub untils: Vec<Expr>,
+    pub expectations: Vec<Expectation>,
+}
+
+/// An event in a test.
+pub(super) struct Occurrence {
+    pub time: Expr,
+    pub event: Name,
+    pub key: Option<Expr>,
+    pub values: Vec<(Name, Expr)>,
+}
+
+pub(super) struct Expectation {
+    pub monitor: Option<Name>,
+    pub verdict: Name,
+    pub time: Option<Expr>,
 }
 
 pub(super) struct Name {
@@ -63,6 +88,8 @@ pub(super) struct Monitor {
     pub name: Name,
     pub capacity: Option<Expr>,
     pub definition: Definition,
+    /// The lines of the `///` comment before it.
+    pub comment: Vec<String>,
 }
 
 pub(super) enum Definition {
@@ -91,6 +118,10 @@ pub(super) struct Body {
     pub edges: Vec<Edge>,
     /// Its pieces of syntax, which each instance costs.
     pub size: usize,
+    /// Each text after `says` or `otherwise`, with the span of the invariant, the edge or the state's name that it is for.
+    pub phrases: Vec<(Option<Span>, Name)>,
+    /// The events after `triggers`.
+    pub triggers: Vec<Name>,
 }
 
 /// A variable or a field.

@@ -76,6 +76,10 @@ impl Loader<'_> {
                 }
                 Item::Automaton(automaton) => self.program.automata.push(automaton),
                 Item::Monitor(monitor) => self.program.monitors.push(monitor),
+                Item::Test(test) => {
+                    self.sources.set_aside(test.span);
+                    self.program.tests.push(test);
+                }
             }
         }
         self.open.pop();

@@ -72,7 +72,7 @@ pub(crate) fn flatten(
         }
     }
     let model = writer.finish();
-    Ok(Spec { events, monitors: vec![model], fields: vec![] })
+    Ok(Spec { events, monitors: vec![model], fields: vec![], constants: vec![] })
 }
 
 const SEARCH: &str =

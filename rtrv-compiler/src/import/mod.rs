@@ -187,7 +187,8 @@ pub(crate) fn read(
             .flat_map(|event| draft.fields.iter().map(move |field| Field { event, ..field.clone() }))
             .collect();
         let events = draft.labels.into_iter().map(|label| label.written).collect();
-        (spec, warnings) = (Some(Spec { events, monitors: vec![draft.model], fields }), draft.warnings);
+        (spec, warnings) =
+            (Some(Spec { events, monitors: vec![draft.model], fields, constants: vec![] }), draft.warnings);
     }
     Ok(Import { format, spec, warnings, templates, needs: bindings.finish()? })
 }

@@ -6,6 +6,7 @@ pub(crate) mod accesses;
 pub(crate) mod computation;
 pub(crate) mod expr;
 pub(crate) mod interval;
+pub(crate) mod triggers;
 pub(crate) mod values;
 
 use crate::diagnostics::source::Span;
@@ -21,6 +22,16 @@ pub(crate) struct Spec {
     pub events: Vec<Named>,
     pub monitors: Vec<Model>,
     pub fields: Vec<Field>,
+    pub constants: Vec<Constant>,
+}
+
+/// A constant in force, with values as a spec would write them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Constant {
+    pub name: String,
+    pub value: String,
+    /// What the spec says, if that was overridden.
+    pub written: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +60,9 @@ pub(crate) struct Model {
     /// Whether it is an imported network written out as one process, which its author has never seen.
     pub is_flattened: bool,
     pub values: Values,
+    /// Its `///` comment without the tags, and the names after `@req` in that.
+    pub description: String,
+    pub requirements: Vec<String>,
 }
 
 /// How imported processes move together. An event is then a label on edges, such as `go!`, and traces name links.
@@ -122,6 +136,8 @@ impl Model {
             recurs,
             is_flattened,
             values: Values::default(),
+            description: String::new(),
+            requirements: vec![],
         }
     }
 
@@ -162,6 +178,23 @@ pub(crate) struct Process {
     pub states: Vec<State>,
     pub initial: usize,
     pub has_final_state: bool,
+    pub phrases: Phrases,
+}
+
+/// What the author of an automaton has it say about its violations, with the arguments filled in.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Phrases {
+    /// By the span of the invariant, the edge or the state's name.
+    pub placed: Vec<(Span, String)>,
+    pub default: Option<String>,
+}
+
+impl Phrases {
+    /// For a violation of what is written at `span`.
+    pub(crate) fn at(&self, span: Span) -> Option<&String> {
+        let covers = |own: &Span| own.file == span.file && own.start <= span.start && span.end <= own.end;
+        self.placed.iter().find(|(own, _)| covers(own)).map(|(_, text)| text).or(self.default.as_ref())
+    }
 }
 
 impl Process {
@@ -179,6 +212,7 @@ impl Process {
             states,
             initial,
             has_final_state,
+            phrases: Phrases::default(),
         }
     }
 }
@@ -253,6 +287,8 @@ pub(crate) struct Edge {
     pub program: Option<Expr>,
     /// Only in a network: what it adds to its link's name, where that alone would not tell it from another.
     pub tag: Option<String>,
+    /// Whether taking it puts the contract to the test.
+    pub is_trigger: bool,
 }
 
 impl Edge {
@@ -270,6 +306,7 @@ impl Edge {
             remark: None,
             program: None,
             tag: None,
+            is_trigger: false,
         }
     }
 

@@ -1,7 +1,7 @@
 //! What the engine needs from its caller.
 
 use crate::instance::{Input, InstanceMut, InstanceRef, Outcome, Recovery};
-use crate::step::Program;
+use crate::step::{Measure, Program};
 use crate::table::MonitorTable;
 use crate::time::Instant;
 use crate::values::Data;
@@ -44,6 +44,12 @@ pub trait Stage<'t> {
     #[inline(always)]
     fn before(&mut self, _slot: usize, _instance: InstanceRef<'_, 't>) -> bool {
         true
+    }
+
+    /// Where that step is measured, if it is. Generated steps measure nothing, so they are then left out.
+    #[inline(always)]
+    fn measure(&mut self) -> Option<&mut Measure> {
+        None
     }
 
     /// It has stepped.

@@ -155,7 +155,8 @@ impl<'t> Instances<'t> {
         }
         let mut instance = self.program.instance(&mut *self.words);
         stage.before(0, instance.as_ref()).then_some(())?;
-        let outcome = instance.accept(self.native.as_ref(), (event.number(), route), None, now)?;
+        let outcome =
+            instance.accept(self.native.as_ref(), (event.number(), route), None, now, stage.measure())?;
         stage.after(0, instance.as_ref(), (Input::Event(event.number()), &NO_DATA), outcome);
         Some(outcome)
     }
@@ -175,7 +176,13 @@ impl<'t> Instances<'t> {
         self.has_had_key = true;
         let mut instance = instance_at(&self.program, &mut self.words, slot);
         let outcome = match stage.before(slot, instance.as_ref()) {
-            true => instance.accept(self.native.as_ref(), (event.number(), route), Some(key), now),
+            true => instance.accept(
+                self.native.as_ref(),
+                (event.number(), route),
+                Some(key),
+                now,
+                stage.measure(),
+            ),
             false => None,
         };
         places.update(slot, instance.as_ref());
@@ -201,7 +208,9 @@ impl<'t> Instances<'t> {
         let (data, backup) = self.store.as_mut()?.data(slot, payload);
         let mut instance = instance_at(&self.program, &mut self.words, slot);
         let outcome = match is_whole && stage.before(slot, instance.as_ref()) {
-            true => instance.accept_values(self.native.as_ref(), (input, &data), now, backup),
+            true => {
+                instance.accept_values(self.native.as_ref(), (input, &data), now, backup, stage.measure())
+            }
             false => None,
         };
         self.places.iter_mut().for_each(|places| places.update(slot, instance.as_ref()));

@@ -2,13 +2,27 @@
 
 use super::{BLOCKS, Input, Instance, KEY, Outcome, Recovery, Sink, mode};
 use crate::report::{Kind, Violation, Warning};
-use crate::step::{Program, Refusal, copy_block, get, set};
+use crate::step::{Program, Refusal, Taken, Witness, copy_block, get, set};
 use crate::table::format::{values, word};
 use crate::time::{Duration, Instant};
 use crate::values::{Data, NO_DATA, slot};
 
-fn warner<'t>(program: &Program<'t>, key: u64, sink: &mut impl Sink<'t>) -> impl FnMut(u32, u64) {
-    move |list, at| Warning::each(program, list, at, key, |warning| sink.warning(warning))
+/// Passes on to a sink what the parts of one instance do.
+struct Relay<'a, 't, S> {
+    program: &'a Program<'t>,
+    key: u64,
+    sink: &'a mut S,
+}
+
+impl<'t, S: Sink<'t>> Witness for Relay<'_, 't, S> {
+    fn warn(&mut self, list: u32, at: u64) {
+        Warning::each(self.program, list, at, self.key, |warning| self.sink.warning(warning));
+    }
+
+    #[inline(always)]
+    fn edge(&mut self, taken: &Taken<'_, '_>) {
+        self.sink.edge(taken);
+    }
 }
 
 impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
@@ -118,8 +132,8 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
             if due > now || due >= self.least(word::DEADLINE).0 {
                 break;
             }
-            let warn = warner(program, get(self.words(), KEY), sink);
-            program.time_out(self.part_mut(part), warn);
+            let key = get(self.words(), KEY);
+            program.time_out(self.part_mut(part), &mut Relay { program, key, sink });
             self.release_if_done();
         }
     }
@@ -206,12 +220,9 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
             .1
             .map_or(Ok(()), |fault| Err(Refusal::Fault(fault)))?;
         if let Some(route) = program.route(event) {
-            program.advance(
-                self.part_mut(route.part.into()),
-                route.column.into(),
-                now,
-                warner(program, key, sink),
-            )?;
+            let block = self.part_mut(route.part.into());
+            program.advance(block, route.column.into(), now, &mut Relay { program, key, sink })?;
+            sink.arrive(get(block, word::DEADLINE));
         }
         self.set_mode(next);
         self.release_if_done();
@@ -228,8 +239,17 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
     ) -> Violation<'t> {
         let (table, key, block) = (self.program.table, self.key(), copy_block(self.part(part)));
         let kind = if refusal.is_some() { Kind::Event } else { Kind::Deadline };
-        let violation =
-            Violation { table, kind, time: Instant::from_nanos(time), key, event, late: None, part, block };
+        let violation = Violation {
+            table,
+            kind,
+            time: Instant::from_nanos(time),
+            key,
+            event,
+            late: None,
+            is_answered: false,
+            part,
+            block,
+        };
         violation.with_values(refusal, |code| self.run(code, false, &NO_DATA, time).0)
     }
 
@@ -263,7 +283,7 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
             program.act(self.words_mut(), program.value_record().number(values::BEGIN), now);
         }
         for part in 0..program.parts() {
-            program.begin(self.part_mut(part), part, now, warner(program, key, sink));
+            program.begin(self.part_mut(part), part, now, &mut Relay { program, key, sink });
         }
     }
 

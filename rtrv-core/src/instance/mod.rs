@@ -15,7 +15,7 @@ pub use outcome::{Input, Outcome, Recovery, Sink, Verdict};
 pub use quick::NativeStep;
 
 use crate::step::{NEVER, Program, Resolve, Stretch, Window, after, copy_block, get, off_the_fast_path, set};
-use crate::table::format::{flag, state, word};
+use crate::table::format::{counting, flag, state, word};
 use crate::time::Instant;
 
 use layout::{BLOCKS, MODE};
@@ -142,6 +142,19 @@ impl<'p, 't, W: AsRef<[u64]>> Instance<'p, 't, W> {
     #[inline(always)]
     pub fn deadline(&self) -> u64 {
         if self.is_watching() { self.least(word::DEADLINE).0 } else { NEVER }
+    }
+
+    /// Whether `input` is a trigger that no edge counts: the start of a contract that is in force from then on.
+    #[inline(always)]
+    pub fn is_triggered_by(&self, input: Input) -> bool {
+        matches!(input, Input::Start | Input::StartPaused) && self.program.table.counting() == counting::START
+    }
+
+    /// How many of its parts have a deadline running.
+    #[inline]
+    pub fn open(&self) -> usize {
+        let parts = if self.is_watching() { self.program.parts() } else { 0 };
+        (0..parts).filter(|&part| get(self.part(part), word::DEADLINE) != NEVER).count()
     }
 
     /// The first instant at which silence changes anything, or [`NEVER`].

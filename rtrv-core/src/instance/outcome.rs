@@ -1,6 +1,7 @@
 //! What happens to an instance, and what comes of it.
 
 use crate::report::{Kind, Violation, Warning};
+use crate::step::Taken;
 use crate::time::Duration;
 
 /// What a monitor does after a violation.
@@ -105,6 +106,12 @@ pub trait Sink<'t> {
     fn violation(&mut self, kind: Kind, build: impl FnOnce() -> Violation<'t>);
     /// A `warn` edge was taken.
     fn warning(&mut self, warning: Warning<'t>);
+    /// An edge is about to be taken.
+    #[inline(always)]
+    fn edge(&mut self, _: &Taken<'_, '_>) {}
+    /// An event has been taken, and has left its part with this deadline.
+    #[inline(always)]
+    fn arrive(&mut self, _deadline: u64) {}
 }
 
 /// Discards everything.

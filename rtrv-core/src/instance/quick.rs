@@ -3,7 +3,7 @@
 use alloc::sync::Arc;
 
 use super::{Instance, KEY, Outcome, mode};
-use crate::step::{off_the_fast_path, set};
+use crate::step::{Measure, Taken, get, off_the_fast_path, set};
 use crate::table::format::{Route, word};
 use crate::time::Instant;
 use crate::values::{Data, NO_DATA};
@@ -16,7 +16,7 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
     /// The table's quick step alone, without an engine to find the instance.
     #[inline(always)]
     pub fn accept_event(&mut self, event: u16, now: Instant) -> Option<Outcome> {
-        self.accept(None, (event, self.program.route(event)?), None, now)
+        self.accept(None, (event, self.program.route(event)?), None, now, None)
     }
 
     /// Takes an event if there is nothing to report. With a `key`, it starts a stopped instance first.
@@ -29,9 +29,10 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
         (event, route): (u16, Route),
         key: Option<u64>,
         now: Instant,
+        mut measure: Option<&mut Measure>,
     ) -> Option<Outcome> {
         let (program, now) = (self.program, now.as_nanos());
-        if let Some(step) = native {
+        if let Some(step) = native.filter(|_| measure.is_none()) {
             key.inspect(|&key| set(self.words_mut(), KEY, key));
             if step(self.words_mut(), event, now, &NO_DATA) {
                 return Some(Outcome::Accepted);
@@ -44,9 +45,16 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
                 return Some(Outcome::Ignored);
             }
         }
-        let block = self.part_mut(route.part.into());
-        let edge = program.edge(block, route.column.into(), now).filter(|&edge| !program.may_warn(edge))?;
-        program.take(block, edge, now, |_, _| {})?;
+        let (block, column) = (self.part_mut(route.part.into()), usize::from(route.column));
+        let cell = program.cell(block, column)?;
+        let edge = program.edge_from(block, cell, now).filter(|&edge| !program.may_warn(edge))?;
+        if let Some(measure) = &mut measure {
+            measure.edge(&Taken { program, block, column, case: 0, now, tree: Some(cell), op: edge.1 });
+        }
+        program.take(block, edge, now, &mut ())?;
+        if let Some(measure) = measure {
+            measure.arrive(get(block, word::DEADLINE));
+        }
         self.release_if_done();
         Some(Outcome::Accepted)
     }

@@ -2,7 +2,7 @@
 
 use super::{Input, Instance, KEY, NativeStep, Outcome, Recovery, Sink, mode};
 use crate::report::{Kind, Violation, Warning};
-use crate::step::{Window, get, set};
+use crate::step::{Measure, Taken, Window, get, set};
 use crate::table::format::{flag, values};
 use crate::time::Instant;
 use crate::values::{Data, Fault, Machine, NO_DATA, slot};
@@ -14,16 +14,26 @@ impl<W: AsRef<[u64]>> Instance<'_, '_, W> {
     }
 }
 
-/// Notes whether a step has anything to report.
-struct Noticed(bool);
+/// Notes whether a step has anything to report, and measures it.
+struct Noticed<'m>(bool, Option<&'m mut Measure>);
 
-impl<'t> Sink<'t> for Noticed {
+impl<'t> Sink<'t> for Noticed<'_> {
     fn violation(&mut self, _: Kind, _: impl FnOnce() -> Violation<'t>) {
         self.0 = true;
     }
 
     fn warning(&mut self, _: Warning<'t>) {
         self.0 = true;
+    }
+
+    #[inline(always)]
+    fn edge(&mut self, taken: &Taken<'_, '_>) {
+        self.1.iter_mut().for_each(|measure| measure.edge(taken));
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, deadline: u64) {
+        self.1.iter_mut().for_each(|measure| measure.arrive(deadline));
     }
 }
 
@@ -86,17 +96,18 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
         (input, data): (Input, &Data<'_>),
         now: Instant,
         backup: &mut [u64],
+        measure: Option<&mut Measure>,
     ) -> Option<Outcome> {
         let is_ready = self.mode() == mode::RUNNING || (self.program.keyed && self.mode() == mode::STOPPED);
         let event = input.event().filter(|_| is_ready && backup.len() == self.words().len())?;
         backup.copy_from_slice(self.words());
-        if let Some(step) = native {
+        if let Some(step) = native.filter(|_| measure.is_none()) {
             if step(self.words_mut(), event, now.as_nanos(), data) {
                 return Some(Outcome::Accepted);
             }
             self.words_mut().copy_from_slice(backup);
         }
-        let mut noticed = Noticed(false);
+        let mut noticed = Noticed(false, measure);
         let outcome = self.apply_with(input, data, now, Recovery::Latch, &mut noticed);
         if noticed.0 {
             self.words_mut().copy_from_slice(backup);

@@ -16,10 +16,31 @@ const LISTED: usize = 6;
 
 struct Explanation<'v, 't>(&'v Violation<'t>);
 
+struct Message<'v, 't>(&'v Violation<'t>);
+
 impl<'t> Violation<'t> {
     /// Why it is a violation, what was expected, and by how much that was missed.
     pub fn explanation(&self) -> impl Display {
         Explanation(self)
+    }
+
+    /// The broken rule in one line: in the words of the pattern's author, or else the [explanation](Self::explanation).
+    pub fn message(&self) -> impl Display {
+        Message(self)
+    }
+
+    /// Whether the [message](Self::message) is in the words of the pattern's author.
+    pub fn is_worded(&self) -> bool {
+        self.phrase().is_some()
+    }
+
+    fn phrase(&self) -> Option<&'t str> {
+        self.reason().filter(|_| self.fault().is_none())?.optional_text(reason::PHRASE)
+    }
+
+    /// Those of the [expected](Self::expected) events that would have helped.
+    pub fn awaited(&self) -> impl Iterator<Item = &'t str> {
+        self.remedies().map(|(event, _)| self.table.table.event_name(event))
     }
 
     /// The spec line that the explanation is about.
@@ -34,11 +55,12 @@ impl<'t> Violation<'t> {
     }
 
     /// How far the event was from its nearest window, if it had one. For a deadline it is counted from the
-    /// last instant that was allowed, and known only if the late event came before the alarm.
+    /// last instant that was allowed, and known only once an event that would have helped has come.
     pub fn missed_by(&self) -> Option<Duration> {
         let distance = match self.kind {
             Kind::Deadline => {
-                self.nearest(self.event?)?;
+                let event = self.event?;
+                (self.is_answered || self.remedies().any(|(remedy, _)| remedy == event)).then_some(())?;
                 self.late?.as_nanos().saturating_add(1)
             }
             _ => self.distance(self.nearest(self.event?)?),
@@ -65,6 +87,35 @@ impl<'t> Violation<'t> {
 
     fn alternatives(&self) -> impl Iterator<Item = (u16, Stretch)> {
         (0..self.table.table.events().len() as u16).filter_map(|event| Some((event, self.nearest(event)?)))
+    }
+
+    /// Whether the event, at the end of its window, puts the deadline off, and whether it changes anything at all.
+    fn effect(&self, event: u16, stretch: Stretch) -> (bool, bool) {
+        let (program, at) =
+            (self.table.program(), stretch.until.0.saturating_sub(1).min(self.time.as_nanos()));
+        let column = program.route(event).map_or(0, |route| route.column.into());
+        // One that is accepted only after a timeout has at least that effect.
+        let Some(after) = program.after_event(self.block, column, at) else { return (false, true) };
+        let changes = |word: usize| get(&after, word) != get(&self.block, word);
+        let resets = (word::CLOCKS..program.block_words()).any(changes);
+        (get(&after, word::DEADLINE) > self.time.as_nanos(), changes(word::ROW) || resets)
+    }
+
+    /// The alternatives that put a missed deadline off. If no single one does, those that get anywhere.
+    fn remedies(&self) -> impl Iterator<Item = (u16, Stretch)> {
+        let has_cure = self.kind == Kind::Deadline
+            && self.alternatives().any(|(event, stretch)| self.effect(event, stretch).0);
+        self.alternatives().filter(move |&(event, stretch)| {
+            let (cures, changes) = self.effect(event, stretch);
+            if has_cure { cures } else { changes }
+        })
+    }
+
+    /// By how much the event missed its window, and on which side.
+    fn miss(&self) -> Option<(Duration, &'static str)> {
+        let own = self.event.filter(|_| self.kind == Kind::Event).and_then(|event| self.nearest(event));
+        let is_early = own.is_some_and(|stretch| stretch.from.0 > self.time.as_nanos());
+        Some((self.missed_by()?, if is_early { "early" } else { "late" }))
     }
 
     fn reason(&self) -> Option<List<'t>> {
@@ -145,7 +196,7 @@ impl Explanation<'_, '_> {
     }
 
     fn alternatives(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        for (position, (event, stretch)) in self.0.alternatives().enumerate() {
+        for (position, (event, stretch)) in self.0.remedies().enumerate() {
             if position == LISTED {
                 return f.write_str(", or others");
             }
@@ -160,10 +211,26 @@ impl Explanation<'_, '_> {
 impl Display for Explanation<'_, '_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.cause(f)?;
-        let mut values = self.0.values().enumerate();
-        values.try_for_each(|(position, (name, value))| {
-            write!(f, "{}{name} = {value}", if position == 0 { "; with " } else { ", " })
-        })
+        values(f, self.0)
+    }
+}
+
+fn values(f: &mut Formatter<'_>, violation: &Violation<'_>) -> fmt::Result {
+    violation.values().enumerate().try_for_each(|(position, (name, value))| {
+        write!(f, "{}{name} = {value}", if position == 0 { "; with " } else { ", " })
+    })
+}
+
+impl Display for Message<'_, '_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Some(phrase) = self.0.phrase() else { return Explanation(self.0).fmt(f) };
+        f.write_str(phrase)?;
+        let (Some(event), Some((by, side))) = (self.0.event(), self.0.miss()) else { return Ok(()) };
+        let rest = phrase.strip_prefix('`').and_then(|rest| rest.strip_prefix(event)?.strip_prefix("` "));
+        match rest.is_some_and(|rest| rest.starts_with("must ") || rest.starts_with("may ")) {
+            true => write!(f, "; it came {by} {side}"),
+            false => write!(f, "; `{event}` came {by} {side}"),
+        }
     }
 }
 
@@ -194,9 +261,8 @@ impl Explanation<'_, '_> {
             }
             None => self.alternatives(f)?,
         }
-        let early = own.is_some_and(|stretch| stretch.from.0 > violation.time.as_nanos());
-        match (violation.missed_by(), violation.late) {
-            (Some(by), _) => write!(f, "; `{event}` came {by} too {}", if early { "early" } else { "late" }),
+        match (violation.miss(), violation.late) {
+            (Some((by, side)), _) => write!(f, "; `{event}` came {by} too {side}"),
             (None, Some(late)) if violation.event.is_none() => write!(f, "; the alarm came {late} after"),
             (None, _) => Ok(()),
         }
@@ -207,10 +273,11 @@ impl Display for Violation<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         subject(f, self.monitor(), self.key)?;
         write!(f, ": {} violation at {}", self.kind, self.time)?;
-        if !self.state().is_empty() {
+        if !self.state().is_empty() && !self.is_worded() {
             write!(f, " in {}", self.state())?;
         }
-        write!(f, ": {} ({})", self.explanation(), self.line())
+        write!(f, ": {} ({})", self.message(), self.line())?;
+        self.table.requirements().try_for_each(|requirement| write!(f, " [{requirement}]"))
     }
 }
 

@@ -50,6 +50,8 @@ pub struct Violation<'t> {
     pub(crate) key: Option<u64>,
     pub(crate) event: Option<u16>,
     pub(crate) late: Option<Duration>,
+    /// Whether `event` is known to be the one that a missed deadline was waiting for.
+    pub(crate) is_answered: bool,
     pub(crate) part: usize,
     /// The part at fault, just before the violation. In a monitor with values, those follow from the end.
     pub(crate) block: Block,
@@ -63,13 +65,34 @@ impl<'t> Violation<'t> {
     #[doc(hidden)]
     pub fn over_capacity(table: MonitorTable<'t>, time: Instant, event: u16, key: u64) -> Self {
         let (key, event) = (Some(key), Some(event));
-        Self { table, kind: Kind::Capacity, time, key, event, late: None, part: 0, block: copy_block(&[]) }
+        Self {
+            table,
+            kind: Kind::Capacity,
+            time,
+            key,
+            event,
+            late: None,
+            is_answered: false,
+            part: 0,
+            block: copy_block(&[]),
+        }
     }
 
     /// Notes when an alarm found this missed deadline.
     #[doc(hidden)]
     pub fn noticed_at(self, now: Instant) -> Self {
         Self { late: Some(now.since(self.time)), ..self }
+    }
+
+    /// Notes when the event came that this missed deadline was waiting for.
+    #[doc(hidden)]
+    pub fn answered_by(self, event: u16, now: Instant) -> Self {
+        Self { event: Some(event), is_answered: true, ..self.noticed_at(now) }
+    }
+
+    /// Its monitor, which knows the [requirements](MonitorTable::requirements) that it stands for.
+    pub fn monitor_table(&self) -> MonitorTable<'t> {
+        self.table
     }
 
     /// How many words [`pack`](Self::pack) gives for a violation of `table`.
@@ -102,6 +125,7 @@ impl<'t> Violation<'t> {
             key: (head >> 24 & 1 == 1).then_some(key),
             event: (head >> 32).checked_sub(1).map(|event| event as u16),
             late: (late != u64::MAX).then_some(Duration::from_nanos(late)),
+            is_answered: false,
             part: (head >> 8) as u16 as usize,
             block: core::array::from_fn(|_| words.next().unwrap_or(0)),
         })
@@ -133,6 +157,7 @@ impl<'t> Violation<'t> {
     }
 
     /// The event at fault. For a deadline it is the late event, if that came before the alarm.
+    /// It need not be the one that was [awaited](Self::awaited).
     pub fn event(&self) -> Option<&'t str> {
         self.event.map(|event| self.table.table.event_name(event))
     }

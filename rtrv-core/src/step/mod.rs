@@ -3,10 +3,13 @@
 //! A part's configuration is a block of [`word`]s. Lookups return `None` where an index is out of range,
 //! which validation has ruled out; that keeps the step free of panics without `unsafe`.
 
+mod measure;
 mod search;
 mod values;
 mod window;
 
+pub(crate) use measure::Witness;
+pub use measure::{Measure, Taken};
 pub use search::most_comparisons;
 pub(crate) use values::{Refusal, Values};
 pub use window::Window;
@@ -17,10 +20,6 @@ use crate::table::format::{Cell, MAX_CLOCKS, Op, Route, kind, monitor, state, wo
 
 /// The deadline of a configuration that can stay silent for ever.
 pub const NEVER: u64 = u64::MAX;
-
-/// Receives the list of warnings on an edge that was taken, and the instant.
-pub(crate) trait Warn: FnMut(u32, u64) {}
-impl<F: FnMut(u32, u64)> Warn for F {}
 
 /// Has the optimiser lay out the branch that calls it away from the straight path.
 #[cold]
@@ -154,6 +153,12 @@ impl<'t> Program<'t> {
         self.starts.get(part).copied().map(u32::from_le_bytes)
     }
 
+    /// The position of a block's row among all the monitor's.
+    pub fn row_number(&self, block: &[u64]) -> usize {
+        get(block, word::ROW).checked_div(self.table.record.number(monitor::STRIDE).into()).unwrap_or(0)
+            as usize
+    }
+
     /// A cell of the rows.
     pub fn cell_at(&self, index: usize) -> Option<Cell> {
         self.rows.get(index).map(Cell::decode)
@@ -236,7 +241,7 @@ impl<'t> Program<'t> {
     }
 
     #[inline(always)]
-    fn edge_from(&self, block: &[u64], cell: Cell, now: u64) -> Option<(Cell, Op)> {
+    pub(crate) fn edge_from(&self, block: &[u64], cell: Cell, now: u64) -> Option<(Cell, Op)> {
         let (cell, op) = self.descend(block, cell, kind::FAN, now)?;
         let value = now.wrapping_sub(*block.get(usize::from(op.clock))?);
         (op.kind <= kind::GENERAL && value.wrapping_sub(op.first) <= op.span).then_some((cell, op))
@@ -250,12 +255,18 @@ impl<'t> Program<'t> {
 
     /// Moves the block along an [`edge`](Self::edge).
     #[inline(always)]
-    pub(crate) fn take(&self, block: &mut [u64], edge: (Cell, Op), now: u64, warn: impl Warn) -> Option<()> {
+    pub(crate) fn take(
+        &self,
+        block: &mut [u64],
+        edge: (Cell, Op),
+        now: u64,
+        witness: &mut impl Witness,
+    ) -> Option<()> {
         let (cell, op) = edge;
         Self::fire(block, cell, op, now)?;
         if op.kind == kind::GENERAL {
             off_the_fast_path();
-            return self.enter(block, op.last, now, warn);
+            return self.enter(block, op.last, now, witness);
         }
         let deadline = block.get(usize::from(op.other))?.saturating_add(op.last);
         *block.first_chunk_mut()? = [deadline, deadline];
@@ -275,32 +286,38 @@ impl<'t> Program<'t> {
     }
 
     /// Puts a part in its initial configuration.
-    pub(crate) fn begin(&self, block: &mut [u64], part: usize, now: u64, warn: impl Warn) -> Option<()> {
+    pub(crate) fn begin(
+        &self,
+        block: &mut [u64],
+        part: usize,
+        now: u64,
+        witness: &mut impl Witness,
+    ) -> Option<()> {
         block.get_mut(..self.block)?.fill(now);
         *block.get_mut(word::ROW)? = self.first_row(part)?.into();
         match self.values.words != 0 {
-            true if self.boot_column(part) != 0 => self.boot(block, self.boot_column(part), now, warn),
-            _ => self.enter(block, 0, now, warn),
+            true if self.boot_column(part) != 0 => self.boot(block, self.boot_column(part), now, witness),
+            _ => self.enter(block, 0, now, witness),
         }
     }
 
     /// Runs an edge's code and reports its warnings.
     #[inline(always)]
-    fn complete(&self, block: &mut [u64], last: u64, now: u64, warn: &mut impl Warn) {
+    fn complete(&self, block: &mut [u64], last: u64, now: u64, witness: &mut impl Witness) {
         let op = Op { last, ..Op::default() };
         if op.action() != 0 {
             self.act(block, op.action(), now);
         }
         if op.warnings() != 0 {
-            warn(op.warnings(), now);
+            witness.warn(op.warnings(), now);
         }
     }
 
     /// Completes the edge whose op has `last`, takes the timeouts that are due at once, and works out the deadline.
     #[inline(never)]
-    fn enter(&self, block: &mut [u64], last: u64, now: u64, mut warn: impl Warn) -> Option<()> {
-        self.complete(block, last, now, &mut warn);
-        let timeout = if self.timeouts == 0 { NEVER } else { self.settle(block, now, warn)? };
+    fn enter(&self, block: &mut [u64], last: u64, now: u64, witness: &mut impl Witness) -> Option<()> {
+        self.complete(block, last, now, witness);
+        let timeout = if self.timeouts == 0 { NEVER } else { self.settle(block, now, witness)? };
         let deadline = if self.noted_fault(block).is_some() { now } else { self.line_end(block)?.0 };
         *block.first_chunk_mut()? = [deadline.min(timeout), deadline];
         Some(())
@@ -338,7 +355,7 @@ impl<'t> Program<'t> {
 
     /// Takes every timeout that is due at `now`, and returns when the next one is.
     #[inline(always)]
-    fn settle(&self, block: &mut [u64], now: u64, mut warn: impl Warn) -> Option<u64> {
+    fn settle(&self, block: &mut [u64], now: u64, witness: &mut impl Witness) -> Option<u64> {
         let (mut column, mut next, mut left) = (1, NEVER, self.chain);
         while column <= self.timeouts
             && let Some((due, cell, op)) = self.timeout(block, column)
@@ -347,9 +364,10 @@ impl<'t> Program<'t> {
                 (column, next) = (column + 1, next.min(due));
                 continue;
             }
+            witness.edge(&Taken { program: self, block, column, case: 0, now, tree: None, op });
             (column, next, left) = (1, NEVER, left.checked_sub(1)?);
             Self::fire(block, cell, op, now)?;
-            self.complete(block, op.last, now, &mut warn);
+            self.complete(block, op.last, now, witness);
         }
         Some(next)
     }
@@ -357,12 +375,12 @@ impl<'t> Program<'t> {
     /// Moves the block to the instant at which it is due, which must be before its deadline.
     /// The deadline looks through timeouts, so it stays, unless they are opaque.
     #[inline]
-    pub(crate) fn time_out(&self, block: &mut [u64], warn: impl Warn) -> Option<()> {
+    pub(crate) fn time_out(&self, block: &mut [u64], witness: &mut impl Witness) -> Option<()> {
         let [due, deadline] = *block.first_chunk()?;
         if self.values.is_opaque {
-            return self.enter(block, 0, due, warn);
+            return self.enter(block, 0, due, witness);
         }
-        *block.get_mut(word::DUE)? = self.settle(block, due, warn)?.min(deadline);
+        *block.get_mut(word::DUE)? = self.settle(block, due, witness)?.min(deadline);
         Some(())
     }
 }

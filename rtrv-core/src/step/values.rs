@@ -1,6 +1,6 @@
 //! What values add to a step: tests above an event's tree, code on an edge, and a first edge at the start.
 
-use super::{Program, Warn, get, set};
+use super::{Program, Taken, Witness, get, set};
 use crate::table::List;
 use crate::table::format::{Cell, Op, kind, monitor, values, word};
 use crate::values::code::Node;
@@ -115,11 +115,12 @@ impl<'t> Program<'t> {
         block: &mut [u64],
         column: usize,
         now: u64,
-        warn: impl Warn,
+        witness: &mut impl Witness,
     ) -> Result<(), Refusal> {
         let (cell, case) = self.resolve(block, column, now).map_err(Refusal::Fault)?;
-        let taken = self.edge_from(block, cell, now).and_then(|edge| self.take(block, edge, now, warn));
-        taken.ok_or(Refusal::Edge(cell, case))?;
+        let edge = self.edge_from(block, cell, now).ok_or(Refusal::Edge(cell, case))?;
+        witness.edge(&Taken { program: self, block, column, case, now, tree: Some(cell), op: edge.1 });
+        self.take(block, edge, now, witness).ok_or(Refusal::Edge(cell, case))?;
         self.noted_fault(block).map_or(Ok(()), |fault| Err(Refusal::Fault(fault)))
     }
 
@@ -129,8 +130,14 @@ impl<'t> Program<'t> {
     }
 
     /// Takes the first edge of a part whose start depends on values. Without one its deadline is now.
-    pub(super) fn boot(&self, block: &mut [u64], column: usize, now: u64, warn: impl Warn) -> Option<()> {
-        if let Err(refusal) = self.advance(block, column, now, warn) {
+    pub(super) fn boot(
+        &self,
+        block: &mut [u64],
+        column: usize,
+        now: u64,
+        witness: &mut impl Witness,
+    ) -> Option<()> {
+        if let Err(refusal) = self.advance(block, column, now, witness) {
             if let Refusal::Fault(fault) = refusal {
                 self.note_fault(block, fault);
             }

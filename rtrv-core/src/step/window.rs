@@ -91,6 +91,13 @@ impl Program<'_> {
         })
     }
 
+    /// The block after an event at `at`, if that is accepted whatever the values.
+    pub(crate) fn after_event(mut self, mut block: Block, column: usize, at: u64) -> Option<Block> {
+        self.values = Values::NONE;
+        let edge = self.edge(&block, column, at)?;
+        self.take(&mut block, edge, at, &mut ()).map(|()| block)
+    }
+
     /// The windows for an event from the block's last step to its deadline, looking through timeouts.
     pub(crate) fn stretches(
         mut self,
@@ -103,7 +110,7 @@ impl Program<'_> {
         self.values = Values::NONE;
         let lines = core::iter::successors(Some((block, 0)), move |&(mut block, _)| {
             let (_, clock) = Some(self.due_by(&block)).filter(|due| due.0 < get(&block, word::DEADLINE))?;
-            self.time_out(&mut block, |_, _| {}).map(|()| (block, clock))
+            self.time_out(&mut block, &mut ()).map(|()| (block, clock))
         });
         let pieces = lines.take(timeouts + 1).flat_map(move |(block, clock)| {
             self.on_line(block, clock, self.cell(&block, column).and_then(resolve))

@@ -69,6 +69,11 @@ impl<'t> List<'t> {
         self.try_text(index).unwrap_or_default()
     }
 
+    /// A text in a field that may be zero or absent.
+    pub(crate) fn optional_text(self, index: usize) -> Option<&'t str> {
+        (self.number(index) != 0).then(|| self.text(index))
+    }
+
     pub(crate) fn texts(self) -> impl ExactSizeIterator<Item = &'t str> + Clone {
         (0..self.len()).map(move |index| self.text(index))
     }

@@ -80,6 +80,17 @@ records! {
         FINGERPRINT = 4,
         /// Optional: for each event a list of field records.
         FIELDS = 5,
+        /// Optional: a list of constant records.
+        CONSTANTS = 6,
+    }
+    /// Fields of a constant record. Values are texts, as a spec would write them.
+    constant {
+        /// Its name: `Owner.NAME` inside a monitor or an automaton.
+        NAME = 0,
+        /// The value in force.
+        VALUE = 1,
+        /// Optional: what the spec says, if that was overridden.
+        WRITTEN = 2,
     }
     /// Fields of the record of an event's field.
     field {
@@ -187,6 +198,12 @@ records! {
         ANCHORS = 19,
         /// Optional: its values record.
         VALUES = 20,
+        /// Optional: one of [`counting`](super::counting).
+        COUNTING = 21,
+        /// Optional: the text of its `///` comment.
+        DESCRIPTION = 22,
+        /// Optional: a list of the names after `@req` in that comment.
+        REQUIREMENTS = 23,
     }
     /// Fields of a state record.
     state {
@@ -216,6 +233,8 @@ records! {
         LINE = 3,
         /// Optional: the case that the tests on values must have led to.
         CASE = 4,
+        /// Optional: the broken rule in the words of the automaton's author.
+        PHRASE = 5,
     }
     /// Fields of a warning record.
     warning {
@@ -264,6 +283,16 @@ pub mod flag {
     pub const HOME: u32 = 2;
     /// A final state with no edges and no invariant.
     pub const DONE: u32 = 4;
+}
+
+/// How a monitor's triggers are counted.
+pub mod counting {
+    /// They cannot be: its ops have no marks.
+    pub const NONE: u32 = 0;
+    /// Each op that is taken and has [`is_trigger`](super::Op::is_trigger) is one.
+    pub const EDGES: u32 = 1;
+    /// It is in force from its start, which is its only trigger.
+    pub const START: u32 = 2;
 }
 
 /// Where a monitor handles an event.
@@ -349,6 +378,8 @@ pub struct Op {
     pub other: u8,
     /// One of [`kind`].
     pub kind: u8,
+    /// Whether taking it puts the contract to the test. No verdict depends on this.
+    pub is_trigger: bool,
 }
 
 impl Op {
@@ -371,15 +402,24 @@ impl Op {
     #[inline(always)]
     pub fn decode(bytes: &[u8; Self::SIZE]) -> Self {
         let wide = |index: usize| bytes.as_chunks().0.get(index).map_or(0, |word| u64::from_le_bytes(*word));
-        let &[.., a, b, c, d, clock, other, kind, _] = bytes;
+        let &[.., a, b, c, d, clock, other, kind, marks] = bytes;
         let resets = u32::from_le_bytes([a, b, c, d]);
-        Self { first: wide(0), span: wide(1), last: wide(2), resets, clock, other, kind }
+        Self {
+            first: wide(0),
+            span: wide(1),
+            last: wide(2),
+            resets,
+            clock,
+            other,
+            kind,
+            is_trigger: marks & 1 != 0,
+        }
     }
 
     /// Writes an op.
     pub fn encode(self) -> [[u8; 8]; 4] {
         let [a, b, c, d] = self.resets.to_le_bytes();
-        let tail = [a, b, c, d, self.clock, self.other, self.kind, 0];
+        let tail = [a, b, c, d, self.clock, self.other, self.kind, self.is_trigger.into()];
         [self.first.to_le_bytes(), self.span.to_le_bytes(), self.last.to_le_bytes(), tail]
     }
 }

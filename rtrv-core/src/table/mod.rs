@@ -6,7 +6,7 @@ pub mod format;
 use core::fmt;
 
 pub(crate) use blob::{List, read_u32};
-use format::{Route, line, monitor, root, state, values};
+use format::{Route, constant, line, monitor, root, state, values};
 
 /// The arrays that a step reads.
 const HOT: [usize; 5] = [monitor::ROUTES, monitor::STARTS, monitor::ROWS, monitor::OPS, monitor::POOL];
@@ -45,6 +45,15 @@ impl<'t> Table<'t> {
     pub fn monitors(self) -> impl ExactSizeIterator<Item = MonitorTable<'t>> + Clone {
         let records = self.root.list(root::MONITORS).lists().enumerate();
         records.map(move |(index, record)| MonitorTable { table: self, record, index: index as u16 })
+    }
+
+    /// The constants in force, in the spec's order. Older tables name none.
+    pub fn constants(self) -> impl ExactSizeIterator<Item = Constant<'t>> + Clone {
+        self.root.optional_list(root::CONSTANTS).lists().map(|record| Constant {
+            name: record.text(constant::NAME),
+            value: record.text(constant::VALUE),
+            written: record.optional_text(constant::WRITTEN),
+        })
     }
 
     /// A checksum of the spec's text that ignores comments and spacing.
@@ -130,6 +139,22 @@ impl<'t> MonitorTable<'t> {
         SpecLine::read(self.record.list(monitor::LINE))
     }
 
+    /// The text of the `///` comment before it, without its tags. It may have several lines.
+    pub fn description(self) -> &'t str {
+        self.record.optional_text(monitor::DESCRIPTION).unwrap_or_default()
+    }
+
+    /// The names after `@req` in that comment.
+    pub fn requirements(self) -> impl ExactSizeIterator<Item = &'t str> + Clone {
+        self.record.optional_list(monitor::REQUIREMENTS).texts()
+    }
+
+    /// One of [`format::counting`].
+    #[doc(hidden)]
+    pub fn counting(self) -> u32 {
+        self.record.number(monitor::COUNTING)
+    }
+
     /// The size of its abstraction, and what a step costs at worst.
     pub fn statistics(self) -> Statistics {
         let number = |field| self.record.number(field);
@@ -181,6 +206,30 @@ impl<'t> MonitorTable<'t> {
 impl fmt::Debug for MonitorTable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+/// A constant of a spec, with its value as a spec would write it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Constant<'t> {
+    /// Its name: `Owner.NAME` inside a monitor or an automaton.
+    pub name: &'t str,
+    /// The value in force.
+    pub value: &'t str,
+    /// If it was overridden: what the spec says. That is empty where an imported model says nothing.
+    pub written: Option<&'t str>,
+}
+
+/// Prints `LIMIT = 100ms (overridden; the spec says 800us)`.
+impl fmt::Display for Constant<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = {}", self.name, self.value)?;
+        match self.written {
+            None => Ok(()),
+            Some("") => f.write_str(" (overridden)"),
+            Some(written) => write!(f, " (overridden; the spec says {written})"),
+        }
     }
 }
 

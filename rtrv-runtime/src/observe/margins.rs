@@ -7,7 +7,7 @@ use crate::protocol::{BUCKETS, Count, FIRST_BUCKET_BITS, Tally};
 /// One monitor's counts since it was made, over all its keys and restarts.
 ///
 /// An event's slack is how much later it could have come. It has one if it puts off or ends the deadline.
-/// Accepted events and slack are measured only with [`Options::margins`](crate::Options::margins).
+/// Accepted events, triggers, open deadlines and slack are measured only with [`Options::margins`](crate::Options::margins).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Margins<'t> {
@@ -25,6 +25,12 @@ pub struct Margins<'t> {
     pub violations: u64,
     /// Warnings, queued or dropped.
     pub warnings: u64,
+    /// How often the contract was put to the test. It is at least the number of violations.
+    pub triggered: u64,
+    /// The deadlines that are running now.
+    pub open: u64,
+    /// The least time by which an event has cleared a lower bound.
+    pub least_early_slack: Option<Duration>,
     /// The least slack.
     pub least_slack: Option<Duration>,
     /// The sum of all slack. It wraps after 584 years' worth.
@@ -35,17 +41,21 @@ pub struct Margins<'t> {
 impl<'t> Margins<'t> {
     pub(crate) fn read(tally: &Tally, table: MonitorTable<'t>) -> Self {
         let get = |count| tally.get(table.index(), count);
+        let least =
+            |count| Some(get(count)).filter(|&word| word != 0).map(|word: u64| Duration::from_nanos(!word));
+        let violations = tally.violations(table.index());
         Self {
             spec: table.line().file,
             monitor: table.name(),
             accepted: get(Count::Accepted),
             skipped: get(Count::Skipped),
             stale: get(Count::Stale),
-            violations: tally.violations(table.index()),
+            violations,
             warnings: get(Count::Warnings).wrapping_add(get(Count::ClaimedWarnings)),
-            least_slack: Some(get(Count::LeastSlack))
-                .filter(|&word| word != 0)
-                .map(|word| Duration::from_nanos(!word)),
+            triggered: get(Count::Triggered).max(violations),
+            open: tally.open(table.index()),
+            least_early_slack: least(Count::LeastEarlySlack),
+            least_slack: least(Count::LeastSlack),
             total_slack: Duration::from_nanos(get(Count::TotalSlack)),
             histogram: tally.histogram(table.index()),
         }
@@ -84,12 +94,23 @@ impl<'t> Margins<'t> {
             &mut self.stale,
             &mut self.violations,
             &mut self.warnings,
+            &mut self.triggered,
+            &mut self.open,
         ];
-        let others = [other.accepted, other.skipped, other.stale, other.violations, other.warnings];
+        let others = [
+            other.accepted,
+            other.skipped,
+            other.stale,
+            other.violations,
+            other.warnings,
+            other.triggered,
+            other.open,
+        ];
         let pairs =
             counts.into_iter().chain(&mut self.histogram).zip(others.into_iter().chain(other.histogram));
         pairs.for_each(|(count, other)| *count = count.wrapping_add(other));
         self.least_slack = self.least_slack.into_iter().chain(other.least_slack).min();
+        self.least_early_slack = self.least_early_slack.into_iter().chain(other.least_early_slack).min();
         self.total_slack =
             Duration::from_nanos(self.total_slack.as_nanos().wrapping_add(other.total_slack.as_nanos()));
     }

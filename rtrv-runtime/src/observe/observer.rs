@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{SystemTime, UNIX_EPOCH};
 use std::{fmt, io};
 
 use rtrv_core::internal::record::Header;
@@ -11,7 +12,7 @@ use rtrv_core::{Duration, Instant, MonitorTable, Table};
 use super::evidence::replace;
 use super::margins::Margins;
 use crate::Error;
-use crate::alarm::{Ledger, RuntimeState};
+use crate::alarm::{Clock, Ledger, RuntimeState};
 use crate::protocol::{Memory, Region, Ring};
 
 /// A view of one [`Monitor`](crate::Monitor) for other threads. Using it never holds the monitor up, and it
@@ -50,6 +51,7 @@ impl Observer {
                 observed.ledger.as_ref().and_then(|ledger| ledger.violations.get(monitor.index()))
             {
                 margins.violations = count.load(Ordering::Relaxed);
+                margins.triggered = margins.triggered.max(margins.violations);
             }
             margins
         })
@@ -93,8 +95,13 @@ impl Observer {
         state.scan();
         let (entries, from) = ring.copy(region);
         let mut bytes = Vec::new();
-        Header { recovery: region.recovery, from, until }
-            .write(table.as_bytes(), &entries, |more| bytes.extend(more));
+        Header {
+            recovery: region.recovery,
+            from,
+            until,
+            epoch: matches!(state.clock, Clock::Real(_)).then(|| epoch(state.now())).flatten(),
+        }
+        .write(table.as_bytes(), &entries, |more| bytes.extend(more));
         Some(bytes)
     }
 
@@ -109,6 +116,12 @@ impl Observer {
     pub fn take_save_error(&self) -> Option<Error> {
         self.0.save_error.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
+}
+
+/// The Unix time of instant zero in nanoseconds, given the present instant.
+fn epoch(now: Instant) -> Option<i64> {
+    let wall = i64::try_from(SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos()).ok()?;
+    Some(wall - now.as_nanos() as i64)
 }
 
 impl fmt::Debug for Observer {

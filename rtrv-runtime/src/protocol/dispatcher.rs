@@ -1,8 +1,8 @@
 //! The path of a live event: the engine's quick step with one commit, or else its general step.
 
 use rtrv_core::internal::{
-    Change, Command, Data, Declined, Engine, Event, Input, InstanceRef, Instances, NEVER, NativeStep,
-    Payload, Phase, Program, Stage, off_the_fast_path,
+    Change, Command, Data, Declined, Engine, Event, Input, InstanceRef, Instances, Measure, NEVER,
+    NativeStep, Payload, Phase, Program, Stage, off_the_fast_path,
 };
 use rtrv_core::{Acceptance, Instant, Outcome, Table, Verdict};
 
@@ -61,6 +61,11 @@ impl<L: Link, I: Instrument, G: FnMut(usize, InstanceRef<'_, 'static>) -> bool> 
             self.instrument.before(slot, instance, self.now);
         }
         may_step
+    }
+
+    #[inline(always)]
+    fn measure(&mut self) -> Option<&mut Measure> {
+        self.instrument.measure()
     }
 
     #[inline(always)]

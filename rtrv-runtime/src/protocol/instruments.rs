@@ -1,7 +1,7 @@
 //! What only some applications ask for: margins and the flight recorder.
 
 use rtrv_core::internal::record::{Content, Entry, data_words, mark};
-use rtrv_core::internal::{Data, Input, InstanceRef};
+use rtrv_core::internal::{Data, Input, InstanceRef, Measure};
 use rtrv_core::{Instant, Outcome};
 
 use super::region::Region;
@@ -13,6 +13,11 @@ pub(super) trait Instrument {
     /// An instance is about to step at `now`.
     #[inline(always)]
     fn before(&mut self, _slot: usize, _instance: InstanceRef<'_, '_>, _now: Instant) {}
+    /// Where its step is measured, if it is.
+    #[inline(always)]
+    fn measure(&mut self) -> Option<&mut Measure> {
+        None
+    }
     /// That instance has stepped.
     #[inline(always)]
     fn after(
@@ -47,12 +52,27 @@ pub(super) struct Instruments {
     deadline: u64,
     /// Whether that step may begin a key.
     may_inherit: bool,
-    /// Each monitor that has accepted the event, with its slack. There is room for all of them.
-    accepted: Vec<(usize, Option<u64>)>,
+    /// What the step in progress has tested.
+    pub measure: Measure,
+    /// Those of the commit in progress. There is room for one of each monitor.
+    steps: Vec<Measured>,
+    /// With margins, for each monitor and slot: the deadlines that are counted as running. A step may be undone and
+    /// taken again, so its instance cannot tell.
+    open: Vec<Box<[u16]>>,
+}
+
+struct Measured {
+    monitor: usize,
+    slot: usize,
+    measure: Measure,
+    open: u16,
+    /// Its slack, if it has accepted an event.
+    accepted: Option<Option<u64>>,
 }
 
 impl Instruments {
     pub(super) fn new(region: &Region, ring: Option<Ring>, measures_margins: bool) -> Self {
+        let measured = region.programs().iter().filter(|_| measures_margins);
         Self {
             writer: ring.map(|ring| RingWriter::new(ring, region)),
             measures_margins,
@@ -60,7 +80,9 @@ impl Instruments {
             is_recorded: [false; 2],
             deadline: 0,
             may_inherit: false,
-            accepted: Vec::with_capacity(region.places.len()),
+            measure: Measure::NONE,
+            steps: Vec::with_capacity(region.places.len()),
+            open: measured.map(|program| touched_counts(program.slots())).collect(),
         }
     }
 
@@ -91,6 +113,13 @@ impl Instruments {
     }
 }
 
+/// Zeros whose pages are there, so that no event waits for one.
+fn touched_counts(length: usize) -> Box<[u16]> {
+    let mut counts: Box<[u16]> = vec![1; length].into();
+    std::hint::black_box(&mut counts).fill(0);
+    counts
+}
+
 #[inline(never)]
 fn add_data(writer: &mut RingWriter, (monitor, slot): (u16, u32), mut words: impl Iterator<Item = u64>) {
     let pairs = std::iter::from_fn(|| Some([words.next()?, words.next().unwrap_or(0)]));
@@ -109,11 +138,16 @@ impl Instrument for Instruments {
 
     #[inline(always)]
     fn before(&mut self, slot: usize, instance: InstanceRef<'_, '_>, now: Instant) {
-        self.deadline = instance.deadline();
+        (self.deadline, self.measure) = (instance.deadline(), Measure::NONE);
         if let Some(writer) = &mut self.writer {
             self.may_inherit = instance.is_stopped() || instance.due() <= now.as_nanos();
             self.marks = writer.cover(slot, instance);
         }
+    }
+
+    #[inline(always)]
+    fn measure(&mut self) -> Option<&mut Measure> {
+        self.measures_margins.then_some(&mut self.measure)
     }
 
     #[inline(always)]
@@ -125,13 +159,19 @@ impl Instrument for Instruments {
         outcome: Outcome,
         now: Instant,
     ) {
-        if self.measures_margins
-            && outcome == Outcome::Accepted
-            && self.accepted.len() < self.accepted.capacity()
-        {
+        if !self.open.is_empty() && self.steps.len() < self.steps.capacity() {
             let has_slack = instance.deadline() > self.deadline;
             let slack = has_slack.then(|| self.deadline.saturating_sub(now.as_nanos() + 1));
-            self.accepted.push((instance.monitor(), slack));
+            let accepted = (self.measures_margins && outcome == Outcome::Accepted).then_some(slack);
+            self.measure.triggers += u32::from(instance.is_triggered_by(input));
+            let measure = if self.measures_margins { self.measure } else { Measure::NONE };
+            self.steps.push(Measured {
+                monitor: instance.monitor(),
+                slot,
+                measure,
+                open: instance.open() as u16,
+                accepted,
+            });
         }
         let is_event = input.event().is_some();
         let marks = self.marks | if is_event { self.event_mark() } else { 0 };
@@ -151,13 +191,16 @@ impl Instrument for Instruments {
         if let Some(writer) = &mut self.writer {
             writer.confirm();
         }
-        while let Some((monitor, slack)) = self.accepted.pop() {
-            tally.accept(monitor, slack);
+        while let Some(Measured { monitor, slot, measure, open, accepted }) = self.steps.pop() {
+            let counted = self.open.get_mut(monitor).and_then(|slots| slots.get_mut(slot));
+            let before = counted.map_or(open, |counted| std::mem::replace(counted, open));
+            tally.test(monitor, &measure, i64::from(open) - i64::from(before));
+            accepted.inspect(|&slack| tally.accept(monitor, slack));
         }
     }
 
     fn withdraw(&mut self) {
-        self.accepted.clear();
+        self.steps.clear();
         self.is_recorded[0] = self.is_recorded[1];
         if let Some(writer) = &mut self.writer {
             writer.withdraw();

@@ -1,6 +1,6 @@
 //! The live host of the general step: step, commit, and only then report.
 
-use rtrv_core::internal::{Data, Host, Input, InstanceMut, InstanceRef, Sink};
+use rtrv_core::internal::{Data, Host, Input, InstanceMut, InstanceRef, Measure, Sink, Taken};
 use rtrv_core::{Instant, Kind, MonitorTable, Outcome, Recovery, Violation, Warning};
 
 use super::channel::Sender;
@@ -101,6 +101,9 @@ impl<L: Link> Owner<L> {
             shared.read(version, words);
             let claimed = shared.claim(Side::Runtime, version, Claim::ALL);
             let (source, recovery) = (region.source(monitor, Some(slot)), region.recovery);
+            if claimed.missed {
+                region.tally.count(monitor, Count::Settled);
+            }
             self.is_overtaken |= claimed != Claim::default();
             let mut reports = Reports { owner: self, source, claimed };
             after.program().instance(words).apply_with(input, data, at, recovery, &mut reports);
@@ -134,9 +137,14 @@ impl<L: Link> Host<'static> for Owner<L> {
         }
         loop {
             let at = self.instant_for(instance.as_ref(), now);
-            let mut found = Found { anything: false, kept: self.sender.as_ref().map(|_| [None; 2]) };
+            let mut found = Found {
+                anything: false,
+                kept: self.sender.as_ref().map(|_| [None; 2]),
+                measure: Measure::NONE,
+            };
             self.instruments.before(slot, instance.as_ref(), at);
             let outcome = instance.apply_with(input, data, at, self.recovery(), &mut found);
+            self.instruments.measure = found.measure;
             self.instruments.after(slot, instance.as_ref(), (input, data), outcome, at);
             let Some(version) = self.committer.stage(slot, instance.as_ref(), true) else { return outcome };
             if let Some(kept) = found.kept.as_ref().filter(|_| found.anything) {
@@ -186,6 +194,7 @@ struct Found {
     anything: bool,
     /// Room for a miss and for another violation, if a supervisor wants them.
     kept: Option<[Option<Violation<'static>>; 2]>,
+    measure: Measure,
 }
 
 impl Sink<'static> for Found {
@@ -198,6 +207,10 @@ impl Sink<'static> for Found {
 
     fn warning(&mut self, _: Warning<'static>) {
         self.anything = true;
+    }
+
+    fn edge(&mut self, taken: &Taken<'_, '_>) {
+        self.measure.edge(taken);
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Every word has one writer, so counting takes no locked instruction. Only the least slack may also be cleared.
 
+use rtrv_core::internal::Measure;
+
 use crate::os::Words;
 use crate::sync::{AtomicU64, Relaxed};
 
@@ -27,6 +29,13 @@ pub(crate) enum Count {
     /// Inverted, so that zeroed memory has none.
     LeastSlack,
     TotalSlack,
+    Triggered,
+    /// Deadlines that run, as of the owner's last steps.
+    Open,
+    /// Those of `Claimed` that the owner's steps have caught up with.
+    Settled,
+    /// Inverted too.
+    LeastEarlySlack,
     Histogram,
 }
 
@@ -76,6 +85,20 @@ impl Tally {
         {
             least.store(!slack, Relaxed);
         }
+    }
+
+    /// Adds what a step has tested, and the change in the deadlines that run.
+    #[inline(always)]
+    pub(crate) fn test(&self, monitor: usize, measure: &Measure, opened: i64) {
+        let words = self.of(monitor);
+        change(words, Count::Triggered as usize, |count| count.wrapping_add(measure.triggers.into()));
+        change(words, Count::Open as usize, |count| count.wrapping_add_signed(opened));
+        change(words, Count::LeastEarlySlack as usize, |least| least.max(!measure.early));
+    }
+
+    pub(crate) fn open(&self, monitor: usize) -> u64 {
+        let missed = self.get(monitor, Count::Claimed).saturating_sub(self.get(monitor, Count::Settled));
+        self.get(monitor, Count::Open).saturating_sub(missed)
     }
 
     /// The least slack since this was last called.

@@ -8,7 +8,7 @@ use crate::front::ast::{self, Body, Declared, Expr, Name, Parameter, ParameterKi
 use crate::front::limits::BYTES_PER_PIECE;
 use crate::front::wording;
 use crate::model::expr::Comparison;
-use crate::model::{Condition, Model, Named, Process, State, Variable};
+use crate::model::{Condition, Model, Named, Process, State, Variable, triggers};
 
 /// The longest history of `m_of_k` that is always folded into states.
 const SHORT_HISTORY: i64 = 10;
@@ -65,6 +65,9 @@ impl<'a> Lowering<'a> {
         // Requirements go first, so that they can guard the arithmetic of constants.
         body.requirements.iter().try_for_each(|requirement| self.require(requirement))?;
         self.define_constants(&body.constants);
+        if self.evaluating && !self.instance.as_ref().is_some_and(|instance| instance.built_in) {
+            self.note_constants(&owner.text, &body.constants);
+        }
         let named = |name: &Name| Named { name: format!("{prefix}{}", name.text), span: name.span };
         model.clocks.extend(body.clocks.iter().map(named));
         let first = model.variables.len();
@@ -80,13 +83,26 @@ impl<'a> Lowering<'a> {
         let states =
             self.each(body.states.iter().enumerate(), |this, (index, state)| this.state(index, state));
         let shared = self.each(&body.edges, Self::shared_edge);
-        let (mut states, shared) = (states?, shared?);
+        let (phrases, named) =
+            (self.phrases(body), self.each(&body.triggers, |this, name| this.events(&name.text, name.span)));
+        let (mut states, shared, phrases, named) = (states?, shared?, phrases?, named?);
         let alphabet = crate::model::alphabet(&states, &shared);
         if self.evaluating {
             self.share_edges(body, &shared, &mut states)?;
         }
         let initial = body.states.iter().position(|state| state.is_initial)?;
-        Some(Process { clocks, variables, alphabet, ..Process::new(owner.text.clone(), states, initial) })
+        let mut process = Process {
+            clocks,
+            variables,
+            alphabet,
+            phrases,
+            ..Process::new(owner.text.clone(), states, initial)
+        };
+        match named.is_empty() {
+            true => triggers::infer(&mut process),
+            false => triggers::mark_events(&mut process, &named.concat()),
+        }
+        Some(process)
     }
 
     /// Whether the `m_of_k` in scope has its history in states. Alone, it is as exact with the history kept at run

@@ -8,6 +8,7 @@ use crate::diagnostics::source::Span;
 use crate::front::ast::{Constant, Expr, ExprKind};
 use crate::front::limits::{MAX_CONSTANT_DEPTH, exceeded};
 use crate::front::wording;
+use crate::model::{self, values::Fault};
 
 /// A constant that waits for those it names.
 struct Frame<'a> {
@@ -26,6 +27,23 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn define_constants(&mut self, constants: &'a [Constant]) {
         constants.iter().for_each(|constant| self.define(&constant.name.text));
+    }
+
+    /// Keeps the values of constants that have been defined, for the table. `owner` is empty at the top level.
+    pub(super) fn note_constants(&mut self, owner: &str, constants: &[Constant]) {
+        for Constant { name, value: written } in constants {
+            if let Some(Binding::Constant { of, value: Some(value), .. }) = self.binding(&name.text) {
+                let dot = if owner.is_empty() { "" } else { "." };
+                let path = format!("{owner}{dot}{}", name.text);
+                self.note_constant(path, name.span, of.show(value), Some(written.span));
+            }
+        }
+    }
+
+    pub(super) fn note_constant(&mut self, name: String, span: Span, value: String, written: Option<Span>) {
+        let text = || written.map(|span| Fault::quote(self.sources.text(span))).unwrap_or_default();
+        let written = self.overrides.contains_key(&span).then(text);
+        self.constants.insert((span, model::Constant { name, value, written }));
     }
 
     /// Defines only the constants that `expr` needs.

@@ -43,6 +43,7 @@ impl Lowering<'_> {
             remark: edge.remark.clone(),
             program: None,
             tag: None,
+            is_trigger: false,
         })
     }
 

@@ -85,6 +85,10 @@ impl Lowering<'_> {
                     .label(namesake.span, "first declared here");
                 self.error(error.help("events may share a field's name only with the same type"));
             }
+            if let Some((own, of)) = field.as_ref().filter(|_| self.overrides.contains_key(&name.span)) {
+                let written = variable.initial.as_ref().map(|expr| expr.span);
+                self.note_constant(own.name.clone(), name.span, of.show(own.initial), written);
+            }
             self.fields.push(field);
         }
     }

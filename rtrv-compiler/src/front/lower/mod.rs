@@ -3,6 +3,7 @@
 //! A function here that returns `None` has reported why, or met something whose error is already reported.
 
 mod body;
+mod comments;
 mod constants;
 mod edges;
 mod expression;
@@ -10,13 +11,16 @@ mod fields;
 mod formula;
 mod monitor;
 mod operators;
+mod phrases;
 mod run_time;
 mod scope;
+mod test_blocks;
 mod value;
 mod windows;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use super::Goal;
 use super::ast::{Automaton, Name, Program};
 use super::limits::{MAX_EVENTS, MAX_MODEL_SIZE, MAX_MONITORS, exceeded};
 use super::overrides::Overrides;
@@ -24,7 +28,7 @@ use super::report::Report;
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::{Sources, Span};
 use crate::model::values::Field;
-use crate::model::{Named, Spec};
+use crate::model::{Constant, Named, Spec};
 pub(crate) use run_time::add_fields;
 use run_time::slots::Slots;
 use scope::Scope;
@@ -35,7 +39,7 @@ pub(super) fn lower(
     sources: &Sources,
     program: &Program,
     overrides: &Overrides,
-    is_for_search: bool,
+    goal: Goal<'_>,
     report: &mut Report,
 ) -> Spec {
     let mut lowering = Lowering {
@@ -50,7 +54,8 @@ pub(super) fn lower(
         evaluating: true,
         warned: HashSet::new(),
         size: 0,
-        is_for_search,
+        is_for_search: matches!(goal, Goal::Search),
+        constants: BTreeSet::new(),
         fields: vec![],
         slots: Slots::default(),
         terms: vec![],
@@ -70,7 +75,12 @@ pub(super) fn lower(
     let monitors = program.monitors.iter().take(MAX_MONITORS);
     let monitors = monitors.map(|monitor| lowering.monitor(monitor)).collect();
     let events = program.events.iter().map(|name| Named { name: name.text.clone(), span: name.span });
+    if let Goal::Tests(tests) = goal {
+        lowering.check_unique("test", program.tests.iter().map(|test| &test.name));
+        tests.extend(program.tests.iter().filter_map(|test| lowering.test(test)));
+    }
     Spec {
+        constants: lowering.constants.into_iter().map(|(_, constant)| constant).collect(),
         events: events.collect(),
         monitors,
         fields: lowering.fields.into_iter().flatten().map(|(field, _)| field).collect(),
@@ -102,6 +112,8 @@ struct Lowering<'a> {
     /// The run-time values of the monitor that is being lowered.
     slots: Slots,
     terms: Vec<Term>,
+    /// Those in force, by the span of their names. One in an automaton may have a value for each instance.
+    constants: BTreeSet<(Span, Constant)>,
 }
 
 #[derive(Clone, Copy)]
@@ -130,6 +142,7 @@ impl<'a> Lowering<'a> {
         self.check_values(constants.iter().map(|constant| &constant.name));
         self.declare_constants(constants);
         self.define_constants(constants);
+        self.note_constants("", constants);
         self.declare_fields();
         self.outer = std::mem::take(&mut self.scope);
     }

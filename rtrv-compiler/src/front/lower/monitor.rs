@@ -16,6 +16,7 @@ use crate::model::{Model, Process};
 impl<'a> Lowering<'a> {
     pub(super) fn monitor(&mut self, monitor: &'a Monitor) -> Model {
         let mut model = empty_model(&monitor.name);
+        self.describe(monitor, &mut model);
         model.capacity = monitor.capacity.as_ref().and_then(|capacity| self.capacity(capacity));
         match &monitor.definition {
             Definition::Body(body) => {

@@ -9,12 +9,13 @@ use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Span;
 use crate::front::wording;
 
-const ITEM_WORDS: &[&str] = &["use", "const", "event", "automaton", "monitor"];
+const ITEM_WORDS: &[&str] = &["use", "const", "event", "automaton", "monitor", "test"];
 const MEMBER_WORDS: &[&str] = &["const", "require", "clock", "var", "initial", "final", "state", "on"];
 const EDGE_WORDS: &[&str] = &["on", "at"];
+const TEST_WORDS: &[&str] = &["at", "until", "expect"];
 
 /// How each rule is written, in the order in which an error lists them.
-const SPELLINGS: [(Rule, &str); 28] = [
+const SPELLINGS: [(Rule, &str); 32] = [
     (Rule::kw_std, "std"),
     (Rule::kw_final, "final"),
     (Rule::kw_state, "state"),
@@ -22,6 +23,10 @@ const SPELLINGS: [(Rule, &str); 28] = [
     (Rule::parameter, "event"),
     (Rule::parameter, "time"),
     (Rule::parameter, "int"),
+    (Rule::verdict, "ok"),
+    (Rule::verdict, "pending"),
+    (Rule::verdict, "violation"),
+    (Rule::verdict, "warning"),
     (Rule::comma, ","),
     (Rule::kw_when, "when"),
     (Rule::arrow, "->"),
@@ -57,6 +62,7 @@ impl<'a> Builder<'a> {
             Rule::bad_item => self.bad_statement(start, Rule::item, ITEM_WORDS),
             Rule::bad_member => self.bad_statement(start, Rule::member, MEMBER_WORDS),
             Rule::bad_edge => self.bad_statement(start, Rule::edge, EDGE_WORDS),
+            Rule::bad_line => self.bad_statement(start, Rule::line, TEST_WORDS),
             _ => {}
         }
     }
@@ -82,6 +88,9 @@ impl<'a> Builder<'a> {
             return self.report.push(self.unexpected(start, &error));
         }
         let help = match found {
+            _ if rule == Rule::line => {
+                Some("a test has lines such as `at 5ms: request;` and `expect ok;`".to_owned())
+            }
             "use" | "event" => Some(format!("`{found}` belongs at the top level, outside any braces")),
             "}" => Some("this `}` closes nothing".to_owned()),
             ";" => Some("remove this `;`".to_owned()),
@@ -182,6 +191,7 @@ fn describe(expected: &[Rule], spellings: &[&str]) -> String {
 fn mistake_help(expected: &[Rule], previous: &str, found: &str) -> Option<&'static str> {
     let wants = |rule| expected.contains(&rule);
     Some(match found {
+        _ if wants(Rule::verdict) => "write `expect ok;`, or `expect Name: violation at 20ms;`",
         "=" if wants(Rule::reaches) => "write `==` to compare",
         _ if wants(Rule::reaches) => "a timeout is `at x == d`, taken as soon as `x >= d`, or `at x > d`",
         "=" | ".." if wants(Rule::through) => {

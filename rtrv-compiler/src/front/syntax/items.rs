@@ -3,6 +3,7 @@
 use pest::iterators::Pair;
 
 use super::{Builder, Parts, Rule, literal};
+use crate::diagnostics::source::Span;
 use crate::front::ast::{
     Automaton, Body, Constant, Declared, Definition, Edge, Item, Monitor, Name, Parameter, ParameterKind,
     State, Trigger, Variable,
@@ -17,7 +18,11 @@ impl Builder<'_> {
             Rule::constant => Some(Item::Constant(self.statement(pair, Self::constant))),
             Rule::events => Some(Item::Events(self.statement(pair, Self::events))),
             Rule::automaton => Some(Item::Automaton(self.statement(pair, Self::automaton))),
-            Rule::monitor => Some(Item::Monitor(self.statement(pair, Self::monitor))),
+            Rule::monitor => {
+                let comment = self.comment_before(self.span(&pair).start);
+                Some(Item::Monitor(Monitor { comment, ..self.statement(pair, Self::monitor) }))
+            }
+            Rule::test => Some(Item::Test(self.test(pair))),
             _ => {
                 self.check(&pair);
                 None
@@ -25,8 +30,30 @@ impl Builder<'_> {
         }
     }
 
+    /// The `///` lines between the token at `start` and the one before it, but for one that ends the latter's line.
+    fn comment_before(&self, start: u32) -> Vec<String> {
+        let previous = self.tokens[..self.tokens.partition_point(|token| token.end <= start)].last();
+        let gap = &self.text[previous.map_or(0, |token| token.end as usize)..start as usize];
+        let mut is_disabled = false;
+        let mut comment = Vec::new();
+        for line in gap.lines().skip(previous.is_some().into()).map(str::trim) {
+            match line.strip_prefix("///").filter(|rest| !rest.starts_with('/')) {
+                Some(text) if !is_disabled => comment.push(text.trim().to_owned()),
+                // The comment of a monitor that has been commented out must not pass to the next.
+                _ if line.trim_start_matches(['/', '*', ' ']).starts_with("monitor ") => comment.clear(),
+                _ => {}
+            }
+            is_disabled = (is_disabled || line.starts_with("/*")) && !line.contains("*/");
+        }
+        comment
+    }
+
     /// Builds from the parts between a statement's keyword and its semicolon.
-    fn statement<T>(&mut self, pair: Pair<Rule>, build: impl FnOnce(&mut Self, &mut Parts) -> T) -> T {
+    pub(super) fn statement<T>(
+        &mut self,
+        pair: Pair<Rule>,
+        build: impl FnOnce(&mut Self, &mut Parts) -> T,
+    ) -> T {
         let mut parts = Parts::of(pair);
         parts.pop();
         let built = build(self, &mut parts);
@@ -35,7 +62,7 @@ impl Builder<'_> {
     }
 
     /// Visits the statements between braces.
-    fn block(&mut self, pair: Pair<Rule>, mut visit: impl FnMut(&mut Self, Pair<Rule>)) {
+    pub(super) fn block(&mut self, pair: Pair<Rule>, mut visit: impl FnMut(&mut Self, Pair<Rule>)) {
         let mut parts = Parts::of(pair);
         let open = self.span(&parts.pop());
         for part in parts {
@@ -48,9 +75,7 @@ impl Builder<'_> {
 
     fn import(&mut self, parts: &mut Parts) -> Item {
         match parts.optional(Rule::string) {
-            Some(path) => {
-                Item::UseFile(Name { text: literal::string(path.as_str()), span: self.span(&path) })
-            }
+            Some(path) => Item::UseFile(self.text(path)),
             None => Item::UseStd,
         }
     }
@@ -101,7 +126,7 @@ impl Builder<'_> {
                 }
             },
         };
-        Monitor { name, capacity, definition }
+        Monitor { name, capacity, definition, comment: vec![] }
     }
 
     fn body(&mut self, pair: Pair<Rule>) -> Body {
@@ -115,9 +140,25 @@ impl Builder<'_> {
             Rule::variable => body.variables.push(this.statement(member, Self::variable)),
             Rule::state => body.states.push(this.state(member)),
             Rule::edge => body.edges.push(this.edge(member)),
+            Rule::default => this.phrase(member, None),
+            Rule::triggers => {
+                body.triggers.extend(this.statement(member, |this, parts| this.names(parts.pop())))
+            }
             _ => this.check(&member),
         });
-        body
+        Body { phrases: std::mem::take(&mut self.phrases), ..body }
+    }
+
+    /// A statement that is a keyword and a text.
+    fn phrase(&mut self, pair: Pair<Rule>, place: Option<Span>) {
+        let text = self.statement(pair, |this, parts| this.text(parts.pop()));
+        self.phrases.push((place, text));
+    }
+
+    /// The text after `says`, if that comes next.
+    fn says(&mut self, parts: &mut Parts, place: Span) {
+        let text = parts.after(Rule::kw_says).map(|pair| self.text(pair));
+        self.phrases.extend(text.map(|text| (Some(place), text)));
     }
 
     fn variable(&mut self, parts: &mut Parts) -> Variable {
@@ -145,9 +186,11 @@ impl Builder<'_> {
         parts.optional(Rule::kw_state);
         let name = self.name(parts.pop());
         let invariant = parts.after(Rule::kw_invariant).map(|pair| self.expr(pair));
+        invariant.iter().for_each(|invariant| self.says(&mut parts, invariant.span));
         let mut edges = vec![];
         self.block(parts.pop(), |this, part| match part.as_rule() {
             Rule::edge => edges.push(this.edge(part)),
+            Rule::otherwise => this.phrase(part, Some(name.span)),
             _ => this.check(&part),
         });
         State { name, is_initial, is_final, invariant, edges }
@@ -174,6 +217,7 @@ impl Builder<'_> {
             let mut text = |keyword| parts.after(keyword).map(|pair| literal::string(pair.as_str()));
             let remark =
                 text(Rule::kw_warn).map(Remark::Warn).or_else(|| text(Rule::kw_fail).map(Remark::Fail));
+            this.says(parts, span);
             Edge { span, trigger, guard, target, resets, updates, remark, size }
         })
     }

@@ -5,6 +5,7 @@ mod expression;
 mod items;
 mod literal;
 mod scan;
+mod test_blocks;
 
 use pest::Parser;
 use pest::iterators::{Pair, Pairs};
@@ -22,7 +23,8 @@ mod grammar {
 
 /// The items that parse, and whether nothing had to be skipped.
 pub(super) fn parse_file(file: FileId, text: &str, report: &mut Report) -> (Vec<Item>, bool) {
-    let mut builder = Builder { file, text, tokens: vec![], report, complete: true, depth: 0 };
+    let mut builder =
+        Builder { file, text, tokens: vec![], report, complete: true, depth: 0, phrases: vec![] };
     let Some(parts) = builder.parse(Rule::file) else { return (vec![], false) };
     let items = parts.filter_map(|pair| builder.item(pair)).collect();
     (items, builder.complete)
@@ -30,7 +32,8 @@ pub(super) fn parse_file(file: FileId, text: &str, report: &mut Report) -> (Vec<
 
 /// Parses a text that is one expression.
 pub(super) fn parse_value(file: FileId, text: &str, report: &mut Report) -> Option<Expr> {
-    let mut builder = Builder { file, text, tokens: vec![], report, complete: true, depth: 0 };
+    let mut builder =
+        Builder { file, text, tokens: vec![], report, complete: true, depth: 0, phrases: vec![] };
     let value = builder.parse(Rule::setting)?.pop();
     Some(builder.expr(value))
 }
@@ -44,6 +47,8 @@ struct Builder<'a> {
     complete: bool,
     /// The operators of a formula that are being built, one inside the other.
     depth: usize,
+    /// Those of the body that is being built.
+    phrases: Vec<(Option<Span>, Name)>,
 }
 
 impl<'a> Builder<'a> {
@@ -65,6 +70,11 @@ impl<'a> Builder<'a> {
 
     fn name(&self, pair: Pair<Rule>) -> Name {
         Name { text: pair.as_str().to_owned(), span: self.span(&pair) }
+    }
+
+    /// A quoted text.
+    fn text(&self, pair: Pair<Rule>) -> Name {
+        Name { text: literal::string(pair.as_str()), span: self.span(&pair) }
     }
 
     fn names(&self, pair: Pair<Rule>) -> Vec<Name> {

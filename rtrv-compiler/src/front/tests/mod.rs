@@ -21,7 +21,8 @@ fn run(text: &str, files: &[(&str, &str)], settings: &[(&str, &str)]) -> (Option
         let file = files.iter().find(|(name, _)| Path::new(name) == path);
         file.map(|(_, text)| text.as_bytes().to_vec()).ok_or(io::Error::from(io::ErrorKind::NotFound))
     };
-    let (spec, diagnostics) = super::lower(&mut sources, "spec.rtrv", text, &settings, false, &mut read);
+    let (spec, diagnostics) =
+        super::lower(&mut sources, "spec.rtrv", text, &settings, super::Goal::Table, &mut read);
     assert_eq!(spec.is_none(), diagnostics.iter().any(|diagnostic| diagnostic.is_error()), "{text}");
     (spec, render(&sources, &diagnostics, false))
 }

@@ -55,6 +55,8 @@ struct Builder<'l, 'a> {
     model: &'l Model,
     network: Network,
     holds: Option<usize>,
+    /// Whether the demand in hand is inside a temporal operator.
+    is_nested: bool,
 }
 
 impl Lowering<'_> {
@@ -88,7 +90,8 @@ impl Lowering<'_> {
         let span = parts.first()?.span().to(parts.last()?.span());
         self.slots.open();
         self.slots.values.formula = Some(span);
-        let mut builder = Builder { lowering: self, model, network: Network::default(), holds };
+        let mut builder =
+            Builder { lowering: self, model, network: Network::default(), holds, is_nested: false };
         let always = builder.network.add(Node::All(vec![]), span);
         builder.any(always, parts.into_iter().map(|part| (part, true)).collect(), span)?;
         let network = builder.network;
@@ -354,6 +357,13 @@ impl Builder<'_, '_> {
             }
             (Shape::All(_, operands), _) if is_implication || self.has_future(part) => {
                 self.any(trigger, operands.into_iter().map(|(operand, sense)| (operand, !sense)).collect(), span)
+            }
+            _ if !self.is_nested => {
+                self.network.triggers.push(trigger);
+                self.is_nested = true;
+                let demanded = self.demand(trigger, part, is_positive);
+                self.is_nested = false;
+                demanded
             }
             (Shape::Temporal("always", window, [operand]), true) | (Shape::Temporal("eventually", window, [operand]), false) => {
                 let trigger = self.since(None, trigger, window, span).and_then(|node| self.add(node, span))?;

@@ -50,6 +50,8 @@ pub(super) struct Network {
     /// On values alone.
     pub conditions: Vec<Expr>,
     pub rules: Vec<(Demand, Span)>,
+    /// For each demand that is inside no temporal operator, the node that says when it applies.
+    pub triggers: Vec<Id>,
 }
 
 impl Network {
@@ -78,6 +80,17 @@ impl Network {
     /// The node `id` if `is_positive`, and else its negation.
     pub(super) fn signed(&mut self, id: Id, is_positive: bool) -> Id {
         if is_positive { id } else { self.add(Node::Not(id), self.spans[id]) }
+    }
+
+    /// Whether a node has a value between events: it reads no condition but those that are held.
+    pub(super) fn is_known_in_silence(&self, id: Id, is_held: &[bool]) -> bool {
+        match &self.nodes[id] {
+            _ if self.in_silence[id].is_some() => true,
+            Node::Condition(condition) => is_held[*condition],
+            Node::Not(operand) => self.is_known_in_silence(*operand, is_held),
+            Node::All(operands) => operands.iter().all(|&operand| self.is_known_in_silence(operand, is_held)),
+            _ => true,
+        }
     }
 
     /// For each condition, whether something reads it between events. Only those become part of the state.

@@ -71,7 +71,7 @@ pub(super) enum Position {
 }
 
 /// What positions have done beside changing the memory.
-#[derive(Default, PartialEq)]
+#[derive(Default)]
 pub(super) struct Effects {
     pub resets: Vec<Clock>,
     /// Each rule whose run-time limit is read, with whether an earlier deadline stands.
@@ -80,6 +80,14 @@ pub(super) struct Effects {
     pub broken: Option<usize>,
     /// A queue that had no room.
     pub overflow: Option<usize>,
+    /// For each trigger, whether it holds at the last position of an event or that opens a nanosecond.
+    pub triggers: Vec<bool>,
+}
+
+impl Effects {
+    pub(super) fn are_none(&self) -> bool {
+        self.resets.is_empty() && self.limits.is_empty() && self.broken.or(self.overflow).is_none()
+    }
 }
 
 pub(super) struct Step<'s> {
@@ -183,6 +191,12 @@ impl Step<'_> {
             if visit.step.effects.broken.is_none() && visit.breaks(rule, demand) {
                 visit.step.effects.broken = Some(rule);
             }
+        }
+        if position != Position::After {
+            let is_held = visit.step.is_held;
+            let is_known = |id| position != Position::Opening || network.is_known_in_silence(id, is_held);
+            visit.step.effects.triggers =
+                network.triggers.iter().map(|&id| is_known(id) && visit.value(id)).collect();
         }
     }
 }

@@ -165,11 +165,18 @@ impl Builder<'_> {
                 if holds { test } else { Condition::Not(Box::new(test)) }
             };
             let guard = Condition::all(answers.into_iter().map(test).collect());
-            edges.push(Edge { guard, ..self.edge(Trigger::Events(vec![event]), outcome)? });
+            let is_trigger = self.is_trigger(event, &outcome.1);
+            edges.push(Edge { guard, is_trigger, ..self.edge(Trigger::Events(vec![event]), outcome)? });
             if !script.turn() {
                 return Ok(edges);
             }
         }
+    }
+
+    /// The start is a trigger only if it is what a demand waits for, as with `at_start`.
+    fn is_trigger(&self, event: usize, effects: &Effects) -> bool {
+        let counts = |&id: &usize| event != START || self.network.in_silence[id] == Some(false);
+        self.network.triggers.iter().zip(&effects.triggers).any(|(id, &holds)| holds && counts(id))
     }
 
     fn edge(&mut self, trigger: Trigger, (memory, effects): (Memory, Effects)) -> Result<Edge, Diagnostic> {
@@ -234,10 +241,14 @@ impl Builder<'_> {
         let mut timers = memory.timers(self.network);
         for (clock, after, next) in &mut timers {
             next.is_stirred = false;
-            next.is_stirred = self.opening(next) != (next.clone(), Effects::default());
+            let (after_opening, effects) = self.opening(next);
+            next.is_stirred = after_opening != *next || !effects.are_none();
             let trigger =
                 Trigger::Timeout { clock: self.clocks[clock], bound: Expr::constant(*after, self.span) };
-            state.edges.push(self.edge(trigger, (next.clone(), Effects::default()))?);
+            // A trigger may also come to hold as time passes.
+            let held = self.opening(memory).1.triggers;
+            let is_trigger = effects.triggers.iter().zip(held).any(|(&holds, held)| holds && !held);
+            state.edges.push(Edge { is_trigger, ..self.edge(trigger, (next.clone(), Effects::default()))? });
         }
         // It comes last, so that all timers of one instant run out before the position.
         if memory.is_stirred {
