@@ -9,11 +9,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rtrv_compiler::Diagnostics;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::failure::{Failure, Result};
 
 /// Progress must fit one row of any terminal, or it could not be erased.
 const PROGRESS_WIDTH: usize = 79;
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
 const ERASE_LINE: &str = "\r\x1b[2K";
 
 static PROGRESS_IS_SHOWN: AtomicBool = AtomicBool::new(false);
@@ -66,17 +68,19 @@ pub(crate) struct Output {
     color: bool,
     closed: bool,
     log: Option<(File, PathBuf)>,
+    /// Fields for the next JSON line.
+    added: Value,
 }
 
 impl Output {
     pub(crate) fn new() -> Self {
-        Self { color: wants_color(&io::stdout()), closed: false, log: None }
+        Self { color: wants_color(&io::stdout()), closed: false, log: None, added: Value::Null }
     }
 
     pub(crate) fn append_to(path: &Path) -> Result<Self> {
         let file = File::options().append(true).create(true).open(path);
         let file = file.map_err(|error| Failure::at(path.display(), error))?;
-        Ok(Self { color: false, closed: false, log: Some((file, path.to_owned())) })
+        Ok(Self { color: false, closed: false, log: Some((file, path.to_owned())), added: Value::Null })
     }
 
     pub(crate) fn is_closed(&self) -> bool {
@@ -95,7 +99,22 @@ impl Output {
     }
 
     pub(crate) fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        self.write(serde_json::to_string(value).map_err(Failure::new)?)
+        let Value::Object(added) = self.added.take() else {
+            return self.write(serde_json::to_string(value).map_err(Failure::new)?);
+        };
+        let mut value = serde_json::to_value(value).map_err(Failure::new)?;
+        value.as_object_mut().map(|fields| fields.extend(added));
+        self.write(value.to_string())
+    }
+
+    /// Gives the next JSON line these fields too.
+    pub(crate) fn add_to_next_line(&mut self, fields: Value) {
+        self.added = fields;
+    }
+
+    /// Clears a terminal, or else leaves a blank line.
+    pub(crate) fn next_page(&mut self) -> Result<()> {
+        self.write(if understands_escapes(&io::stdout()) { CLEAR_SCREEN } else { "" }.to_owned())
     }
 
     fn write(&mut self, mut line: String) -> Result<()> {
@@ -145,6 +164,11 @@ pub(crate) fn notice(color: Color, label: &str, text: impl Display) {
 
 pub(crate) fn note(text: impl Display) {
     notice(Color::Cyan, "note", text);
+}
+
+/// A line that another process has worded.
+pub(crate) fn detail(text: &str) {
+    write_stderr(&format!("{}\n", neutralise(text)));
 }
 
 pub(crate) fn diagnostics(diagnostics: &Diagnostics) {

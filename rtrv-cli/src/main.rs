@@ -6,6 +6,7 @@ mod campaign;
 mod check;
 mod compile;
 mod console;
+mod ctl;
 mod demo;
 mod depfile;
 mod doctor;
@@ -20,6 +21,7 @@ mod outline;
 mod reactions;
 mod report;
 mod search;
+mod serve;
 mod simulate;
 mod soak;
 mod spec;
@@ -57,6 +59,8 @@ enum Command {
     Search(search::Arguments),
     Demo(demo::Arguments),
     Supervise(supervise::Arguments),
+    Serve(serve::Arguments),
+    Ctl(ctl::Arguments),
     Soak(soak::Arguments),
     Aging(aging::Arguments),
     Campaign(campaign::Arguments),
@@ -81,6 +85,8 @@ fn main() -> ExitCode {
         Command::Search(arguments) => search::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Supervise(arguments) => supervise::run(&arguments),
+        Command::Serve(arguments) => serve::run(&arguments),
+        Command::Ctl(arguments) => ctl::run(&arguments),
         Command::Soak(arguments) => soak::run(&arguments),
         Command::Aging(arguments) => aging::run(&arguments),
         Command::Campaign(arguments) => campaign::run(&arguments),

@@ -43,6 +43,7 @@ mod observe;
 mod os;
 mod protocol;
 mod runtime;
+mod serving;
 mod settings;
 mod spec;
 mod supervision;
@@ -59,6 +60,7 @@ pub use rtrv_core::{
     SpecLine, Statistics, Table, TableError, Type, Value, Verdict, Violation, Warning, Window,
 };
 pub use runtime::Runtime;
+pub use serving::{Delivery, Producer};
 pub use settings::{Alarm, Arming, Driver};
 pub use spec::{EventId, Spec, SpecEvent};
 pub use supervision::Supervision;
@@ -67,13 +69,14 @@ pub use supervision::Supervision;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::observe::evidence::{EARLIER_RUNS, aged, rotate};
-    pub use crate::observe::{Dialect, Metrics};
+    pub use crate::observe::{Dialect, Metrics, Standing};
     pub use crate::os::Lock;
     pub use crate::protocol::Steps;
+    pub use crate::serving::{Account, Address, Blame, Finding, Hello, Role, Server, ServerOptions};
     pub use crate::spec::native_step;
     pub use crate::supervision::{
         AttachedMonitor, AttachedProcess, Change, End, Invitation, Presence, Tables, kick, next_violation,
-        peer_process,
+        peer_process, wake_readers,
     };
     pub use rtrv_core::internal::code::{compute, real};
     pub use rtrv_core::internal::layout::VERSION as STEP_LAYOUT;

@@ -24,6 +24,10 @@ pub enum Error {
         /// The region's size.
         region_bytes: u64,
     },
+    /// Another server or supervisor has this name, in this folder.
+    Taken(String, PathBuf),
+    /// There is no group of this name.
+    Group(String),
     /// The alarm side or the watchdog could not be set up.
     Runtime(rtrv_runtime::Error),
     /// The system refused a thread, a pipe or a signal handler.
@@ -47,6 +51,14 @@ impl fmt::Display for Error {
                 region_bytes >> 20,
                 limit >> 10
             ),
+            Self::Taken(name, folder) => {
+                write!(
+                    f,
+                    "the name `{name}` is taken: another rtrv is running under it in {}",
+                    folder.display()
+                )
+            }
+            Self::Group(name) => write!(f, "there is no group `{name}`"),
             Self::Runtime(cause) => cause.fmt(f),
             Self::System(cause) => write!(f, "cannot set the supervisor up: {cause}"),
         }

@@ -8,13 +8,13 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::JoinHandle;
 
 use nix::unistd::{AccessFlags, access};
-use rtrv_runtime::internal::{EARLIER_RUNS, aged, rotate};
+use rtrv_runtime::internal::{Dialect, EARLIER_RUNS, aged, rotate};
 use rtrv_runtime::{Duration, Observer};
 
 use crate::error::Error;
 use crate::handle::Handle;
 use crate::registry::{Closed, has_violations};
-use crate::report::{Outbox, Report};
+use crate::report::Report;
 use crate::settings::{Save, Settings};
 use crate::worker;
 
@@ -71,12 +71,15 @@ pub(crate) fn keep_earlier_runs(base: &Path) -> Result<(), Error> {
     rotated.map_err(|cause| Error::File(base.to_owned(), cause))
 }
 
-pub(crate) fn start(
-    settings: &Settings,
-    handle: Handle,
-    outbox: Outbox,
-) -> io::Result<(JoinHandle<()>, Orders)> {
+/// The end at which the orders arrive.
+pub(crate) struct Received(Receiver<Order>);
+
+pub(crate) fn channel(settings: &Settings) -> (Orders, Received) {
     let (sender, received) = mpsc::channel();
+    (Orders { sender, is_recording: settings.record.is_some() }, Received(received))
+}
+
+pub(crate) fn start(settings: &Settings, handle: Handle, received: Received) -> io::Result<JoinHandle<()>> {
     let writer = FileWriter {
         record: settings.record.clone(),
         metrics: settings.metrics_file.clone(),
@@ -86,10 +89,8 @@ pub(crate) fn start(
         failing: BTreeSet::new(),
         save: settings.save,
         handle,
-        outbox,
     };
-    let thread = worker::spawn("rtrv-files", move || writer.serve(&received))?;
-    Ok((thread, Orders { sender, is_recording: settings.record.is_some() }))
+    worker::spawn("rtrv-files", move || writer.serve(&received.0))
 }
 
 impl Orders {
@@ -101,10 +102,7 @@ impl Orders {
 
     /// The monitor's room is given back once its recording has been copied.
     pub(crate) fn close(&self, closed: Closed) {
-        let (numbered, _) = &closed;
-        if self.is_recording
-            && (numbered.number <= ALWAYS_SAVED || has_violations(numbered.monitor.observer()))
-        {
+        if self.is_recording && (closed.number <= ALWAYS_SAVED || has_violations(&closed.observer)) {
             _ = self.sender.send(Order::Close(Box::new(closed)));
         }
     }
@@ -127,7 +125,6 @@ struct FileWriter {
     failing: BTreeSet<PathBuf>,
     save: Save,
     handle: Handle,
-    outbox: Outbox,
 }
 
 impl FileWriter {
@@ -137,8 +134,12 @@ impl FileWriter {
             let now = self.handle.runtime().now();
             if is_last || now >= next_metrics {
                 next_metrics = now + self.period;
-                self.unsaved
-                    .extend(self.metrics.clone().map(|path| (path, self.handle.open_metrics().into())));
+                // The series of all files in node_exporter's folder must differ.
+                let text = |path: &Path| {
+                    self.handle
+                        .metrics(Dialect::Text, Some(&path.file_stem().unwrap_or_default().to_string_lossy()))
+                };
+                self.unsaved.extend(self.metrics.as_deref().map(|path| (path.to_owned(), text(path).into())));
             }
             self.save_all();
             if is_last {
@@ -150,9 +151,9 @@ impl FileWriter {
                 match order {
                     Order::FirstViolation => self.record_first_violations(),
                     Order::Close(closed) => {
-                        let observer = closed.0.monitor.observer();
-                        self.record(closed.0.number, has_violations(observer), || {
-                            observer.recording_until(closed.1)
+                        let observer = &closed.observer;
+                        self.record(closed.number, has_violations(observer), || {
+                            observer.recording_until(closed.until)
                         });
                     }
                     Order::Finish => is_last = true,
@@ -160,7 +161,7 @@ impl FileWriter {
             }
         }
         for path in self.unsaved.keys().filter(|&path| Some(path) != self.metrics.as_ref()) {
-            self.outbox.force(Report::Fault(format!("the recording {} is lost", path.display())));
+            self.handle.0.outbox.force(Report::Fault(format!("the recording {} is lost", path.display())));
         }
     }
 
@@ -179,7 +180,7 @@ impl FileWriter {
     fn record(&mut self, number: u64, is_violated: bool, recording: impl FnOnce() -> Option<Vec<u8>>) {
         let is_first = is_violated && self.violated.len() <= MOST_SAVED && self.violated.insert(number);
         if is_first && self.violated.len() > MOST_SAVED {
-            self.outbox.force(Report::Fault(format!(
+            self.handle.0.outbox.force(Report::Fault(format!(
                 "no more recordings are saved: {MOST_SAVED} monitors have had a violation"
             )));
         }
@@ -200,7 +201,7 @@ impl FileWriter {
                 return false;
             };
             if self.failing.insert(path.clone()) {
-                self.outbox.send(Report::Notice(format!("cannot save {}: {cause}", path.display())));
+                self.handle.0.outbox.send(Report::Notice(format!("cannot save {}: {cause}", path.display())));
             }
             true
         });
@@ -208,7 +209,7 @@ impl FileWriter {
 }
 
 /// `run.rtr` for the first `Monitor`, then `run-2.rtr` and so on, with `suffix` ahead of the extension.
-fn numbered(base: &Path, number: u64, suffix: &str) -> PathBuf {
+pub fn numbered(base: &Path, number: u64, suffix: &str) -> PathBuf {
     let mut name = OsString::from(base.file_stem().unwrap_or_default());
     if number > 1 {
         name.push(format!("-{number}"));

@@ -3,10 +3,10 @@
 //! It has the alarm thread's priority, since an application that spins must not keep a kick from that.
 
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, PipeReader, Read};
+use std::io::{self, ErrorKind, PipeReader};
 use std::os::fd::AsFd;
 use std::os::linux::net::SocketAddrExt;
-use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::os::unix::net::{SocketAddr, UnixListener};
 use std::sync::Arc;
 
 use nix::poll::{PollFd, PollFlags, poll};
@@ -15,17 +15,14 @@ use rtrv_host::processes::{self, Life};
 use rtrv_runtime::internal::{self, AttachedProcess, End, Presence};
 use rtrv_runtime::{Duration, Instant, thread};
 
-use crate::app::Ending;
-use crate::files::Orders;
+use crate::app::{App, Ending};
 use crate::handle::Handle;
+use crate::kicks::{self, Throttle};
 use crate::registry::Closed;
-use crate::report::{Outbox, Report};
+use crate::report::Report;
 
 /// How often it looks for faults, and for processes that have no socket.
 const LOOK_MILLIS: u8 = 100;
-/// So many rounds in a row earn a rest, or an application that floods its socket would have a CPU.
-const ROUNDS_IN_A_ROW: u32 = 16;
-const REST: Duration = Duration::from_micros(200);
 const MOST_PROCESSES: usize = 900;
 
 /// A socket under a name that nobody could have taken beforehand.
@@ -44,27 +41,26 @@ struct Connection {
     has_attached: bool,
 }
 
-pub(crate) struct Listener {
+pub(crate) struct Listener<'h> {
     pub socket: UnixListener,
     /// Closed when the application's first process has ended.
     pub ended: PipeReader,
-    pub handle: Handle,
-    pub outbox: Outbox,
-    pub files: Orders,
+    pub handle: &'h Handle,
+    pub app: &'h App,
     pub region_bytes: u64,
     pub linger: Duration,
 }
 
-impl Listener {
+impl Listener<'_> {
     /// Returns when the first process has ended and no other is attached, or is waited for.
     pub(crate) fn serve(self) {
         let runtime = self.handle.runtime();
         _ = runtime.priority().map(thread::set_priority);
         let (mut connections, mut accepted) = (Vec::new(), 0);
-        let (mut next_look, mut rounds, mut since) = (Instant::ZERO, 0, runtime.now());
+        let (mut next_look, mut throttle) = (Instant::ZERO, Throttle::new());
         let mut limit = None;
         loop {
-            let (has_ended, is_look) = (!self.handle.0.app.is_alive(), runtime.now() >= next_look);
+            let (has_ended, is_look) = (!self.app.is_alive(), runtime.now() >= next_look);
             self.accept(&mut connections, &mut accepted);
             connections.retain_mut(|connection| self.attend(connection, is_look));
             internal::kick(runtime);
@@ -72,22 +68,15 @@ impl Listener {
                 next_look = runtime.now() + Duration::from_millis(LOOK_MILLIS.into());
                 self.handle.0.registry.with(|registry| registry.check());
             }
-            self.tell_faults();
+            self.handle.tell_faults();
             if has_ended && (connections.is_empty() || self.gives_up(&mut limit)) {
                 break;
             }
             self.wait(&connections, has_ended);
-            rounds += 1;
-            if rounds == ROUNDS_IN_A_ROW {
-                let busy = runtime.now().since(since);
-                std::thread::sleep(
-                    if busy < Duration::from_millis(5) { REST } else { Duration::ZERO }.into(),
-                );
-                (rounds, since) = (0, runtime.now());
-            }
+            throttle.end_round();
         }
         for connection in connections {
-            self.outbox.send(Report::Notice(format!(
+            self.handle.0.outbox.send(Report::Notice(format!(
                 "not waiting for process {}, which is watched no more",
                 connection.pid
             )));
@@ -95,13 +84,13 @@ impl Listener {
                 self.handle.0.registry.with(|registry| registry.remove(connection.number, End::Dropped)),
             );
         }
-        self.tell_faults();
+        self.handle.tell_faults();
     }
 
     /// A signal that has ended the first process goes on to those that are left, which then have `linger`.
     fn gives_up(&self, limit: &mut Option<Instant>) -> bool {
         let now = self.handle.runtime().now();
-        if let (None, Some(signal)) = (*limit, self.handle.0.app.ended_by()) {
+        if let (None, Some(signal)) = (*limit, self.app.ended_by()) {
             self.handle.signal_attached(signal);
             *limit = Some(now + self.linger);
         }
@@ -137,7 +126,7 @@ impl Listener {
     }
 
     fn refuse(&self, pid: Pid, cause: impl std::fmt::Display) {
-        self.outbox.send(Report::Fault(format!("process {pid} cannot be watched: {cause}")));
+        self.handle.0.outbox.send(Report::Fault(format!("process {pid} cannot be watched: {cause}")));
     }
 
     /// Returns whether the connection goes on.
@@ -155,9 +144,9 @@ impl Listener {
             }
             connection.has_attached = true;
         }
-        let has_hung_up = connection.is_open && !take_kicks(connection.presence.stream());
+        let has_hung_up = connection.is_open && kicks::take(connection.presence.stream()).is_none();
         connection.is_open &= !has_hung_up;
-        let is_first_and_dead = connection.pid == self.handle.0.app.pid && !self.handle.0.app.is_alive();
+        let is_first_and_dead = connection.pid == self.app.pid && !self.app.is_alive();
         let mut end = None;
         if has_hung_up {
             connection.presence.follow_mappings(connection.pid.as_raw(), || {
@@ -180,7 +169,7 @@ impl Listener {
 
     /// How the program has ended, if it has.
     fn end_of(&self, connection: &Connection) -> Option<End> {
-        let (app, pid) = (&self.handle.0.app, connection.pid);
+        let (app, pid) = (self.app, connection.pid);
         let (inode, exited_at, sent) =
             self.handle.0.registry.with(|registry| registry.facts(connection.number))?;
         let end = |is_on_purpose| Some(if is_on_purpose { End::Left(exited_at) } else { End::CutOff });
@@ -192,7 +181,7 @@ impl Listener {
             _ => return (!has_mapped).then_some(End::Left(exited_at)),
         };
         let ending = status.map_or(Ending::Unknown, Ending::of);
-        self.outbox.send(Report::ProcessEnded(
+        self.handle.0.outbox.send(Report::ProcessEnded(
             pid.as_raw().cast_unsigned(),
             ending,
             self.handle.runtime().now(),
@@ -204,20 +193,6 @@ impl Listener {
     }
 
     fn hand_over(&self, closed: Vec<Closed>) {
-        closed.into_iter().for_each(|closed| self.files.close(closed));
+        closed.into_iter().for_each(|closed| self.handle.0.files.close(closed));
     }
-
-    fn tell_faults(&self) {
-        let faults = self.handle.0.registry.with(|registry| std::mem::take(&mut registry.faults));
-        faults.into_iter().for_each(|fault| self.outbox.send(Report::Fault(fault)));
-    }
-}
-
-/// Returns whether the other end is still open.
-fn take_kicks(mut stream: &UnixStream) -> bool {
-    // A second read tells an end that came right behind some kicks.
-    (0..2).all(|_| match stream.read(&mut [0; 4096]) {
-        Ok(count) => count > 0,
-        Err(error) => matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted),
-    })
 }

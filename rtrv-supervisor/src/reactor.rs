@@ -90,6 +90,11 @@ impl Reactor {
         is_first
     }
 
+    /// The monitors that have reactions of their own.
+    pub(crate) fn monitors(&self) -> impl Iterator<Item = &str> {
+        self.by_monitor.keys().map(String::as_str)
+    }
+
     /// Waits a while for the programs, unless the caller `is_impatient`.
     pub fn finish(self, is_impatient: impl Fn() -> bool) {
         let (Some(hook), limit) = (self.hook, Instant::now() + PATIENCE) else { return };

@@ -1,4 +1,4 @@
-//! The processes that have attached, and their monitors.
+//! The monitors that are watched: those of the processes that have attached, or a server's.
 
 use std::collections::BTreeMap;
 
@@ -7,17 +7,26 @@ use nix::unistd::Pid;
 use rtrv_runtime::internal::{AttachedMonitor, AttachedProcess, Change, End, Tables};
 use rtrv_runtime::{Instant, Margins, Observer, Runtime};
 
+use crate::roster::Roster;
+
 /// For so many dropped monitors it is remembered whose they were, since their violations may still be queued.
 const DROPPED_OWNERS: usize = 1 << 16;
 
 /// A monitor, with its place among all that have attached, from 1.
-pub(crate) struct Numbered {
-    pub number: u64,
-    pub monitor: AttachedMonitor,
+struct Numbered {
+    number: u64,
+    monitor: AttachedMonitor,
 }
 
-/// A monitor that is watched no more, and the last instant whose silence has been judged.
-pub(crate) type Closed = (Numbered, Instant);
+/// A monitor that is watched no more.
+pub(crate) struct Closed {
+    pub number: u64,
+    pub observer: Observer,
+    /// The last instant whose silence has been judged.
+    pub until: Instant,
+    /// Dropping it gives its room back.
+    _attached: Option<AttachedMonitor>,
+}
 
 struct Watched {
     numbered: Numbered,
@@ -43,6 +52,9 @@ pub(crate) struct Registry {
     /// By ticket.
     owners: BTreeMap<u64, Pid>,
     tables: Tables,
+    /// A server's monitors, with their number, and its producers.
+    served: Option<(u64, Observer)>,
+    pub roster: Roster,
     /// What dropped monitors have counted.
     dropped: Vec<Margins<'static>>,
     numbered: u64,
@@ -102,13 +114,7 @@ impl Registry {
         let until = watched.numbered.monitor.close(end);
         watched.check(&mut self.faults);
         let monitor = &watched.numbered.monitor;
-        for margins in
-            monitor.observer().margins().filter(|margins| margins.stale > 0 && !monitor.is_damaged())
-        {
-            self.faults
-                .push(format!("{} events of {} came too late to count", margins.stale, margins.monitor));
-        }
-        self.dropped = Margins::merged(self.dropped.drain(..).chain(monitor.observer().margins()));
+        self.fold_in(monitor.observer(), monitor.is_damaged());
         if !has_violations(monitor.observer()) {
             self.owners.remove(&monitor.ticket());
         } else if self.owners.len() > DROPPED_OWNERS {
@@ -116,7 +122,33 @@ impl Registry {
                 |ticket: &u64| !self.processes.values().any(|process| process.monitors.contains_key(ticket));
             self.owners.keys().copied().find(is_dropped).map(|oldest| self.owners.remove(&oldest));
         }
-        (watched.numbered, until)
+        let Numbered { number, monitor } = watched.numbered;
+        Closed { number, observer: monitor.observer().clone(), until, _attached: Some(monitor) }
+    }
+
+    pub(crate) fn serve(&mut self, observer: Observer) {
+        self.numbered += 1;
+        self.served = Some((self.numbered, observer));
+    }
+
+    /// How many specs a server has had.
+    pub(crate) fn generation(&self) -> u64 {
+        self.numbered
+    }
+
+    pub(crate) fn close_served(&mut self, until: Instant) -> Option<Closed> {
+        let (number, observer) = self.served.take()?;
+        self.fold_in(&observer, false);
+        Some(Closed { number, observer, until, _attached: None })
+    }
+
+    /// Keeps the counts of a monitor that is watched no more.
+    fn fold_in(&mut self, observer: &Observer, is_damaged: bool) {
+        for margins in observer.margins().filter(|margins| margins.stale > 0 && !is_damaged) {
+            self.faults
+                .push(format!("{} events of {} came too late to count", margins.stale, margins.monitor));
+        }
+        self.dropped = Margins::merged(self.dropped.drain(..).chain(observer.margins()));
     }
 
     /// Looks for damage and losses.
@@ -161,7 +193,17 @@ impl Registry {
     /// The monitors that are watched, with their numbers.
     pub(crate) fn observers(&self) -> impl Iterator<Item = (u64, &Observer)> {
         let monitors = self.processes.values().flat_map(|process| process.monitors.values());
-        monitors.map(|watched| (watched.numbered.number, watched.numbered.monitor.observer()))
+        let attached = monitors.map(|watched| (watched.numbered.number, watched.numbered.monitor.observer()));
+        attached.chain(self.served.iter().map(|(number, observer)| (*number, observer)))
+    }
+
+    /// Those of the attached processes that are not damaged.
+    pub(crate) fn attached(&self) -> Vec<(Pid, Observer)> {
+        let all =
+            self.processes.values().flat_map(|process| process.monitors.values().map(|it| (process.pid, it)));
+        all.filter(|(_, it)| !it.is_known_damaged)
+            .map(|(pid, it)| (pid, it.numbered.monitor.observer().clone()))
+            .collect()
     }
 
     /// The margins of all monitors that there have been, added up by name.

@@ -1,10 +1,13 @@
 //! What a supervisor has to tell, and the queue that holds it while the caller is busy.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use rtrv_runtime::{Instant, Violation};
+use nix::unistd::Pid;
+use rtrv_runtime::internal::Role;
+use rtrv_runtime::{Instant, Violation, Warning};
 
 use crate::app::Ending;
 
@@ -14,10 +17,17 @@ const CAPACITY: usize = 1 << 17;
 /// What a supervisor has to tell.
 #[derive(Debug)]
 #[non_exhaustive]
-#[expect(clippy::large_enum_variant, reason = "most reports are violations")]
 pub enum Report {
     /// A contract was broken.
     Violation(Violation<'static>),
+    /// In a server: a contract was broken, and this producer had this part in it.
+    ViolationOf(Violation<'static>, Producer, Role),
+    /// In a server: a `warn` edge was taken.
+    Warning(Warning<'static>),
+    /// A producer has come or gone, which was noticed at this instant.
+    Producer(Producer, Passage, Instant),
+    /// The process with this ID asked for a control operation at this instant. It was carried out, or else why not.
+    Control(String, u32, Instant, Result<(), String>),
     /// The process that was started has ended, which was noticed at this instant.
     Ended(Ending, Instant),
     /// Another process that had attached, with this process ID, has ended.
@@ -26,6 +36,40 @@ pub enum Report {
     Fault(String),
     /// A reaction or a file has failed, or there is something else that the user should know.
     Notice(String),
+}
+
+/// A process that sends events to a server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Producer {
+    /// What it calls itself.
+    pub name: Arc<str>,
+    /// Its process ID, or zero if the server cannot see that.
+    pub pid: u32,
+}
+
+impl Producer {
+    pub(crate) fn process(&self) -> Option<Pid> {
+        (self.pid != 0).then(|| Pid::from_raw(self.pid.cast_signed()))
+    }
+}
+
+impl fmt::Display for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "producer `{}` (process {})", self.name, self.pid)
+    }
+}
+
+/// How a producer has come or gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Passage {
+    /// Its events count from now on.
+    Connected,
+    /// It has dropped its handle, or called `exit`.
+    Left,
+    /// It has gone without either.
+    Died(Ending),
 }
 
 #[derive(Default)]
@@ -42,14 +86,14 @@ pub(crate) struct Counts {
 pub(crate) struct Outbox {
     /// `None` is the last message.
     sender: Sender<Option<Report>>,
-    counts: Arc<Counts>,
+    pub counts: Arc<Counts>,
 }
 
 pub(crate) struct Inbox(Receiver<Option<Report>>, Arc<Counts>);
 
-pub(crate) fn channel(counts: &Arc<Counts>) -> (Outbox, Inbox) {
-    let (sender, receiver) = mpsc::channel();
-    (Outbox { sender, counts: Arc::clone(counts) }, Inbox(receiver, Arc::clone(counts)))
+pub(crate) fn channel() -> (Outbox, Inbox) {
+    let ((sender, receiver), counts) = (mpsc::channel(), Arc::default());
+    (Outbox { sender, counts: Arc::clone(&counts) }, Inbox(receiver, counts))
 }
 
 impl Outbox {
@@ -63,7 +107,9 @@ impl Outbox {
     }
 
     fn offer(&self, report: Report, has_room: bool) {
-        self.counts.violations.fetch_add(matches!(report, Report::Violation(_)).into(), Relaxed);
+        self.counts
+            .violations
+            .fetch_add(matches!(report, Report::Violation(_) | Report::ViolationOf(..)).into(), Relaxed);
         self.counts.faults.fetch_add(matches!(report, Report::Fault(_)).into(), Relaxed);
         self.counts.lost.fetch_add((!has_room).into(), Relaxed);
         if has_room {

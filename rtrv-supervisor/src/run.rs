@@ -1,4 +1,4 @@
-//! The course of one supervised run: wait for its end, and wind up. It waits for no printing.
+//! The course of one run: wait for its end, and wind up. It waits for no printing.
 
 use std::io::PipeWriter;
 use std::sync::Arc;
@@ -6,38 +6,53 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::JoinHandle;
 
 use rtrv_runtime::Watchdog;
+use rtrv_runtime::internal::wake_readers;
 
-use crate::files::Orders;
 use crate::handle::Handle;
 use crate::reactor::Reactor;
-use crate::report::{Outbox, Report};
+use crate::report::Report;
 
 pub(crate) struct Run {
     pub handle: Handle,
-    pub outbox: Outbox,
     pub watchdog: Option<Watchdog>,
     /// Each thread, with what tells it to end.
     pub listener: (JoinHandle<()>, PipeWriter),
     pub relay: (JoinHandle<Reactor>, Arc<AtomicBool>),
-    pub files: (JoinHandle<()>, Orders),
+    pub files: JoinHandle<()>,
 }
 
 impl Run {
     pub(crate) fn until_the_end(self) {
-        let Self { handle, outbox, watchdog, listener, relay, files } = self;
-        let now = || handle.runtime().now();
-        outbox.force(Report::Ended(handle.0.app.wait(), now()));
+        let Self { handle, watchdog, listener, relay, files } = self;
+        let (outbox, ending) = (&handle.0.outbox, handle.wait());
+        if handle.0.app.is_some() {
+            outbox.force(Report::Ended(ending, handle.runtime().now()));
+        }
         drop(listener.1);
         _ = listener.0.join();
         drop(watchdog);
         relay.1.store(true, SeqCst);
+        wake_readers(handle.runtime());
         let reactor = relay.0.join();
+        let (is_server, margins) =
+            (handle.0.server.is_some(), handle.0.registry.with(|registry| registry.margins()));
         if !handle.has_watched() {
-            let what = if handle.monitors_made() == 0 { "ever attached" } else { "was ever started" };
+            let what = match handle.monitors_made() {
+                _ if is_server => "got an event",
+                0 => "ever attached",
+                _ => "was ever started",
+            };
             outbox.force(Report::Notice(format!("no monitor {what}, so nothing was checked")));
         }
-        files.1.finish();
-        _ = files.0.join();
+        for name in reactor.iter().flat_map(Reactor::monitors) {
+            if margins.iter().all(|margins| margins.monitor != name) {
+                outbox.force(Report::Fault(format!(
+                    "a reaction names the monitor `{name}`, and there was none"
+                )));
+            }
+        }
+        handle.0.files.finish();
+        _ = files.join();
         reactor.into_iter().for_each(|reactor| reactor.finish(|| handle.is_impatient()));
         handle.0.is_over.store(true, SeqCst);
         outbox.close();

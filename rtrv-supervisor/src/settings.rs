@@ -6,7 +6,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use rtrv_runtime::{Builder, Duration, Runtime};
+use rtrv_runtime::{Builder, Duration, Recovery, Runtime};
 
 use crate::app::Signal;
 
@@ -54,6 +54,16 @@ pub struct Settings {
     pub forward_signals: bool,
     /// Feeds systemd's watchdog in the application's place, if the environment asks for that.
     pub feed_watchdog: bool,
+    /// The name under which it can be controlled, and producers find a server. With a slash, it states its folder.
+    pub name: Option<String>,
+    /// For a server: the group whose members may send events, beside this user.
+    pub group: Option<String>,
+    /// For a server: what a monitor does after a violation.
+    pub recovery: Recovery,
+    /// For a server: how long an event with a supplied stamp may take to be sent.
+    pub grace: Duration,
+    /// For a server: the longest time between two looks for events, while they come.
+    pub poll: Duration,
     /// Writes recordings and metrics. The default replaces a file by rename.
     pub save: Save,
 }
@@ -75,6 +85,11 @@ impl Default for Settings {
             linger: Duration::from_secs(10),
             forward_signals: false,
             feed_watchdog: false,
+            name: None,
+            group: None,
+            recovery: Recovery::Latch,
+            grace: Duration::ZERO,
+            poll: Duration::from_millis(5),
             save: rtrv_host::save::save,
         }
     }

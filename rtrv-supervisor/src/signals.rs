@@ -38,9 +38,14 @@ impl Caught {
 
 fn forward(info: &siginfo_t, handle: &Handle) {
     let Some(signal) = Raw::try_from(info.si_signo).ok().filter(|&signal| signal != SIGCHLD) else { return };
-    let app = &handle.0.app;
     let is_ending = ENDING.contains(&signal);
-    handle.0.is_told_to_end.fetch_or(is_ending, Relaxed);
+    let was_told = handle.0.is_told_to_end.fetch_or(is_ending, Relaxed);
+    let Some(app) = &handle.0.app else {
+        if is_ending {
+            if was_told { handle.stop_waiting() } else { handle.stop() }
+        }
+        return;
+    };
     if !app.is_alive() {
         handle.signal_attached(Signal(signal));
         if is_ending {

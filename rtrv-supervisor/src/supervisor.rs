@@ -1,84 +1,170 @@
-//! Starts the application, and everything that watches it.
+//! Starts the application or the server, and everything that watches it.
 
-use std::io;
+use std::io::{self, PipeReader};
 use std::net::{SocketAddr, TcpListener};
+use std::os::unix::net::UnixListener;
 use std::process::Command;
 use std::sync::Arc;
 
 use nix::sys::resource::{Resource, getrlimit};
-use rtrv_runtime::internal::{Invitation, Lock};
+use rtrv_runtime::internal::{Address, Invitation, Server, ServerOptions};
+use rtrv_runtime::{Runtime, Spec, Watchdog};
 
 use crate::app::{App, Ending};
 use crate::error::Error;
 use crate::handle::Handle;
 use crate::hook::WATCHDOG_VARIABLES;
 use crate::listener::{self, Listener};
+use crate::producers::Producers;
 use crate::reactor::Reactor;
-use crate::registry::Registry;
 use crate::relay::{QUEUE_CAPACITY, Relay};
-use crate::report::{self, Inbox, Report};
+use crate::report::{self, Inbox, Outbox, Report};
 use crate::run::Run;
 use crate::settings::Settings;
 use crate::signals::Caught;
+use crate::sockets::Name;
 use crate::worker::{self, Worker};
-use crate::{files, metrics_server};
+use crate::{control, files, metrics_server};
 
 const LEAST_REGION_BYTES: u64 = 1 << 20;
 
-/// A running application and its supervision. Dropping it leaves the application running.
+/// A running application and its supervision, or a server. Dropping it leaves the application running.
 pub struct Supervisor {
     handle: Handle,
     inbox: Inbox,
     metrics_address: Option<SocketAddr>,
-    _workers: [Option<Worker>; 2],
+    control: Option<UnixListener>,
+    workers: Vec<Worker>,
+    name: Option<Name>,
+}
+
+/// What a supervisor and a server both need, and can fail to get before any program is started.
+struct Setup {
+    settings: Settings,
+    reports: (Outbox, Inbox),
+    reactor: Reactor,
+    metrics: Option<TcpListener>,
+    name: Option<Name>,
+    control: Option<UnixListener>,
+    runtime: Runtime,
+    caught: Option<Caught>,
+    watchdog: Option<Watchdog>,
+}
+
+impl Setup {
+    fn new(settings: Settings) -> Result<Self, Error> {
+        let reports = report::channel();
+        let notices = reports.0.clone();
+        let reactor = Reactor::start(&settings, move |text| notices.send(Report::Notice(text)))?;
+        settings.record.iter().chain(&settings.metrics_file).try_for_each(|path| files::check(path))?;
+        let mut name =
+            settings.name.as_ref().map(|name| Name::take(name, settings.group.as_deref())).transpose()?;
+        let control = name.as_mut().map(Name::listen_for_control).transpose()?;
+        let listen = |address| TcpListener::bind(address).map_err(|cause| Error::Listen(address, cause));
+        let metrics = settings.metrics_address.map(listen).transpose()?;
+        let runtime = settings.alarms.clone().queue_capacity(QUEUE_CAPACITY).build()?;
+        let caught = settings.forward_signals.then(Caught::new).transpose()?;
+        Ok(Self { settings, reports, reactor, metrics, name, control, runtime, caught, watchdog: None })
+    }
+
+    fn spawn(&self, mut command: Command) -> Result<App, Error> {
+        if self.watchdog.is_some() {
+            WATCHDOG_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
+        }
+        Ok(App::new(command.spawn().map_err(|cause| Error::Spawn(command.get_program().into(), cause))?))
+    }
+
+    fn keep_earlier_runs(&self) -> Result<(), Error> {
+        self.settings.record.as_deref().map_or(Ok(()), files::keep_earlier_runs)
+    }
+
+    /// Starts the threads. `listen` runs on one until its pipe is closed and it has nothing left to wait for.
+    fn launch(
+        self,
+        (app, server): (Option<App>, Option<Arc<Server>>),
+        listen: impl FnOnce(Handle, PipeReader) + Send + 'static,
+    ) -> Result<Supervisor, Error> {
+        let Self {
+            settings,
+            reports: (outbox, inbox),
+            reactor,
+            metrics,
+            name,
+            control,
+            runtime,
+            caught,
+            watchdog,
+        } = self;
+        let (orders, received) = files::channel(&settings);
+        let own_name = name.as_ref().map(|name| name.address.name.clone());
+        let handle = Handle::new((app, server), own_name, runtime, outbox, orders)?;
+        let metrics_address = metrics.as_ref().map(TcpListener::local_addr).transpose()?;
+        let workers = [
+            caught.map(|caught| caught.forward(handle.clone())).transpose()?,
+            metrics.map(|metrics| metrics_server::start(metrics, handle.clone())).transpose()?,
+        ];
+        let files = files::start(&settings, handle.clone(), received)?;
+        let ((ended, end), is_ending, own) = (io::pipe()?, Arc::default(), handle.clone());
+        let relay = Relay { handle: handle.clone(), reactor, is_ending: Arc::clone(&is_ending) };
+        let listener = (worker::spawn("rtrv-listener", move || listen(own, ended))?, end);
+        let relay = (worker::spawn("rtrv-relay", move || relay.serve())?, is_ending);
+        let run = Run { handle: handle.clone(), watchdog, listener, relay, files };
+        worker::spawn("rtrv-wait", move || run.until_the_end())?;
+        Ok(Supervisor {
+            handle,
+            inbox,
+            metrics_address,
+            control,
+            workers: workers.into_iter().flatten().collect(),
+            name,
+        })
+    }
 }
 
 impl Supervisor {
     /// Checks the settings, and then starts `command` under supervision.
     pub fn start(mut command: Command, settings: Settings) -> Result<Self, Error> {
-        let counts = Arc::default();
-        let (outbox, inbox) = report::channel(&counts);
-        let notices = outbox.clone();
-        let reactor = Reactor::start(&settings, move |text| notices.send(Report::Notice(text)))?;
-        settings.record.iter().chain(&settings.metrics_file).try_for_each(|path| files::check(path))?;
-        let listen = |address| TcpListener::bind(address).map_err(|cause| Error::Listen(address, cause));
-        let metrics = settings.metrics_address.map(listen).transpose()?;
-        let metrics_address = metrics.as_ref().map(TcpListener::local_addr).transpose()?;
-
         let (socket, name) = listener::bind()?;
         command.env(Invitation::VARIABLE, invitation(&settings, name)?.encode());
-        let runtime = settings.alarms.clone().queue_capacity(QUEUE_CAPACITY).build()?;
-        let watchdog = if settings.feed_watchdog { runtime.feed_watchdog()? } else { None };
-        if watchdog.is_some() {
-            WATCHDOG_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-        }
-        let caught = settings.forward_signals.then(Caught::new).transpose()?;
-        let registry = Lock::new(Registry::default())?;
-        settings.record.as_deref().map(files::keep_earlier_runs).transpose()?;
-        let child = command.spawn().map_err(|cause| Error::Spawn(command.get_program().into(), cause))?;
+        let mut setup = Setup::new(settings)?;
+        let Settings { region_bytes, linger, feed_watchdog, .. } = setup.settings;
+        setup.watchdog = if feed_watchdog { setup.runtime.feed_watchdog()? } else { None };
+        setup.keep_earlier_runs()?;
+        let app = setup.spawn(command)?;
+        setup.launch((Some(app), None), move |handle, ended| {
+            let Some(app) = handle.0.app.as_ref() else { return };
+            Listener { socket, ended, handle: &handle, app, region_bytes, linger }.serve();
+        })
+    }
 
-        let handle = Handle::new(App::new(child), runtime, registry, counts);
-        let _workers = [
-            caught.map(|caught| caught.forward(handle.clone())).transpose()?,
-            metrics.map(|metrics| metrics_server::start(metrics, handle.clone())).transpose()?,
-        ];
-        let files = files::start(&settings, handle.clone(), outbox.clone())?;
-        let Settings { region_bytes, linger, .. } = settings;
-        let ((ended, end), is_ending) = (io::pipe()?, Arc::default());
-        let shared = || (handle.clone(), outbox.clone(), files.1.clone());
-        let listener = {
-            let (handle, outbox, files) = shared();
-            Listener { socket, ended, handle, outbox, files, region_bytes, linger }
+    /// Starts the monitors of `spec`, for the events of the producers that connect to [`Settings::name`]. They run
+    /// until `command` ends, or without one until [`Handle::stop`] or a signal.
+    pub fn serve(spec: &Spec, command: Option<Command>, settings: Settings) -> Result<Self, Error> {
+        let mut setup = Setup::new(settings)?;
+        let Settings { recovery, grace, poll, records, feed_watchdog, .. } = setup.settings;
+        let name = setup.name.as_mut().ok_or(rtrv_runtime::Error::Settings("a server needs a name"))?;
+        let (has_group, folder) = (name.group.is_some(), name.address.folder.clone());
+        let server =
+            Arc::new(Server::start(&setup.runtime, spec, ServerOptions { recovery, grace, poll, records })?);
+        let socket = name.listen_for_producers()?;
+        setup.watchdog = if feed_watchdog { server.feed_watchdog()? } else { None };
+        setup.keep_earlier_runs()?;
+        let spawn = |mut command: Command| {
+            command.env(Address::VARIABLE, &folder);
+            setup.spawn(command)
         };
-        let relay = {
-            let (handle, outbox, files) = shared();
-            Relay { handle, reactor, files, outbox, is_ending: Arc::clone(&is_ending) }
-        };
-        let listener = (worker::spawn("rtrv-listener", move || listener.serve())?, end);
-        let relay = (worker::spawn("rtrv-relay", move || relay.serve())?, is_ending);
-        let run = Run { handle: handle.clone(), outbox, watchdog, listener, relay, files };
-        worker::spawn("rtrv-wait", move || run.until_the_end())?;
-        Ok(Self { handle, inbox, metrics_address, _workers })
+        let app = command.map(spawn).transpose()?;
+        setup.launch((app, Some(Arc::clone(&server))), move |handle, ended| {
+            Producers::new(socket, has_group, handle, server).serve(&ended);
+        })
+    }
+
+    /// Has `answer` reply to each control operation, if there is a [`Settings::name`]. It gets the caller's process
+    /// ID and request.
+    #[doc(hidden)]
+    pub fn control(&mut self, answer: impl FnMut(u32, &[u8]) -> Vec<u8> + Send + 'static) -> io::Result<()> {
+        self.workers.extend(self.control.take().map(|socket| control::start(socket, answer)).transpose()?);
+        Ok(())
     }
 
     /// A view of the application for other threads.
@@ -91,11 +177,17 @@ impl Supervisor {
         self.metrics_address
     }
 
+    /// Where it can be reached by name.
+    #[doc(hidden)]
+    pub fn address(&self) -> Option<&Address> {
+        self.name.as_ref().map(|name| &name.address)
+    }
+
     /// Gives each report to `report`, until the application and its attached processes have ended and the files are
     /// saved. No reaction waits for `report`. While it is slow, reports queue up, and any that are lost are a fault.
     pub fn run(mut self, report: impl FnMut(Report)) -> Ending {
         self.inbox.by_ref().for_each(report);
-        self.handle.0.app.wait()
+        self.handle.wait()
     }
 }
 
@@ -111,11 +203,12 @@ fn invitation(settings: &Settings, socket: String) -> Result<Invitation, Error> 
         let text = "the shared region must have 1 MiB at least, and a recording 12,582,912 records at most";
         return Err(rtrv_runtime::Error::Settings(text).into());
     }
-    let margins = settings.margins || settings.metrics_file.is_some() || settings.metrics_address.is_some();
+    let is_named = settings.name.is_some();
+    let has_metrics = settings.metrics_file.is_some() || settings.metrics_address.is_some();
     Ok(Invitation {
         socket,
         region_bytes,
-        records: if settings.record.is_some() { records } else { 0 },
-        margins,
+        records: if settings.record.is_some() || is_named { records } else { 0 },
+        margins: settings.margins || has_metrics || is_named,
     })
 }

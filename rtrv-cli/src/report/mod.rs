@@ -103,7 +103,7 @@ impl Report {
             return self.output.json(&json::WithdrawalLine::new(monitor, finding.time(), key));
         }
         let (key, time) = (key.map(|key| format!("[{key}]")).unwrap_or_default(), finding.time());
-        let text = format_args!(
+        let text = format!(
             "{monitor}{key}: the {what} at {time} is withdrawn: delayed lines show that there was none"
         );
         self.output.headline(Color::Green, text)

@@ -1,32 +1,18 @@
-//! `rtrv supervise`.
+//! `rtrv supervise`, and what `rtrv serve` shares with it.
 
 pub(crate) mod lines;
 mod printer;
+pub(crate) mod session;
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind, IsTerminal};
-use std::net::{Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
-use std::process::{Command, ExitCode};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::process::ExitCode;
 
 use clap::{Args, value_parser};
 use rtrv_runtime::Duration;
-use rtrv_supervisor::{Ending, Error, Handle, Settings, Supervisor};
+use rtrv_supervisor::{Settings, Supervisor};
 
-use self::lines::Lines;
-use self::printer::Printer;
-use crate::console;
-use crate::failure::{Failure, Result};
-use crate::reactions::Reactions;
-
-/// After a signal to end, reports that nobody takes are given up after this long.
-const OUTPUT_PATIENCE: Duration = Duration::from_millis(500);
-const CANNOT_RUN: u8 = 126;
-const NOT_FOUND: u8 = 127;
-const PRIORITY_REMEDY: &str = "run as root, or grant CAP_SYS_NICE or a higher `ulimit -r`";
+use self::session::Session;
+use crate::failure::Result;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -44,157 +30,25 @@ pub(crate) struct Arguments {
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
-    /// Report in JSON lines, as `rtrv check` does
+    /// Answer `rtrv ctl` under this name. It turns the program's margins and flight recorders on
     #[arg(long)]
-    json: bool,
-    /// Append the reports to this file, and leave stdout to the program
-    #[arg(long, value_name = "FILE")]
-    log: Option<PathBuf>,
-    #[command(flatten)]
-    reactions: Reactions,
-    /// Save the flight recorder after the first violation, and at the end
-    #[arg(long, value_name = "FILE")]
-    record: Option<PathBuf>,
-    /// The least number of records to keep
-    #[arg(long, value_name = "N", requires = "record", value_parser = value_parser!(u32).range(1..=3 << 22))]
-    #[arg(default_value_t = Settings::default().records as u32)]
-    record_size: u32,
-    /// Write OpenMetrics to this file each second, and at the end
-    #[arg(long, value_name = "FILE")]
-    metrics_file: Option<PathBuf>,
-    /// Serve OpenMetrics over HTTP, on loopback unless an address is given
-    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = socket_address)]
-    metrics_listen: Option<SocketAddr>,
+    name: Option<String>,
     /// The longest wait for the program's other processes, once a signal has ended it
     #[arg(long, value_name = "TIME", default_value_t = Settings::default().linger)]
     linger: Duration,
-    /// The SCHED_FIFO priority of the alarm thread [default: 90]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(1..=99))]
-    priority: Option<u8>,
-    /// The CPU for the alarm thread
-    #[arg(long, value_name = "N")]
-    cpu: Option<usize>,
-    /// Refuse to start if that priority is denied, instead of running degraded
-    #[arg(long)]
-    no_degraded: bool,
     /// The room for the monitors that one process has at a time. Only what is used takes memory
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..=1 << 20))]
     #[arg(default_value_t = Settings::default().region_bytes >> 20)]
     region_mib: u64,
-}
-
-fn socket_address(text: &str) -> std::result::Result<SocketAddr, &'static str> {
-    let on_loopback = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
-    let address = on_loopback.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
-    address
-        .map_err(|_| "expected a port, or an IP address and a port, as in 9464, 0.0.0.0:9464 or [::1]:9464")
-}
-
-impl Arguments {
-    fn settings(&self) -> Result<Settings> {
-        let mut settings = Settings::default();
-        settings.alarms = settings.alarms.allow_degraded(!self.no_degraded);
-        if let Some(priority) = self.priority {
-            settings.alarms = settings.alarms.priority(priority);
-        }
-        if let Some(cpu) = self.cpu {
-            settings.alarms = settings.alarms.cpu(cpu);
-        }
-        self.reactions.apply(&mut settings)?;
-        settings.record = self.record.clone();
-        settings.records = self.record_size as usize;
-        settings.region_bytes = self.region_mib << 20;
-        settings.metrics_file = self.metrics_file.clone();
-        settings.metrics_address = self.metrics_listen;
-        settings.linger = self.linger;
-        settings.forward_signals = true;
-        settings.feed_watchdog = true;
-        Ok(settings)
-    }
-
-    /// One file would replace the other.
-    fn check_files_differ(&self) -> Result<()> {
-        let paths = [&self.log, &self.record, &self.metrics_file].into_iter().flatten();
-        let paths: Vec<_> =
-            paths.filter_map(|path| path.canonicalize().or(std::path::absolute(path)).ok()).collect();
-        let repeated = paths.iter().enumerate().find(|&(place, path)| paths[..place].contains(path));
-        let cause = "--log, --record and --metrics-file each need a file of their own";
-        repeated.map_or(Ok(()), |(_, path)| Err(Failure::at(path.display(), cause)))
-    }
+    #[command(flatten)]
+    session: Session,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
-    arguments.check_files_differ()?;
-    let printer = Printer::open(arguments.log.as_deref(), arguments.json)?;
-    let mut command = Command::new(&arguments.command[0]);
-    command.args(&arguments.command[1..]);
-    let shares_json = arguments.json && arguments.log.is_none() && !io::stdout().is_terminal();
-    let lines = shares_json.then(|| Lines::before(&mut command)).transpose().map_err(Failure::new)?;
-    let supervisor = match Supervisor::start(command, arguments.settings()?) {
-        Ok(supervisor) => supervisor,
-        Err(error) => return Ok(refuse(&error)),
-    };
-    if supervisor.handle().runtime().is_degraded() {
-        console::note(format_args!(
-            "running degraded, without the privileges for SCHED_FIFO: verdicts are exact, but alarms may come \
-             later under load; {PRIORITY_REMEDY}"
-        ));
-    }
-    if let Some(address) = supervisor.metrics_address() {
-        console::note(format_args!("serving metrics at http://{address}/metrics"));
-    }
-    let handle = supervisor.handle().clone();
-    let (ending, is_whole) = report(supervisor, printer)?;
-    lines.into_iter().for_each(Lines::finish);
-    Ok(status(ending, &handle, is_whole).into())
-}
-
-/// Prints on a thread that can be left behind. Returns how the program ended, and whether all was written.
-fn report(supervisor: Supervisor, mut printer: Printer) -> Result<(Ending, bool)> {
-    let (handle, printed) = (supervisor.handle().clone(), Arc::new(AtomicU64::new(0)));
-    let ((sender, done), counter) = (mpsc::channel(), Arc::clone(&printed));
-    let print = move || {
-        printer.started(&supervisor);
-        let ending = supervisor.run(|report| {
-            printer.report(&report);
-            counter.fetch_add(1, Relaxed);
-        });
-        _ = sender.send((ending, printer.finish()));
-    };
-    std::thread::Builder::new().name("rtrv-print".into()).spawn(print).map_err(Failure::new)?;
-    loop {
-        let (before, hurried) = (printed.load(Relaxed), handle.hurried_ending());
-        match (done.recv_timeout(OUTPUT_PATIENCE.into()), hurried) {
-            (Ok(ended), _) => return Ok(ended),
-            (Err(RecvTimeoutError::Disconnected), _) => return Err(Failure::new("the reports broke off")),
-            (_, Some(ending)) if printed.load(Relaxed) == before => return Ok((ending, false)),
-            _ => {}
-        }
-    }
-}
-
-fn status(ending: Ending, handle: &Handle, is_whole: bool) -> u8 {
-    match ending.status() {
-        0 if handle.violations() > 0 => 1,
-        0 if handle.faults() > 0 || !handle.has_watched() || !is_whole => 2,
-        status => status,
-    }
-}
-
-fn refuse(error: &Error) -> ExitCode {
-    let bad_input = match error {
-        Error::Runtime(rtrv_runtime::Error::PriorityDenied(priority)) => Failure::new(format_args!(
-            "SCHED_FIFO priority {priority} is not permitted: {PRIORITY_REMEDY}, or leave out --no-degraded"
-        )),
-        Error::FileSizeLimit { .. } => {
-            Failure::new(format_args!("{error}: raise the limit, or give a smaller --region-mib"))
-        }
-        _ => Failure::new(error),
-    }
-    .report();
-    match error {
-        Error::Spawn(_, cause) if cause.kind() == ErrorKind::NotFound => NOT_FOUND.into(),
-        Error::Spawn(..) => CANNOT_RUN.into(),
-        _ => bad_input,
-    }
+    let mut settings = arguments.session.settings()?;
+    settings.name = arguments.name.clone();
+    settings.region_bytes = arguments.region_mib << 20;
+    settings.linger = arguments.linger;
+    let start = |command: Option<_>| Supervisor::start(command.expect("clap requires a command"), settings);
+    arguments.session.run(&arguments.command, start, None)
 }

@@ -1,13 +1,14 @@
-//! The supervisor's reports, for people or as JSON lines.
+//! A supervisor's or a server's reports, for people or as JSON lines.
 
 use std::fmt::Display;
 use std::path::Path;
 
-use rtrv_runtime::Instant;
-use rtrv_supervisor::{Ending, Report as News, Supervisor};
+use rtrv_runtime::{Instant, Violation};
+use rtrv_supervisor::{Ending, Handle, Passage, Producer, Report as News, Role, Supervisor};
 use serde_json::{Value, json};
 
 use crate::console::{self, Color, Output};
+use crate::ctl::status::MonitorLine;
 use crate::failure::Result;
 use crate::report::{Origin, Report};
 
@@ -27,18 +28,87 @@ impl Printer {
         Ok(Self { report, json, is_log: log.is_some(), lost: 0, has_lost: false, pid: 0 })
     }
 
-    pub(super) fn started(&mut self, supervisor: &Supervisor) {
+    pub(super) fn started(&mut self, supervisor: &Supervisor, has_app: bool) {
         let (pid, time) = (supervisor.handle().pid(), supervisor.handle().runtime().now());
         self.pid = pid;
-        let address = supervisor.metrics_address().map(|address| address.to_string());
-        let fields = json!({"app": "started", "pid": pid, "time_ns": time.as_nanos(), "metrics": address});
-        self.routine(format_args!("app: process {pid} started at {time}"), fields);
+        let metrics = supervisor.metrics_address().map(|address| address.to_string());
+        if let Some(address) = supervisor.address().filter(|_| supervisor.handle().server().is_some()) {
+            let (name, socket) = (&address.name, address.socket().display().to_string());
+            let fields = json!({"server": "started", "name": name, "socket": socket, "time_ns": time.as_nanos(), "metrics": metrics});
+            self.line(Color::Green, format_args!("server: `{name}` is listening at {socket}"), fields);
+        }
+        if has_app {
+            let fields =
+                json!({"app": "started", "pid": pid, "time_ns": time.as_nanos(), "metrics": metrics});
+            self.routine(format_args!("app: process {pid} started at {time}"), fields);
+        }
+    }
+
+    /// How each of a server's monitors has ended. One that had a violation has said all that there is to say.
+    pub(super) fn verdicts(&mut self, handle: &Handle) {
+        let all = handle.server().map(|_| MonitorLine::all(handle)).unwrap_or_default();
+        for line in all.iter().filter(|line| line.violations == 0) {
+            let MonitorLine { monitor, verdict, .. } = line;
+            let (color, gloss) = match verdict.as_str() {
+                "ok" => (Color::Green, ""),
+                "pending" => (Color::Yellow, " (no violation, but not in a final state)"),
+                "incomplete" => (Color::Red, " (no violation, but some events could not be judged)"),
+                _ => (Color::Red, ""),
+            };
+            self.line(color, format_args!("{monitor}: {verdict}{gloss}"), json!(line));
+        }
+    }
+
+    fn violation_of(&mut self, violation: &Violation<'_>, producer: &Producer, role: Role) {
+        let (role, words) = match role {
+            Role::Sent => ("sent", "sent by"),
+            Role::Awaited => ("awaited", "awaited from"),
+            Role::Last => ("last", "the last event came from"),
+        };
+        let (fields, json) =
+            (json!({"producer": &*producer.name, "pid": producer.pid, "role": role}), self.json);
+        self.write(|report| {
+            report.output.add_to_next_line(fields);
+            report.violation(violation, Origin::default())?;
+            if json { Ok(()) } else { report.output.line(format_args!("  {words} {producer}")) }
+        });
+    }
+
+    fn passage(&mut self, producer: &Producer, passage: Passage, time: Instant) {
+        let (change, ending) = match passage {
+            Passage::Connected => ("connected", None),
+            Passage::Died(ending) => ("died", Some(ending).filter(|&ending| ending != Ending::Unknown)),
+            _ => ("left", None),
+        };
+        let fields = json!({
+            "producer": &*producer.name,
+            "change": change,
+            "pid": producer.pid,
+            "time_ns": time.as_nanos(),
+            "signal": ending.and_then(Ending::signal_name),
+        });
+        let how = ending.map(|ending| format!(": it {ending}")).unwrap_or_default();
+        let color = if change == "died" { Color::Red } else { Color::Green };
+        self.line(color, format_args!("server: {producer} {change} at {time}{how}"), fields);
+    }
+
+    fn control(&mut self, operation: &str, pid: u32, time: Instant, error: Option<&String>) {
+        let fields = json!({"control": operation, "pid": pid, "time_ns": time.as_nanos(), "error": error});
+        let cause = error.and_then(|error| error.lines().next()).map(|cause| format!(", in vain: {cause}"));
+        let text = format!("control: `{operation}` by process {pid} at {time}{}", cause.unwrap_or_default());
+        self.line(Color::Cyan, text, fields);
     }
 
     pub(super) fn report(&mut self, news: &News) {
         match news {
             News::Violation(violation) => {
                 self.write(|report| report.violation(violation, Origin::default()));
+            }
+            News::ViolationOf(violation, producer, role) => self.violation_of(violation, producer, *role),
+            News::Warning(warning) => self.write(|report| report.warning(warning, Origin::default())),
+            News::Producer(producer, passage, time) => self.passage(producer, *passage, *time),
+            News::Control(operation, pid, time, result) => {
+                self.control(operation, *pid, *time, result.as_ref().err())
             }
             News::Ended(ending, time) => self.ended(self.pid, *ending, *time),
             News::ProcessEnded(pid, ending, time) => self.ended(*pid, *ending, *time),

@@ -125,7 +125,7 @@ fn scribbled(order: &str, expects_fault: bool) {
     assert_eq!(rig.status(), rig.log("status")[0]["status"], "{order}");
     let stderr = rig.lines("stderr");
     assert!(!stderr.iter().any(|line| line.contains("panicked")), "{order}: {stderr:#?}");
-    assert_eq!(rig.lines("metrics").last().unwrap(), "# EOF");
+    assert!(rig.lines("metrics").contains(&r#"rtrv_app_up{supervisor="metrics"} 0"#.to_owned()), "{order}");
 }
 
 #[test]

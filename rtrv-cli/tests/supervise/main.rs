@@ -1,9 +1,12 @@
-//! `rtrv supervise` around real processes. This executable is also the supervised application: see `app`.
+//! `rtrv supervise` and `rtrv serve` around real processes. This executable is also those: see `app` and `merging`.
 
 mod app;
 mod attaching;
+mod control;
 mod deaths;
+mod merging;
 mod process;
 mod reactions;
 mod rig;
+mod serving;
 mod stress;

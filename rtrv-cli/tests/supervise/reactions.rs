@@ -74,17 +74,23 @@ fn recordings_are_saved_after_the_first_violation_and_at_the_end() {
 fn metrics_are_written_while_the_app_is_stopped_and_at_the_end() {
     let mut rig = Rig::new(&["--metrics-file", "metrics"]);
     let has = |rig: &Rig, line: &str| rig.lines("metrics").iter().any(|found| found == line);
-    let missed = r#"rtrv_violations_total{spec="spec.rtrv",monitor="Alive"} 1"#;
+    let missed = r#"rtrv_violations_total{supervisor="metrics",spec="spec.rtrv",monitor="Alive"} 1"#;
     rig.ask("event tick");
     kill(rig.app(), SIGSTOP).unwrap();
     rig.until(|| has(&rig, missed).then_some(()));
-    assert!(has(&rig, "rtrv_app_up 1"));
+    assert!(has(&rig, r#"rtrv_app_up{supervisor="metrics"} 1"#));
+    assert!(has(&rig, r#"rtrv_latched{supervisor="metrics",spec="spec.rtrv",monitor="Patient"} 0"#));
+    rig.until(|| {
+        has(&rig, r#"rtrv_latched{supervisor="metrics",spec="spec.rtrv",monitor="Alive"} 1"#).then_some(())
+    });
     kill(rig.app(), nix::sys::signal::SIGCONT).unwrap();
     rig.ask("violations 1");
     rig.ask("event arm");
     assert_eq!(rig.finish(), 1);
-    let armed = r#"rtrv_events_total{spec="spec.rtrv",monitor="Patient"} 1"#;
-    for line in [missed, armed, "rtrv_app_up 0", "rtrv_attached_monitors_total 1", "# EOF"] {
+    let armed = r#"rtrv_events_total{supervisor="metrics",spec="spec.rtrv",monitor="Patient"} 1"#;
+    let (down, made) =
+        (r#"rtrv_app_up{supervisor="metrics"} 0"#, r#"rtrv_attached_monitors_total{supervisor="metrics"} 1"#);
+    for line in [missed, armed, down, made, "# TYPE rtrv_events_total counter"] {
         assert!(has(&rig, line), "no {line} in {}", fs::read_to_string(rig.path("metrics")).unwrap());
     }
 }

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -25,7 +25,7 @@ static TABLE: LazyLock<Vec<u8>> =
 
 pub(crate) struct Rig {
     pub supervisor: Child,
-    folder: TempDir,
+    pub folder: Arc<TempDir>,
     answered: usize,
 }
 
@@ -55,9 +55,65 @@ impl Rig {
     fn start(flags: &[&str], app: &[&str], prepare: impl FnOnce(&mut Command)) -> Self {
         let folder = TempDir::new().unwrap();
         fs::write(folder.path().join("spec.rtt"), &*TABLE).unwrap();
-        let mut command = Command::new(RTRV);
-        command.arg("supervise").args(flags).arg("--").args(app);
-        command.current_dir(&folder).env(app::ROLE, "1").env_remove("NOTIFY_SOCKET").process_group(0);
+        Self::launch(folder, &[&["supervise"], flags, &["--"], app].concat(), prepare)
+    }
+
+    /// A server called `it`, once it is listening.
+    pub(crate) fn serving(spec: &str, flags: &[&str]) -> Self {
+        let folder = TempDir::new().unwrap();
+        fs::write(folder.path().join("spec.rtrv"), spec).unwrap();
+        Self::serving_in(folder, flags)
+    }
+
+    pub(crate) fn serving_in(folder: impl Into<Arc<TempDir>>, flags: &[&str]) -> Self {
+        let folder = folder.into();
+        _ = fs::remove_file(folder.path().join("log"));
+        let arguments = [&["serve", "spec.rtrv", "--name", "it", "--json", "--log", "log"], flags].concat();
+        let rig = Self::launch(folder, &arguments, |_| ());
+        rig.await_log("server", 1);
+        rig
+    }
+
+    /// The name of that, with its folder.
+    pub(crate) fn name(&self) -> String {
+        self.path("rtrv/it").to_str().unwrap().to_owned()
+    }
+
+    /// Another `rtrv` in its folder. Returns the exit status, the JSON lines and stderr.
+    pub(crate) fn rtrv(&self, arguments: &str) -> (i32, Vec<Value>, String) {
+        let output = command_in(self.folder.path()).args(arguments.split_whitespace()).output().unwrap();
+        let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter().map_while(Result::ok);
+        (output.status.code().unwrap(), lines.collect(), String::from_utf8(output.stderr).unwrap())
+    }
+
+    #[track_caller]
+    pub(crate) fn ctl(&self, arguments: &str) -> Vec<Value> {
+        let (status, lines, stderr) = self.rtrv(&format!("ctl it {arguments} --json"));
+        assert_eq!(status, 0, "{arguments}: {stderr}");
+        lines
+    }
+
+    #[track_caller]
+    pub(crate) fn refuses(&self, arguments: &str, words: &str) {
+        let (status, _, stderr) = self.rtrv(arguments);
+        assert!(status == 2 && stderr.contains(words), "{arguments}: {status}, {stderr}");
+    }
+
+    /// Ends a server, and returns its exit status.
+    #[track_caller]
+    pub(crate) fn stop(&self) -> i32 {
+        self.signal(Signal::SIGTERM);
+        self.status()
+    }
+
+    fn launch(
+        folder: impl Into<Arc<TempDir>>,
+        arguments: &[&str],
+        prepare: impl FnOnce(&mut Command),
+    ) -> Self {
+        let folder = folder.into();
+        let mut command = command_in(folder.path());
+        command.args(arguments).env(app::ROLE, "1").process_group(0);
         let stderr = fs::File::create(folder.path().join("stderr")).unwrap();
         prepare(command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(stderr));
         Self { supervisor: command.spawn().unwrap(), folder, answered: 0 }
@@ -148,12 +204,37 @@ impl Rig {
     #[track_caller]
     pub(crate) fn replay(&self, name: &str) -> Vec<Value> {
         let mut check = Command::new(RTRV);
-        let output =
-            check.args(["check", "--json", "spec.rtt", name]).current_dir(&self.folder).output().unwrap();
+        let output = check
+            .args(["check", "--json", "spec.rtt", name])
+            .current_dir(self.folder.path())
+            .output()
+            .unwrap();
         assert!(matches!(output.status.code(), Some(0 | 1)), "{output:?}");
         let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
         lines.map(Result::unwrap).filter(|line| line["verdict"] == "violation").collect()
     }
+}
+
+fn command_in(folder: &Path) -> Command {
+    let mut command = Command::new(RTRV);
+    command.current_dir(folder).env("XDG_RUNTIME_DIR", folder);
+    command.env_remove("RTRV_SOCKET_DIR").env_remove("NOTIFY_SOCKET");
+    command
+}
+
+pub(crate) fn compile(text: &str) -> rtrv_runtime::Spec {
+    rtrv_runtime::Spec::from_bytes(&Compiler::new().compile_str("own.rtrv", text).unwrap().into_bytes())
+        .unwrap()
+}
+
+/// Asserts that `line` has each of `fields`, where null means that it is absent.
+#[track_caller]
+pub(crate) fn assert_fields(line: &Value, fields: Value) {
+    fields
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, value)| assert_eq!(&line[name], value, "{name} in {line}"));
 }
 
 impl Drop for Rig {

@@ -206,6 +206,12 @@ impl<T> Queue<T> {
         })?
     }
 
+    /// Whether an item has come since a consumer last found none.
+    #[inline(always)]
+    pub(crate) fn has_new(&self) -> bool {
+        self.ready.load(Relaxed) as u32 != END
+    }
+
     /// It can wait only for a consumer.
     pub(crate) fn is_empty(&self) -> bool {
         self.taken

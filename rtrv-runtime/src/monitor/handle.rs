@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use rtrv_core::internal::{Command, Event, Payload, Phase, off_the_fast_path};
-use rtrv_core::{Acceptance, Duration, Instant, Outcome, Type, Value, Verdict};
+use rtrv_core::{Acceptance, Duration, Instant, Outcome, Value, Verdict};
 
 use super::link::LiveLink;
 use super::options::Options;
@@ -16,7 +16,7 @@ use crate::os::{Origin, Waiter};
 use crate::protocol::{Config, Dispatcher, Memory, Reorderer, Scanner, heap_words};
 use crate::runtime::Runtime;
 use crate::settings::Arming;
-use crate::spec::{EventId, Spec, SpecEvent};
+use crate::spec::{EventId, FieldTypes, Spec, SpecEvent};
 use crate::supervision::{Client, Registration};
 use crate::sync::Lock;
 
@@ -32,8 +32,7 @@ pub struct Monitor<E = EventId> {
     _saver: Option<Saver>,
     registration: Option<Registration>,
     runtime: Runtime,
-    /// Of the fields of each event.
-    types: Box<[Box<[Type]>]>,
+    types: FieldTypes,
     events: PhantomData<fn(E)>,
 }
 
@@ -114,10 +113,7 @@ impl<E: SpecEvent> Monitor<E> {
         values: impl IntoIterator<Item = Value, IntoIter: Clone>,
     ) -> Outcome {
         let (event, values) = (Event::new(event.number(), key), values.into_iter());
-        let mut types = self.types.get(usize::from(event.number())).map_or(&[][..], |types| types).iter();
-        let fits =
-            |value: Value| types.next().is_some_and(|&of| value.word().is_none_or(|(given, _)| given == of));
-        if !values.clone().all(fits) || types.next().is_some() {
+        if !self.types.fit(event.number(), values.clone()) {
             return self
                 .with_dispatcher(|dispatcher| dispatcher.mistyped(event.number()))
                 .unwrap_or(Outcome::Ignored);
@@ -188,9 +184,7 @@ impl<E> Monitor<E> {
             _saver: saver,
             registration,
             runtime,
-            types: (0..table.events().len() as u16)
-                .map(|event| table.fields(event).map(|field| field.of).collect())
-                .collect(),
+            types: FieldTypes::of(table),
             events: PhantomData,
         })
     }
@@ -208,7 +202,12 @@ impl<E> Monitor<E> {
 
     /// Checks an event with the values that `fill` gives, at `stamp` or else now.
     #[inline(never)]
-    fn send(&mut self, event: Event, stamp: Option<Instant>, fill: impl Fn(&mut Payload)) -> Outcome {
+    pub(crate) fn send(
+        &mut self,
+        event: Event,
+        stamp: Option<Instant>,
+        fill: impl Fn(&mut Payload),
+    ) -> Outcome {
         let direct = |direct: &mut Dispatcher<LiveLink>| match stamp {
             Some(stamp) => direct.event_at(event, stamp),
             None => direct.event(event),
@@ -249,7 +248,13 @@ impl<E> Monitor<E> {
         }
     }
 
-    fn command(&mut self, command: Command) {
+    /// That of one monitor, as of the last command.
+    pub(crate) fn verdict_of(&self, monitor: usize) -> Verdict {
+        let verdict = self.read(|dispatcher| Some(dispatcher.monitors().get(monitor)?.verdict()));
+        verdict.flatten().unwrap_or(Verdict::Unwatched)
+    }
+
+    pub(crate) fn command(&mut self, command: Command) {
         self.with(|direct| direct.command(command, None), |ordered| ordered.command(command));
     }
 

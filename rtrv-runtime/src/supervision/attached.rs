@@ -7,12 +7,13 @@ use std::sync::Arc;
 
 use rtrv_core::{Duration, Instant, Table, Violation};
 
+use super::greeting::receive_greeting;
 use super::presence::Presence;
 use super::wire::{Description, GUARD, VERSION, header, state};
 use crate::Error;
 use crate::alarm::{Ledger, Reports};
 use crate::observe::Observer;
-use crate::os::{self, SealedMemory, Words};
+use crate::os::{self, Words};
 use crate::protocol::{Channel, Memory, Peer, Receiver, Scanner};
 use crate::runtime::Runtime;
 use crate::sync::{AcqRel, Acquire, AtomicBool, AtomicU64, Relaxed, Release};
@@ -25,9 +26,20 @@ pub fn peer_process(stream: &UnixStream) -> Option<i32> {
     os::peer_of_same_user(stream)
 }
 
-/// The oldest unread violation, with the [ticket](AttachedMonitor::ticket) of its monitor.
-pub fn next_violation(runtime: &Runtime, timeout: Duration) -> Option<(Violation<'static>, u64)> {
-    runtime.state.news.wait(os::now() + timeout, || runtime.state.violations.pop())
+/// The oldest unread violation, with the [ticket](AttachedMonitor::ticket) of its monitor. It waits up to
+/// `timeout`, or until `is_ending`.
+pub fn next_violation(
+    runtime: &Runtime,
+    timeout: Duration,
+    is_ending: impl Fn() -> bool,
+) -> Option<(Violation<'static>, u64)> {
+    let next = || runtime.state.violations.pop().map(Some).or(is_ending().then_some(None));
+    runtime.state.news.wait(os::now() + timeout, next).flatten()
+}
+
+/// Has whoever waits for a violation look whether it is ending.
+pub fn wake_readers(runtime: &Runtime) {
+    runtime.state.news.notify();
 }
 
 /// Has the alarm side look at every attached monitor again.
@@ -121,17 +133,7 @@ impl Drop for Lease {
 impl AttachedProcess {
     /// Takes a process's first message. It never blocks, and gives `None` if the process has sent none.
     pub fn receive(presence: &Arc<Presence>, most_bytes: u64) -> io::Result<Option<Self>> {
-        let mut version = [0];
-        let (count, descriptor) = os::receive_descriptor(presence.stream(), &mut version)?;
-        if count == 0 {
-            return Ok(None);
-        }
-        if version != [VERSION] {
-            return Err(io::Error::other("its rtrv runtime is from another release than this supervisor"));
-        }
-        let memory =
-            descriptor.and_then(SealedMemory::from_descriptor).filter(|memory| memory.bytes <= most_bytes);
-        let memory = memory.ok_or(ErrorKind::InvalidData)?;
+        let Some(memory) = receive_greeting(presence.stream(), VERSION, most_bytes)? else { return Ok(None) };
         let words = memory.map(0, (memory.bytes / 8) as usize, false)?;
         let (inode, presence) = (memory.inode, Arc::clone(presence));
         Ok(Some(Self { words, inode, presence, open: BTreeMap::new(), in_use: Arc::default() }))

@@ -11,6 +11,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rtrv_core::{Duration, Table};
 
 use super::free_ranges::FreeRanges;
+use super::greeting::greeting;
 use super::wire::{Description, GUARD, Invitation, VERSION, header, state};
 use crate::Error;
 use crate::os::{self, AtExit, Origin, PerProcess, SealedMemory, Words};
@@ -104,7 +105,7 @@ impl Client {
         let memory = SealedMemory::create(invitation.region_bytes).ok()?;
         let header = memory.map(0, header::WORDS, false).ok()?;
         header.get(header::GUARD)?.store(GUARD, Relaxed);
-        os::send_descriptor(&socket, &[VERSION], memory.as_fd()).ok()?;
+        os::send_descriptor(&socket, &greeting(VERSION), memory.as_fd()).ok()?;
         let room = Room {
             bytes: FreeRanges::new(
                 (header::WORDS as u64 * 8).next_multiple_of(os::page_bytes())..memory.bytes,

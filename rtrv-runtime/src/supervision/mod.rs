@@ -7,13 +7,15 @@
 mod attached;
 mod client;
 mod free_ranges;
+mod greeting;
 mod presence;
 mod wire;
 
 pub use attached::{
-    AttachedMonitor, AttachedProcess, Change, End, Tables, kick, next_violation, peer_process,
+    AttachedMonitor, AttachedProcess, Change, End, Tables, kick, next_violation, peer_process, wake_readers,
 };
 pub use client::Supervision;
 pub(crate) use client::{Client, Registration};
+pub(crate) use greeting::{greeting, receive_greeting};
 pub use presence::Presence;
 pub use wire::Invitation;

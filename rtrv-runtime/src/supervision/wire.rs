@@ -11,8 +11,8 @@ use rtrv_core::{Duration, Recovery};
 
 use crate::protocol::Config;
 
-/// The first byte that an application sends, with its memfd. Every later one is a kick.
-pub(super) const VERSION: u8 = 3;
+/// It begins the greeting that an application sends, with its memfd. Every later byte is a kick.
+pub(super) const VERSION: u8 = 4;
 /// The value of a word that nothing should change.
 pub(super) const GUARD: u64 = 0x5254_5256_9e37_79b9;
 

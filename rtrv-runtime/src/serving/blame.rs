@@ -1,0 +1,149 @@
+//! Which producer a violation belongs to.
+
+use rtrv_core::internal::{Event, KeyRange};
+use rtrv_core::{Instant, Kind, MonitorTable, Table, Violation};
+
+/// The last event of so many keys is remembered, unless another key has taken its place.
+const KEY_BITS: u32 = 14;
+
+/// One connection of a producer.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Sender {
+    /// Zero is the server's own, for control operations.
+    pub number: u32,
+    /// A hash of its name, which stays when it restarts.
+    pub name: u32,
+}
+
+/// How a producer is involved in a violation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It sent the event at fault, or the late one.
+    Sent = 1,
+    /// It alone has ever sent what was awaited.
+    Awaited = 2,
+    /// It sent the instance's last event.
+    Last = 3,
+}
+
+/// The producer that a violation belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blame {
+    /// The number that it was added under.
+    pub producer: u32,
+    /// Why it is that one.
+    pub role: Role,
+}
+
+impl Blame {
+    pub(super) fn pack(blame: Option<Self>) -> u64 {
+        blame.map_or(0, |Self { producer, role }| u64::from(producer) << 2 | role as u64)
+    }
+
+    pub(super) fn unpack(word: u64) -> Option<Self> {
+        let role =
+            [Role::Sent, Role::Awaited, Role::Last].into_iter().find(|&role| role as u64 == word & 3)?;
+        Some(Self { producer: (word >> 2) as u32, role })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Occurrence {
+    pub time: Instant,
+    pub sender: Sender,
+    /// Whether producers of several names have sent this event.
+    is_shared: bool,
+}
+
+/// Who has sent what.
+pub(super) struct History {
+    table: Table<'static>,
+    by_event: Box<[Option<Occurrence>]>,
+    by_key: Box<[(Event, u32)]>,
+    /// Those of the producers' events.
+    pub keys: KeyRange,
+}
+
+#[inline(always)]
+fn place(key: u64) -> usize {
+    // Keys that count up stay neighbours.
+    ((key ^ (key >> KEY_BITS).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - KEY_BITS)) % (1 << KEY_BITS))
+        as usize
+}
+
+impl History {
+    pub(super) fn new(table: Table<'static>) -> Self {
+        let by_event = table.events().map(|_| None).collect();
+        Self {
+            table,
+            by_event,
+            by_key: vec![(Event::new(0, None), u32::MAX); 1 << KEY_BITS].into(),
+            keys: KeyRange::EMPTY,
+        }
+    }
+
+    /// Takes over what `old` knows of events of the same names.
+    pub(super) fn inherit(&mut self, old: &Self) {
+        for (own, name) in self.by_event.iter_mut().zip(self.table.events()) {
+            *own = old.table.event(name).and_then(|event| old.of(event));
+        }
+        self.keys = old.keys;
+    }
+
+    #[inline(always)]
+    pub(super) fn note(&mut self, event: Event, time: Instant, sender: Sender) {
+        if let Some(last) = self.by_event.get_mut(usize::from(event.number())) {
+            let is_rival = |last: Occurrence| {
+                last.sender.name != sender.name && last.sender.number.min(sender.number) != 0
+            };
+            *last = Some(Occurrence {
+                time,
+                sender,
+                is_shared: last.is_some_and(|last| last.is_shared || is_rival(last)),
+            });
+        }
+        if let Some((key, entry)) = event.key().and_then(|key| Some((key, self.by_key.get_mut(place(key))?)))
+        {
+            *entry = (event, sender.number);
+            self.keys = if sender.number == 0 { self.keys } else { self.keys.join(KeyRange::of(Some(key))) };
+        }
+    }
+
+    fn of(&self, event: u16) -> Option<Occurrence> {
+        *self.by_event.get(usize::from(event))?
+    }
+
+    /// The last event that `monitor` has seen.
+    pub(super) fn last(&self, monitor: MonitorTable<'_>) -> Option<(u16, Occurrence)> {
+        let all = (0..).zip(&self.by_event).filter_map(|(event, last)| Some((event, (*last)?)));
+        all.filter(|&(event, _)| monitor.sees(event)).max_by_key(|(_, last)| last.time)
+    }
+
+    /// `current` has sent the event in hand, which has not been noted yet.
+    pub(super) fn blame(&self, violation: &Violation<'_>, current: Option<Sender>) -> Option<Blame> {
+        let is_expected = |name| violation.expected().any(|(expected, _)| expected == name);
+        let is_at_fault = |name| violation.kind() != Kind::Deadline || is_expected(name);
+        if let Some(sender) = current.filter(|_| violation.event().is_some_and(is_at_fault)) {
+            return Some(Blame { producer: sender.number, role: Role::Sent });
+        }
+        let monitor = self.table.monitors().nth(violation.monitor_index())?;
+        let of_key =
+            violation.key().and_then(|key| self.by_key.get(place(key)).filter(|it| it.0.key() == Some(key)));
+        let of_key =
+            of_key.map(|&(event, number)| (event.number(), number)).filter(|&(event, _)| monitor.sees(event));
+        let last = of_key.or_else(|| {
+            let (event, last) =
+                self.last(monitor).filter(|(_, last)| violation.key().is_none() || !last.is_shared)?;
+            Some((event, last.sender.number))
+        });
+        // What began the wait may well be allowed again, but is not what is missing.
+        let expected = violation.expected().filter_map(|(name, _)| self.table.event(name));
+        let mut senders =
+            expected.filter(|&event| Some(event) != last.map(|last| last.0)).filter_map(|it| self.of(it));
+        let only = senders
+            .next()
+            .filter(|first| !first.is_shared && senders.all(|it| it.sender.name == first.sender.name));
+        let awaited = only.map(|it| Blame { producer: it.sender.number, role: Role::Awaited });
+        awaited.or(last.map(|(_, producer)| Blame { producer, role: Role::Last }))
+    }
+}
