@@ -117,6 +117,18 @@ typedef enum rtrv_acceptance {
     RTRV_ACCEPTANCE_UNWATCHED = 3,
 } rtrv_acceptance;
 
+// What became of an event that was sent.
+typedef enum rtrv_delivery {
+    // The server will judge it.
+    RTRV_DELIVERY_SENT = 0,
+    // No server is connected, or this is a forked child.
+    RTRV_DELIVERY_UNWATCHED = 1,
+    // The ring was full. The server counts that, and qualifies its verdict.
+    RTRV_DELIVERY_LOST = 2,
+    // Its values do not have the types of its fields, so it was not sent.
+    RTRV_DELIVERY_MISTYPED = 3,
+} rtrv_delivery;
+
 // What became of an event. With several monitors it is the worst that applies to any.
 typedef enum rtrv_outcome {
     // No monitor took it: none sees it, or those that do are stopped, paused or latched.
@@ -188,6 +200,9 @@ typedef struct rtrv_monitor rtrv_monitor;
 
 // A view of a monitor for any thread. Using it never holds the monitor up, and it may outlive the monitor.
 typedef struct rtrv_observer rtrv_observer;
+
+// Sends events to the monitors of `rtrv serve`. One thread at a time may use it.
+typedef struct rtrv_producer rtrv_producer;
 
 // The alarm side for any number of monitors, and the queues of their reports. Any thread may use it.
 typedef struct rtrv_runtime rtrv_runtime;
@@ -471,6 +486,49 @@ enum rtrv_status rtrv_observer_save_recording(const struct rtrv_observer *observ
 
 // Returns the error of the last save after a violation, if one has failed since this was last called.
 enum rtrv_status rtrv_observer_take_save_error(const struct rtrv_observer *observer);
+
+// Connects to the server called `server`. Reports call this producer `name`, or by its program's name if that is
+// null. A server that is not running is no error, and is found when it starts. One that refuses is.
+enum rtrv_status rtrv_producer_connect(const char *server,
+                                       const char *name,
+                                       const struct rtrv_spec *spec,
+                                       struct rtrv_producer **producer);
+
+// Tells the server that the producer leaves, and frees it. What it has sent is still judged.
+void rtrv_producer_destroy(struct rtrv_producer *producer);
+
+// Sends an event, stamped now. Returns an rtrv_delivery or an error. It never allocates or blocks.
+int rtrv_producer_event(struct rtrv_producer *producer, int event);
+
+// Like rtrv_producer_event, for the instance of `key`.
+int rtrv_producer_event_keyed(struct rtrv_producer *producer, int event, uint64_t key);
+
+// Like rtrv_producer_event, for one that happened at `stamp_ns`. `key` may be null. It counts in the order of the
+// stamps if it is sent within the server's grace period.
+int rtrv_producer_event_at(struct rtrv_producer *producer,
+                           int event,
+                           const uint64_t *key,
+                           int64_t stamp_ns);
+
+// Like rtrv_producer_event, with one of `count` values for each field of the event, in their order. `key` and
+// `stamp_ns` may be null. A generated header has a typed function for each event with fields, which calls this.
+int rtrv_producer_event_with(struct rtrv_producer *producer,
+                             int event,
+                             const uint64_t *key,
+                             const int64_t *stamp_ns,
+                             const struct rtrv_value *values,
+                             size_t count);
+
+// Whether a server has accepted it, and is still there. It is false for null, and makes no system call.
+bool rtrv_producer_is_watched(const struct rtrv_producer *producer);
+
+// How many of its events have found the ring full.
+uint64_t rtrv_producer_lost(const struct rtrv_producer *producer);
+
+// Writes why it is not watched, as snprintf would. The text is empty if it is, or if the server is only missing.
+int rtrv_producer_refusal(const struct rtrv_producer *producer,
+                          char *buffer,
+                          size_t size);
 
 // Gives the oldest unread violation, or returns RTRV_NONE. It never allocates or waits for a monitor.
 enum rtrv_status rtrv_runtime_pop_violation_sized(const struct rtrv_runtime *runtime,

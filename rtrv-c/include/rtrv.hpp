@@ -77,6 +77,18 @@ enum class Outcome {
     Internal = RTRV_ERROR_INTERNAL,
 };
 
+enum class Delivery {
+    Sent = RTRV_DELIVERY_SENT,
+    Unwatched = RTRV_DELIVERY_UNWATCHED,
+    Lost = RTRV_DELIVERY_LOST,
+    Mistyped = RTRV_DELIVERY_MISTYPED,
+    // The errors. NoProducer is that of a producer that was moved from.
+    NoProducer = RTRV_ERROR_NULL,
+    UnknownEvent = RTRV_ERROR_UNKNOWN_EVENT,
+    NegativeTime = RTRV_ERROR_NEGATIVE_TIME,
+    Internal = RTRV_ERROR_INTERNAL,
+};
+
 enum class Acceptance {
     Now = RTRV_ACCEPTANCE_NOW,
     Later = RTRV_ACCEPTANCE_LATER,
@@ -123,6 +135,7 @@ struct Destroy {
     void operator()(rtrv_runtime *handle) const noexcept { rtrv_runtime_destroy(handle); }
     void operator()(rtrv_monitor *handle) const noexcept { rtrv_monitor_destroy(handle); }
     void operator()(rtrv_observer *handle) const noexcept { rtrv_observer_destroy(handle); }
+    void operator()(rtrv_producer *handle) const noexcept { rtrv_producer_destroy(handle); }
     void operator()(rtrv_watchdog *handle) const noexcept { rtrv_watchdog_destroy(handle); }
 };
 
@@ -444,6 +457,44 @@ public:
     }
 
     Observer observer() const { return Observer(get()); }
+};
+
+// Sends events to the monitors of `rtrv serve`. Without a `name`, reports give it that of its program.
+template <class Event = EventId> class Producer : public detail::Owner<rtrv_producer> {
+public:
+    Producer(const std::string &server, const Spec<Event> &spec, const std::optional<std::string> &name = {}) {
+        create(rtrv_producer_connect, server.c_str(), name ? name->c_str() : nullptr, spec.get());
+    }
+
+    Delivery event(Event which) noexcept {
+        return static_cast<Delivery>(rtrv_producer_event(get(), static_cast<int>(which)));
+    }
+    Delivery event(Event which, Key key) noexcept {
+        return static_cast<Delivery>(rtrv_producer_event_keyed(get(), static_cast<int>(which), key));
+    }
+    Delivery event_at(Event which, std::optional<Key> key, Instant stamp) noexcept {
+        const std::int64_t nanos = stamp.time_since_epoch().count();
+        return static_cast<Delivery>(rtrv_producer_event_at(get(), static_cast<int>(which), detail::pointer(key), nanos));
+    }
+
+    // An event with fields, as the struct that its generated header has.
+    template <class Fields, class = decltype(Fields::rtrv_event)>
+    Delivery event(const Fields &fields, std::optional<Key> key = {}, std::optional<Instant> stamp = {}) noexcept {
+        const auto values = fields.rtrv_values();
+        return event_with(Fields::rtrv_event, key, stamp, values.data(), values.size());
+    }
+    // The same for a loaded table, with one value for each field.
+    Delivery event_with(Event which, std::optional<Key> key, std::optional<Instant> stamp, const rtrv_value *values,
+                        std::size_t count) noexcept {
+        const std::int64_t nanos = stamp ? stamp->time_since_epoch().count() : 0;
+        return static_cast<Delivery>(rtrv_producer_event_with(get(), static_cast<int>(which), detail::pointer(key),
+                                                              stamp ? &nanos : nullptr, values, count));
+    }
+
+    bool is_watched() const noexcept { return rtrv_producer_is_watched(get()); }
+    std::uint64_t lost() const noexcept { return rtrv_producer_lost(get()); }
+    // Why it is not watched. It is empty if it is, or if the server is only missing.
+    std::string refusal() const { return detail::print(rtrv_producer_refusal, get()); }
 };
 
 namespace thread {

@@ -16,6 +16,7 @@ mod driver;
 mod monitor;
 mod observer;
 mod options;
+mod producer;
 mod queue;
 mod report;
 mod runtime;

@@ -9,7 +9,7 @@ use super::names::distinct;
 pub(super) const EXACT_FLOATS: &str =
     " && !defined(__FAST_MATH__) && !__FINITE_MATH_ONLY__ && __FLT_EVAL_METHOD__ == 0";
 
-/// For each event with fields: in C a struct and a function, and in C++ a struct that `Monitor::event` takes.
+/// For each event with fields: in C a struct and two functions, and in C++ a struct that `event` takes.
 pub(super) fn senders(
     table: Table<'_>,
     (prefix, namespace): (&str, &str),
@@ -63,6 +63,12 @@ typedef struct {prefix}_{name}_fields {{
 static inline int {prefix}_{name}_send(rtrv_monitor *monitor, const uint64_t *key, const int64_t *stamp_ns, {prefix}_{name}_fields fields) {{
     const rtrv_value values[] = {{{values}}};
     return rtrv_monitor_event_with(monitor, {event}, key, stamp_ns, values, {count});
+}}
+
+// Sends it to a server.
+static inline int {prefix}_{name}_produce(rtrv_producer *producer, const uint64_t *key, const int64_t *stamp_ns, {prefix}_{name}_fields fields) {{
+    const rtrv_value values[] = {{{values}}};
+    return rtrv_producer_event_with(producer, {event}, key, stamp_ns, values, {count});
 }}
 "
             );

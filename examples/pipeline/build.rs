@@ -1,0 +1,3 @@
+fn main() {
+    rtrv_compiler::build("pipeline.rtrv");
+}
