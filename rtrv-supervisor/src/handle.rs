@@ -19,8 +19,8 @@ use crate::roster::Member;
 pub struct Handle(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    /// A server need not have one.
-    pub app: Option<App>,
+    /// A server need not have one, and starts it only when it is ready.
+    pub app: OnceLock<App>,
     pub server: Option<Arc<Server>>,
     pub name: Option<String>,
     /// It inherits priority: the listener must not wait behind an ordinary thread that is starved.
@@ -37,7 +37,7 @@ pub(crate) struct Shared {
 
 impl Handle {
     pub(crate) fn new(
-        (app, server): (Option<App>, Option<Arc<Server>>),
+        server: Option<Arc<Server>>,
         name: Option<String>,
         runtime: Runtime,
         outbox: Outbox,
@@ -45,7 +45,7 @@ impl Handle {
     ) -> Result<Self, Error> {
         let mut registry = Registry::default();
         server.iter().for_each(|server| registry.serve(server.observer()));
-        let (registry, (stopped, impatient, is_told_to_end, is_over)) =
+        let (registry, (app, stopped, impatient, is_told_to_end, is_over)) =
             (Lock::new(registry)?, Default::default());
         Ok(Self(Arc::new(Shared {
             app,
@@ -64,12 +64,12 @@ impl Handle {
 
     /// The application's process ID, or that of a server without one.
     pub fn pid(&self) -> u32 {
-        self.0.app.as_ref().map_or(std::process::id(), |app| app.pid.as_raw().cast_unsigned())
+        self.0.app.get().map_or(std::process::id(), |app| app.pid.as_raw().cast_unsigned())
     }
 
     /// Sends the application a signal, and tells whether it was there to get it.
     pub fn signal(&self, signal: Signal) -> bool {
-        self.0.app.as_ref().is_some_and(|app| app.signal(signal))
+        self.0.app.get().is_some_and(|app| app.signal(signal))
     }
 
     /// Ends a server that runs no command.
@@ -83,11 +83,11 @@ impl Handle {
             self.0.stopped.wait();
             Ending::Exited(0)
         };
-        self.0.app.as_ref().map_or_else(stopped, App::wait)
+        self.0.app.get().map_or_else(stopped, App::wait)
     }
 
     fn is_app(&self, pid: Pid) -> bool {
-        self.0.app.as_ref().is_some_and(|app| app.pid == pid)
+        self.0.app.get().is_some_and(|app| app.pid == pid)
     }
 
     /// Signals one process of the application, unless it has gone.

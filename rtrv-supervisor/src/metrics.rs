@@ -17,7 +17,7 @@ impl Handle {
         let name = self.0.name.as_deref().or(stand_in).map(|name| ("supervisor", name));
         let mut metrics = Metrics::new(dialect, name.as_slice());
         let one = |value: u64| [(String::new(), value)];
-        if let Some(app) = &self.0.app {
+        if let Some(app) = self.0.app.get() {
             metrics.gauge("app_up", "Whether the application exists.", one(app.is_alive().into()));
         }
         if self.0.server.is_some() {

@@ -59,10 +59,8 @@ impl Relay {
 
     fn react_in_app(&mut self, violation: Violation<'static>, ticket: u64) {
         let shared = &self.handle.0;
-        let owner = shared
-            .registry
-            .with(|registry| registry.owner(ticket))
-            .or(shared.app.as_ref().map(|app| app.pid));
+        let owner =
+            shared.registry.with(|registry| registry.owner(ticket)).or(shared.app.get().map(|app| app.pid));
         let send = |signal| owner.into_iter().for_each(|owner| self.handle.signal_process(owner, signal));
         let is_first = self.reactor.react_for(violation, ticket, (owner, None), send);
         self.report(Report::Violation(violation), is_first);
@@ -74,7 +72,7 @@ impl Relay {
         let (member, generation) = shared.registry.with(|registry| {
             (blame.and_then(|blame| registry.roster.get(blame.producer).cloned()), registry.generation())
         });
-        let app = shared.app.as_ref();
+        let app = shared.app.get();
         let pid = member.as_ref().map_or(app.map(|app| app.pid), |member| member.producer.process());
         let send = |signal| match (pid, &member) {
             (Some(pid), _) if app.is_some_and(|app| app.pid == pid) => _ = self.handle.signal(signal),

@@ -25,7 +25,7 @@ impl Run {
     pub(crate) fn until_the_end(self) {
         let Self { handle, watchdog, listener, relay, files } = self;
         let (outbox, ending) = (&handle.0.outbox, handle.wait());
-        if handle.0.app.is_some() {
+        if handle.0.app.get().is_some() {
             outbox.force(Report::Ended(ending, handle.runtime().now()));
         }
         drop(listener.1);

@@ -40,7 +40,7 @@ fn forward(info: &siginfo_t, handle: &Handle) {
     let Some(signal) = Raw::try_from(info.si_signo).ok().filter(|&signal| signal != SIGCHLD) else { return };
     let is_ending = ENDING.contains(&signal);
     let was_told = handle.0.is_told_to_end.fetch_or(is_ending, Relaxed);
-    let Some(app) = &handle.0.app else {
+    let Some(app) = handle.0.app.get() else {
         if is_ending {
             if was_told { handle.stop_waiting() } else { handle.stop() }
         }

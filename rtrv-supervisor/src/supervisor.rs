@@ -67,21 +67,15 @@ impl Setup {
         Ok(Self { settings, reports, reactor, metrics, name, control, runtime, caught, watchdog: None })
     }
 
-    fn spawn(&self, mut command: Command) -> Result<App, Error> {
-        if self.watchdog.is_some() {
-            WATCHDOG_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
-        }
-        Ok(App::new(command.spawn().map_err(|cause| Error::Spawn(command.get_program().into(), cause))?))
-    }
-
     fn keep_earlier_runs(&self) -> Result<(), Error> {
         self.settings.record.as_deref().map_or(Ok(()), files::keep_earlier_runs)
     }
 
-    /// Starts the threads. `listen` runs on one until its pipe is closed and it has nothing left to wait for.
+    /// Starts the command and the threads. `listen` runs on one until its pipe is closed and it has nothing left to
+    /// wait for.
     fn launch(
         self,
-        (app, server): (Option<App>, Option<Arc<Server>>),
+        (mut command, server): (Option<Command>, Option<Arc<Server>>),
         listen: impl FnOnce(Handle, PipeReader) + Send + 'static,
     ) -> Result<Supervisor, Error> {
         let Self {
@@ -97,16 +91,29 @@ impl Setup {
         } = self;
         let (orders, received) = files::channel(&settings);
         let own_name = name.as_ref().map(|name| name.address.name.clone());
-        let handle = Handle::new((app, server), own_name, runtime, outbox, orders)?;
+        let (handle, (ended, end)) = (Handle::new(server, own_name, runtime, outbox, orders)?, io::pipe()?);
+        let spawn = |mut command: Command| {
+            WATCHDOG_VARIABLES
+                .iter()
+                .filter(|_| watchdog.is_some())
+                .for_each(|name| _ = command.env_remove(name));
+            let child = command.spawn().map_err(|cause| Error::Spawn(command.get_program().into(), cause))?;
+            Ok::<_, Error>(handle.0.app.get_or_init(|| App::new(child)))
+        };
+        command.take_if(|_| handle.server().is_none()).map(spawn).transpose()?;
+        let own = handle.clone();
+        let listener = (worker::spawn("rtrv-listener", move || listen(own, ended))?, end);
+        // A server's command comes later, so that its first alarms do not wait for producers that were there before.
+        handle.server().map(Server::wait_until_open);
+        command.map(spawn).transpose()?;
         let metrics_address = metrics.as_ref().map(TcpListener::local_addr).transpose()?;
         let workers = [
             caught.map(|caught| caught.forward(handle.clone())).transpose()?,
             metrics.map(|metrics| metrics_server::start(metrics, handle.clone())).transpose()?,
         ];
         let files = files::start(&settings, handle.clone(), received)?;
-        let ((ended, end), is_ending, own) = (io::pipe()?, Arc::default(), handle.clone());
+        let is_ending = Arc::default();
         let relay = Relay { handle: handle.clone(), reactor, is_ending: Arc::clone(&is_ending) };
-        let listener = (worker::spawn("rtrv-listener", move || listen(own, ended))?, end);
         let relay = (worker::spawn("rtrv-relay", move || relay.serve())?, is_ending);
         let run = Run { handle: handle.clone(), watchdog, listener, relay, files };
         worker::spawn("rtrv-wait", move || run.until_the_end())?;
@@ -130,16 +137,15 @@ impl Supervisor {
         let Settings { region_bytes, linger, feed_watchdog, .. } = setup.settings;
         setup.watchdog = if feed_watchdog { setup.runtime.feed_watchdog()? } else { None };
         setup.keep_earlier_runs()?;
-        let app = setup.spawn(command)?;
-        setup.launch((Some(app), None), move |handle, ended| {
-            let Some(app) = handle.0.app.as_ref() else { return };
+        setup.launch((Some(command), None), move |handle, ended| {
+            let Some(app) = handle.0.app.get() else { return };
             Listener { socket, ended, handle: &handle, app, region_bytes, linger }.serve();
         })
     }
 
     /// Starts the monitors of `spec`, for the events of the producers that connect to [`Settings::name`]. They run
     /// until `command` ends, or without one until [`Handle::stop`] or a signal.
-    pub fn serve(spec: &Spec, command: Option<Command>, settings: Settings) -> Result<Self, Error> {
+    pub fn serve(spec: &Spec, mut command: Option<Command>, settings: Settings) -> Result<Self, Error> {
         let mut setup = Setup::new(settings)?;
         let Settings { recovery, grace, poll, records, feed_watchdog, .. } = setup.settings;
         let name = setup.name.as_mut().ok_or(rtrv_runtime::Error::Settings("a server needs a name"))?;
@@ -149,12 +155,8 @@ impl Supervisor {
         let socket = name.listen_for_producers()?;
         setup.watchdog = if feed_watchdog { server.feed_watchdog()? } else { None };
         setup.keep_earlier_runs()?;
-        let spawn = |mut command: Command| {
-            command.env(Address::VARIABLE, &folder);
-            setup.spawn(command)
-        };
-        let app = command.map(spawn).transpose()?;
-        setup.launch((app, Some(Arc::clone(&server))), move |handle, ended| {
+        command.iter_mut().for_each(|command| _ = command.env(Address::VARIABLE, &folder));
+        setup.launch((command, Some(Arc::clone(&server))), move |handle, ended| {
             Producers::new(socket, has_group, handle, server).serve(&ended);
         })
     }

@@ -180,13 +180,18 @@ impl Server {
 
     /// Runs `action` once everything up to now has been judged.
     fn settled<R>(&self, action: impl FnOnce(&mut Merge, &Queues<'_>) -> R) -> R {
-        os::sleep_until(self.with(|merge, _| merge.opens_at));
+        self.wait_until_open();
         let result = self.with(|merge, queues| {
             merge.round(os::now, queues);
             action(merge, queues)
         });
         self.runtime.state.kick();
         result
+    }
+
+    /// Returns when the producers that were waiting for it have had time to connect.
+    pub fn wait_until_open(&self) {
+        os::sleep_until(self.with(|merge, _| merge.opens_at));
     }
 
     /// Judges everything up to now.

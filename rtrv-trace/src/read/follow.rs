@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
 
 use crate::read::error::Cause;
@@ -40,6 +41,8 @@ impl Watch {
 /// Waits at the end of a file for more. It gives only whole lines.
 pub struct Followed {
     file: File,
+    /// Such a file is read without waiting. ftrace's `trace_pipe` is one, and `poll` hides it until it is half full.
+    is_regular: bool,
     /// Only a regular file can go on after its end.
     path: Option<PathBuf>,
     watch: Arc<Watch>,
@@ -51,7 +54,9 @@ pub struct Followed {
 impl Followed {
     /// Follows `file` until `watch` ends that. With its `path`, it goes on in the file that a rotation puts there.
     pub fn new(file: File, path: Option<PathBuf>, watch: Arc<Watch>) -> Self {
-        Self { file, path, watch, read: 0, held: Vec::new() }
+        let is_regular = file.metadata().is_ok_and(|found| found.is_file())
+            && fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).is_ok();
+        Self { file, is_regular, path, watch, read: 0, held: Vec::new() }
     }
 
     /// Waits until the format is known.
@@ -62,15 +67,23 @@ impl Followed {
     /// Reads what there is, after a short wait. Returns false at an end that is final.
     fn fetch(&mut self) -> io::Result<bool> {
         let began = Instant::now();
-        let wait = |millis: u8| poll(&mut [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)], millis);
-        if wait(0) == Ok(0) {
-            self.watch.catch_up(began);
-        }
-        if wait(FOLLOW_MILLIS).unwrap_or(0) == 0 {
-            return Ok(true);
+        if !self.is_regular {
+            let wait = |millis: u8| poll(&mut [PollFd::new(self.file.as_fd(), PollFlags::POLLIN)], millis);
+            if wait(0) == Ok(0) {
+                self.watch.catch_up(began);
+            }
+            if wait(FOLLOW_MILLIS).unwrap_or(0) == 0 {
+                return Ok(true);
+            }
         }
         let mut buffer = [0; BUFFER_BYTES];
-        let count = self.file.read(&mut buffer)?;
+        let count = match self.file.read(&mut buffer) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                self.rest(began);
+                return Ok(true);
+            }
+            count => count?,
+        };
         self.held.extend(&buffer[..count]);
         self.read += count as u64;
         let (Some(path), 0) = (&self.path, count) else { return Ok(count > 0) };
@@ -88,9 +101,14 @@ impl Followed {
             (self.file, self.read) = (File::open(path)?, 0);
             return Ok(true);
         }
-        self.watch.catch_up(began);
-        std::thread::sleep(Duration::from_millis(FOLLOW_MILLIS.into()));
+        self.rest(began);
         Ok(true)
+    }
+
+    /// There was nothing to read at `instant`.
+    fn rest(&self, instant: Instant) {
+        self.watch.catch_up(instant);
+        std::thread::sleep(Duration::from_millis(FOLLOW_MILLIS.into()));
     }
 }
 
