@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io::{ErrorKind, PipeReader};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::Arc;
 
@@ -64,13 +64,14 @@ impl Producers {
         _ = self.handle.runtime().priority().map(thread::set_priority);
         let (mut throttle, mut next_look, mut is_over) = (Throttle::new(), Instant::ZERO, false);
         while !is_over {
-            is_over = self.wait(ended);
+            let ready = self.wait(ended);
+            is_over = ready.contains(&ended.as_raw_fd());
             self.accept();
             for (stream, pid) in std::mem::take(&mut self.silent) {
                 self.greet(stream, pid);
             }
             let is_look = is_over || self.now() >= next_look;
-            if self.take_kicks(is_look) || is_look {
+            if self.take_kicks(&ready, is_look) || is_look {
                 next_look = self.now() + LOOK;
                 self.look();
             }
@@ -86,15 +87,19 @@ impl Producers {
         self.handle.runtime().now()
     }
 
-    /// Returns whether `ended` is closed.
-    fn wait(&self, ended: &PipeReader) -> bool {
+    /// Returns the descriptors that have news.
+    fn wait(&self, ended: &PipeReader) -> HashSet<RawFd> {
         let streams = self.connections.values().filter_map(|it| it.stream.as_ref());
         let streams = streams.chain(self.silent.iter().map(|(stream, _)| stream)).map(AsFd::as_fd);
         let sources = [ended.as_fd(), self.socket.as_fd()].into_iter().chain(streams);
         let mut sources: Vec<_> = sources.map(|source| PollFd::new(source, PollFlags::POLLIN)).collect();
         let timeout = PollTimeout::try_from(std::time::Duration::from(LOOK)).ok();
         _ = poll(&mut sources, timeout.filter(|_| !self.connections.is_empty()).unwrap_or(PollTimeout::NONE));
-        sources[0].any() == Some(true)
+        sources
+            .iter()
+            .filter(|source| source.any() != Some(false))
+            .map(|source| source.as_fd().as_raw_fd())
+            .collect()
     }
 
     fn accept(&mut self) {
@@ -141,10 +146,13 @@ impl Producers {
     }
 
     /// Returns whether a producer has gone.
-    fn take_kicks(&mut self, is_look: bool) -> bool {
+    fn take_kicks(&mut self, ready: &HashSet<RawFd>, is_look: bool) -> bool {
         let (mut is_kicked, mut gone) = (false, Vec::new());
         for (&number, Connection { stream, producer, .. }) in &mut self.connections {
-            let Some(kicks) = stream.as_ref().map(kicks::take) else { continue };
+            let Some(open) = stream.as_ref().filter(|it| is_look || ready.contains(&it.as_raw_fd())) else {
+                continue;
+            };
+            let kicks = kicks::take(open);
             is_kicked |= kicks == Some(true);
             // A child that it has forked may hold the socket open.
             let is_gone = |pid| nix::sys::signal::kill(pid, None) == Err(Errno::ESRCH);

@@ -60,7 +60,11 @@ impl Observer {
             standing.verdict = standing.verdict.max(instance.verdict());
             standing.is_latched |= instance.is_broken() && region.recovery == Recovery::Latch;
             let names: Vec<_> = instance.states().map(|(name, _)| name).collect();
-            *standing.states.entry(names.join(", ")).or_default() += 1;
+            let is_spent = instance.is_broken() && instance.key().is_some();
+            *standing
+                .states
+                .entry(if is_spent { "violation".to_owned() } else { names.join(", ") })
+                .or_default() += 1;
             let deadline = Some(instance.deadline()).filter(|&deadline| deadline != NEVER);
             let left = deadline.map(|deadline| Instant::from_nanos(deadline).since(now));
             standing.time_left = standing.time_left.into_iter().chain(left).min();

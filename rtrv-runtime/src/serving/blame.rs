@@ -3,7 +3,7 @@
 use rtrv_core::internal::{Event, KeyRange};
 use rtrv_core::{Instant, Kind, MonitorTable, Table, Violation};
 
-/// The last event of so many keys is remembered, unless another key has taken its place.
+/// There are so many bits of places for the last time that a key had an event. Another may take its place.
 const KEY_BITS: u32 = 14;
 
 /// One connection of a producer.
@@ -20,7 +20,7 @@ pub(super) struct Sender {
 pub enum Role {
     /// It sent the event at fault, or the late one.
     Sent = 1,
-    /// It alone has ever sent what was awaited.
+    /// It alone has ever sent what was awaited, or last did for this key.
     Awaited = 2,
     /// It sent the instance's last event.
     Last = 3,
@@ -47,7 +47,7 @@ impl Blame {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Occurrence {
     pub time: Instant,
     pub sender: Sender,
@@ -59,16 +59,17 @@ pub(super) struct Occurrence {
 pub(super) struct History {
     table: Table<'static>,
     by_event: Box<[Option<Occurrence>]>,
-    by_key: Box<[(Event, u32)]>,
+    by_key: Box<[(Event, Occurrence)]>,
     /// Those of the producers' events.
     pub keys: KeyRange,
 }
 
 #[inline(always)]
-fn place(key: u64) -> usize {
+fn place(event: Event) -> Option<usize> {
     // Keys that count up stay neighbours.
-    ((key ^ (key >> KEY_BITS).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - KEY_BITS)) % (1 << KEY_BITS))
-        as usize
+    let key = event.key()?;
+    let rest = (key >> KEY_BITS ^ u64::from(event.number()) << 48).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    Some(((key ^ rest >> (64 - KEY_BITS)) % (1 << KEY_BITS)) as usize)
 }
 
 impl History {
@@ -77,7 +78,7 @@ impl History {
         Self {
             table,
             by_event,
-            by_key: vec![(Event::new(0, None), u32::MAX); 1 << KEY_BITS].into(),
+            by_key: vec![(Event::new(0, None), Occurrence::default()); 1 << KEY_BITS].into(),
             keys: KeyRange::EMPTY,
         }
     }
@@ -102,15 +103,19 @@ impl History {
                 is_shared: last.is_some_and(|last| last.is_shared || is_rival(last)),
             });
         }
-        if let Some((key, entry)) = event.key().and_then(|key| Some((key, self.by_key.get_mut(place(key))?)))
-        {
-            *entry = (event, sender.number);
-            self.keys = if sender.number == 0 { self.keys } else { self.keys.join(KeyRange::of(Some(key))) };
+        if let Some(entry) = place(event).and_then(|place| self.by_key.get_mut(place)) {
+            *entry = (event, Occurrence { time, sender, is_shared: false });
+            self.keys =
+                if sender.number == 0 { self.keys } else { self.keys.join(KeyRange::of(event.key())) };
         }
     }
 
     fn of(&self, event: u16) -> Option<Occurrence> {
         *self.by_event.get(usize::from(event))?
+    }
+
+    fn of_key(&self, event: Event) -> Option<Occurrence> {
+        self.by_key.get(place(event)?).filter(|(other, _)| *other == event).map(|&(_, last)| last)
     }
 
     /// The last event that `monitor` has seen.
@@ -127,23 +132,23 @@ impl History {
             return Some(Blame { producer: sender.number, role: Role::Sent });
         }
         let monitor = self.table.monitors().nth(violation.monitor_index())?;
-        let of_key =
-            violation.key().and_then(|key| self.by_key.get(place(key)).filter(|it| it.0.key() == Some(key)));
-        let of_key =
-            of_key.map(|&(event, number)| (event.number(), number)).filter(|&(event, _)| monitor.sees(event));
-        let last = of_key.or_else(|| {
-            let (event, last) =
-                self.last(monitor).filter(|(_, last)| violation.key().is_none() || !last.is_shared)?;
-            Some((event, last.sender.number))
-        });
+        let of_instance = |event: u16| match violation.key() {
+            Some(key) => self.of_key(Event::new(event, Some(key))),
+            None => self.of(event),
+        };
+        let seen = (0..).take(self.by_event.len()).filter(|&event| monitor.sees(event));
+        let last =
+            seen.filter_map(|event| Some((event, of_instance(event)?))).max_by_key(|(_, last)| last.time);
         // What began the wait may well be allowed again, but is not what is missing.
         let expected = violation.expected().filter_map(|(name, _)| self.table.event(name));
-        let mut senders =
-            expected.filter(|&event| Some(event) != last.map(|last| last.0)).filter_map(|it| self.of(it));
+        let awaited = expected.filter(|&event| Some(event) != last.map(|last| last.0));
+        let mut senders = awaited.filter_map(|event| {
+            self.of(event).filter(|it| !it.is_shared).or(of_instance(event)).or(self.of(event))
+        });
         let only = senders
             .next()
             .filter(|first| !first.is_shared && senders.all(|it| it.sender.name == first.sender.name));
         let awaited = only.map(|it| Blame { producer: it.sender.number, role: Role::Awaited });
-        awaited.or(last.map(|(_, producer)| Blame { producer, role: Role::Last }))
+        awaited.or(last.map(|(_, last)| Blame { producer: last.sender.number, role: Role::Last }))
     }
 }

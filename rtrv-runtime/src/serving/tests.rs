@@ -231,6 +231,10 @@ fn a_violation_names_who_sent_it_or_who_was_awaited_or_else_who_came_last() {
     let blames: Vec<_> =
         rig.world.found.take().iter().map(|(_, blame)| blame.map(|it| (it.producer, it.role))).collect();
     assert_eq!(blames, [(1, Role::Last), (2, Role::Awaited), (3, Role::Sent), (1, Role::Last)].map(Some));
+    rig.send(1, 61, BEGIN, 2);
+    rig.send(3, 62, BEAT, 2);
+    rig.round(ms(80));
+    assert_eq!(rig.world.found.take()[0].1, Some(Blame { producer: 2, role: Role::Awaited }));
 }
 
 #[test]
