@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use rtrv_core::{MonitorTable, Table};
+use rtrv_trace::report::Provenance;
 use serde::Serialize;
 
 use crate::console::{Color, Output, counted};
@@ -49,6 +50,9 @@ struct Description<'t> {
     events: Vec<&'t str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     fields: Vec<Field<'t>>,
+    constants: serde_json::Value,
+    #[serde(skip)]
+    table: Table<'t>,
     file_bytes: usize,
     monitors: Vec<Monitor<'t>>,
 }
@@ -96,6 +100,10 @@ struct Monitor<'t> {
     clock_names: Vec<&'t str>,
     states: Vec<&'t str>,
     keys: Option<u32>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'t str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    requirements: Vec<&'t str>,
 }
 
 /// The size of one monitor's abstraction, and what an event costs at worst.
@@ -121,6 +129,8 @@ impl<'t> Description<'t> {
         Self {
             events: table.events().collect(),
             fields: Field::all(table),
+            constants: Provenance::constants(table),
+            table,
             file_bytes: table.as_bytes().len(),
             monitors: table.monitors().map(|monitor| Monitor::of(table, monitor)).collect(),
         }
@@ -134,6 +144,7 @@ impl<'t> Description<'t> {
                 list(&self.fields.iter().map(|field| &*field.written).collect::<Vec<_>>())
             ))?;
         }
+        self.table.constants().try_for_each(|constant| output.line(format_args!("constant: {constant}")))?;
         output.line(format_args!("table file: {} bytes, with names and explanations", self.file_bytes))?;
         self.monitors.iter().try_for_each(|monitor| monitor.print(output))
     }
@@ -152,6 +163,8 @@ impl<'t> Monitor<'t> {
             clock_names: monitor.clocks().collect(),
             states: monitor.states().map(|(name, _)| name).filter(|&name| named.insert(name)).collect(),
             keys: monitor.capacity(),
+            description: monitor.description(),
+            requirements: monitor.requirements().collect(),
         }
     }
 
@@ -164,6 +177,10 @@ impl<'t> Monitor<'t> {
         };
         output.line("")?;
         output.headline(Color::Cyan, format_args!("monitor {monitor}: {}:{}", self.file, self.line))?;
+        self.description.lines().try_for_each(|line| output.line(format_args!("  {line}")))?;
+        if !self.requirements.is_empty() {
+            output.line(format_args!("  {:<12}{}", "verifies", list(&self.requirements)))?;
+        }
         let (comparisons, timeouts) =
             (counted(max_comparisons, "comparison"), counted(max_timeouts, "timeout"));
         let rows = [

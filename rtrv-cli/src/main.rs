@@ -10,6 +10,7 @@ mod ctl;
 mod demo;
 mod depfile;
 mod doctor;
+mod export;
 mod failure;
 mod flags;
 mod graph;
@@ -26,6 +27,8 @@ mod simulate;
 mod soak;
 mod spec;
 mod supervise;
+mod test;
+mod trace_writer;
 
 use std::process::ExitCode;
 
@@ -53,6 +56,8 @@ enum Command {
     Manual(manual::Request),
     Compile(compile::Arguments),
     Check(check::Arguments),
+    Test(test::Arguments),
+    Export(export::Arguments),
     Simulate(simulate::Arguments),
     Info(info::Arguments),
     Graph(graph::Arguments),
@@ -79,6 +84,8 @@ fn main() -> ExitCode {
         Command::Manual(request) => manual::run(&request, Arguments::command()),
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),

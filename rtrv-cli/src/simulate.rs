@@ -1,24 +1,23 @@
 //! `rtrv simulate`.
 
-use std::collections::HashSet;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
-use rtrv_core::{Instant, Table, Value};
-use rtrv_trace::{Event, Scenario, Simulation};
-use serde_json::json;
+use rtrv_core::Instant;
+use rtrv_trace::{Scenario, Simulation};
 
 use crate::console::{self, counted};
 use crate::failure::{Failure, Result};
-use crate::save::{is_same_file, save};
+use crate::save::is_same_file;
 use crate::spec::{CompileOptions, Spec};
+use crate::trace_writer;
 
 const AFTER_HELP: &str = "\
 Examples:
   rtrv simulate contract.rtrv --mode boundary --events 10
-  rtrv simulate contract.rtrv --mode fault --seed 7 | rtrv check contract.rtrv -";
+  rtrv simulate contract.rtrv --mode fault --seed 7 | rtrv check contract.rtrv -
+  rtrv simulate contract.rtrv --mode fault --monitor Stop";
 
 /// A file is put together in memory, so that it can be written by rename.
 const MAX_EVENTS_IN_FILE: usize = 10_000_000;
@@ -29,7 +28,7 @@ enum Mode {
     Valid,
     /// Each event at the first or last nanosecond of its window
     Boundary,
-    /// A valid trace that ends in one planted fault
+    /// A valid trace that ends in one planted fault: in each monitor in turn, as the seed goes up
     Fault,
 }
 
@@ -45,6 +44,9 @@ pub(crate) struct Arguments {
     /// The same seed gives the same trace
     #[arg(long, default_value_t = 0)]
     seed: u64,
+    /// With --mode fault: the monitor to plant it in
+    #[arg(long, value_name = "NAME")]
+    monitor: Option<String>,
     /// The most events
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
     events: usize,
@@ -76,89 +78,39 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
             ));
         }
     }
-    let simulation = Simulation::new(table, scenario, arguments.seed, arguments.events);
-    let none = format_args!("no fault could be planted within {}", counted(arguments.events as u64, "event"));
-    let simulation = simulation.ok_or_else(|| Failure::at(arguments.spec.display(), none))?;
-    let (violation, keyed) =
-        (simulation.violation(), table.monitors().any(|monitor| monitor.capacity().is_some()));
-    let mut writer = Writer { table, json: arguments.json, keyed, first: None, count: 0 };
-    match &arguments.output {
-        Some(path) => {
-            let mut bytes = Vec::new();
-            let saved = writer.write(simulation, &mut bytes).and_then(|()| save(path, &bytes));
-            saved.map_err(|error| Failure::at(path.display(), error))?;
+    let simulation = match crate::check::pick(table, arguments.monitor.as_slice())?[..] {
+        [] => Simulation::new(table, scenario, arguments.seed, arguments.events),
+        [monitor, ..] if scenario == Scenario::Fault => {
+            Simulation::with_fault_in(table, monitor, arguments.seed, arguments.events)
         }
-        None => match writer.write(simulation, &mut io::BufWriter::new(io::stdout().lock())) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
-            other => other.map_err(|error| Failure::at("cannot write to standard output", error))?,
-        },
+        _ => {
+            return Err(Failure::new(
+                "--monitor needs --mode fault: any other trace is valid for every monitor",
+            ));
+        }
+    };
+    let none = format_args!("no fault could be planted within {}", counted(arguments.events as u64, "event"));
+    let mut simulation = simulation.ok_or_else(|| Failure::at(arguments.spec.display(), none))?;
+    let (violation, mut first, mut count) = (simulation.violation(), None, 0);
+    let is_whole = trace_writer::write(table, arguments.output.as_deref(), arguments.json, |writer| {
+        while let Some(event) = simulation.next() {
+            (first, count) = (first.or(Some(event.time)), count + 1);
+            writer.event(event.with_values(simulation.values()))?;
+        }
+        Ok(())
+    })?;
+    if !is_whole {
+        return Ok(ExitCode::SUCCESS);
     }
     match violation {
         Some(violation) => console::note(format_args!("planted: {violation}")),
-        None if writer.count < arguments.events => {
-            console::note(format_args!("the run ends after {}", counted(writer.count as u64, "event")));
+        None if count < arguments.events => {
+            console::note(format_args!("the run ends after {}", counted(count as u64, "event")));
         }
         None => {}
     }
-    if writer.first.is_some_and(|first| first != Instant::ZERO) {
+    if first.is_some_and(|first| first != Instant::ZERO) {
         console::note("the run starts before its first event: check it with --start 0ns");
     }
     Ok(ExitCode::SUCCESS)
-}
-
-struct Writer<'t> {
-    table: Table<'t>,
-    json: bool,
-    keyed: bool,
-    first: Option<Instant>,
-    count: usize,
-}
-
-impl Writer<'_> {
-    fn write(&mut self, mut simulation: Simulation<'_>, output: &mut impl Write) -> io::Result<()> {
-        let (table, mut known) = (self.table, HashSet::new());
-        let fields =
-            (0..table.events().len() as u16).flat_map(|event| table.fields(event).map(|field| field.name));
-        let columns: Vec<_> = fields.filter(|&name| known.insert(name)).collect();
-        if !self.json {
-            let names: String = columns.iter().map(|name| format!(",{}", cell(name))).collect();
-            writeln!(output, "time_ns,event{}{names}", if self.keyed { ",key" } else { "" })?;
-        }
-        while let Some(Event { time, name, key, .. }) = simulation.next() {
-            (self.first, self.count) = (self.first.or(Some(time)), self.count + 1);
-            let (time, values) = (time.as_nanos(), simulation.values());
-            let event = (!values.is_empty()).then(|| table.event(name)).flatten();
-            let values = || {
-                event.into_iter().flat_map(|event| table.fields(event)).map(|field| field.name).zip(values)
-            };
-            if self.json {
-                let mut object = json!({"time_ns": time, "event": name});
-                key.inspect(|&key| object["key"] = key.into());
-                values().for_each(|(name, &value)| object[name] = crate::report::json::value(value));
-                writeln!(output, "{object}")?;
-                continue;
-            }
-            write!(output, "{time},{}{}", cell(name), if self.keyed { "," } else { "" })?;
-            key.iter().try_for_each(|key| write!(output, "{key}"))?;
-            for &column in &columns {
-                write!(
-                    output,
-                    ",{}",
-                    values().find(|&(name, _)| name == column).map_or(Value::Unchanged, |(_, &value)| value)
-                )?;
-            }
-            writeln!(output)?;
-        }
-        output.flush()
-    }
-}
-
-/// A table that no compiler wrote may have any names.
-fn cell(name: &str) -> String {
-    let is_plain = name.chars().all(|character| character.is_alphanumeric() || character == '_');
-    if is_plain {
-        name.to_owned()
-    } else {
-        format!("\"{}\"", name.escape_debug().to_string().replace('"', "\"\""))
-    }
 }

@@ -87,14 +87,20 @@ impl Spec {
         Self::of(path, read(path)?, options)
     }
 
-    /// The same for a run that begins at one of `starts`. A kernel model does not take one that its initial state has no edge for.
-    pub(crate) fn load_for_check(path: &Path, options: &CompileOptions, starts: &[String]) -> Result<Self> {
-        let bytes = read(path)?;
-        if starts.is_empty() || is_table(&bytes) {
+    /// Like [`of`](Self::of), for a run that begins at one of `starts`. A kernel model does not take one that its
+    /// initial state has no edge for.
+    pub(crate) fn for_check(
+        path: &Path,
+        bytes: Vec<u8>,
+        options: &CompileOptions,
+        starts: &[String],
+        covers: bool,
+    ) -> Result<Self> {
+        if is_table(&bytes) {
             return Self::of(path, bytes, options);
         }
         let compiler = starts.iter().fold(options.compiler(), Compiler::start_on);
-        compile(&compiler, path, &bytes).map(Self::Compiled)
+        compile(&if covers { compiler.with_coverage() } else { compiler }, path, &bytes).map(Self::Compiled)
     }
 
     /// The same for the contents of `path`.
@@ -144,7 +150,7 @@ fn is_table(bytes: &[u8]) -> bool {
 fn read_source(path: &Path, purpose: &str) -> Result<Vec<u8>> {
     let bytes = read(path)?;
     if is_table(&bytes) {
-        let why = format_args!("{purpose} needs the spec: a table keeps no edges or zones");
+        let why = format_args!("{purpose} needs the spec: a table keeps no edges, zones or tests");
         return Err(Failure::at(path.display(), why));
     }
     Ok(bytes)
@@ -187,6 +193,11 @@ impl CompileOptions {
         let result = self.compiler().subject(&path.to_string_lossy(), &bytes);
         console::end_progress();
         result.inspect(|subject| console::diagnostics(subject.diagnostics())).map_err(Failure::Spec)
+    }
+
+    /// Compiles `path` with its `test` blocks.
+    pub(crate) fn with_tests(&self, path: &Path) -> Result<Compiled> {
+        compile(&self.compiler().with_tests(), path, &read_source(path, "a test")?)
     }
 
     /// One monitor of `path`, for stepping without a table.

@@ -18,6 +18,7 @@ pub use check::feed::{Fed, Feed, FeedError};
 #[doc(hidden)]
 pub use check::following::News;
 pub use check::names::nearest_event;
+pub use check::recorded::Recorded;
 pub use check::reorder::{Held, Reorder};
 pub use check::replay::{Replay, ReplayError};
 pub use check::skipped::Skipped;
@@ -34,6 +35,7 @@ pub use read::tables::series;
 pub use read::text::decompressed;
 pub use read::trace::Trace;
 pub use read::values::Schema;
+pub use report::Evidence;
 #[doc(hidden)]
 pub use simulate::generator::Generator;
 pub use simulate::{Scenario, Simulation};

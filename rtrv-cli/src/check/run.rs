@@ -1,54 +1,154 @@
-//! One run of `rtrv check`, from the trace's bytes to the verdicts.
+//! `rtrv check` at work: from the bytes of each trace to its verdicts, and then to what all of them say.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
+use rtrv_compiler::coverage::Coverage;
 use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
-use rtrv_trace::report::{Ending, Journal};
-use rtrv_trace::{CheckError, Checker, Fed, Feed, FeedError, Finding, Options, ReadOptions, Replay, Trace};
+use rtrv_trace::report::{
+    self, Ending, Evidence, Hashed, Instruments, Journal, Judgement, Provenance, Reach, Source, Standing,
+    Watcher, Wording,
+};
+use rtrv_trace::{
+    CheckError, Checker, Fed, Feed, FeedError, Finding, Notation, Options, ReadOptions, Summary, Trace,
+};
+use serde_json::json;
 
-use super::files::Pending;
-use super::{Arguments, notices};
-use crate::console::{self, counted};
+use super::files::{self, Pending};
+use super::queue::{Queue, Queued};
+use super::{Arguments, coverage, notices};
+use crate::console::{self, Color, counted};
 use crate::failure::{Failure, Result};
-use crate::report::{Origin, Report};
+use crate::report::{Doubts, Report};
 
-/// More than the largest ring with a million keys.
-const MAX_RECORDING_BYTES: u64 = 1 << 30;
+/// How long a miss in a pipe waits for its event before it is printed all the same.
+const PATIENCE: Duration = Duration::from_millis(500);
 
 pub(super) struct Run<'r> {
     pub arguments: &'r Arguments,
-    table: Table<'static>,
-    /// The trace's name.
-    pub name: &'r str,
     pub report: Report,
     files: Pending<'r>,
+    /// The traces that have been judged.
+    all: report::Report<'static>,
+    pub picked: Vec<usize>,
+    pub coverage: Option<Arc<Mutex<Coverage>>>,
+    /// Why a trace could not be judged.
+    failures: Vec<Failure>,
+    /// Whether any trace has had a violation.
     pub violated: bool,
+    /// The name of the trace in hand, and its path unless it is a stream, which cannot be read again.
+    pub name: String,
+    stored: Option<PathBuf>,
+    /// What has been read of a stream, if a report needs its hash.
+    hashed: Option<Hashed>,
+    is_followed: bool,
+    notation: Notation,
+    queue: Queue<'static>,
+}
+
+/// How one trace has ended.
+pub(super) struct Ended<'t> {
+    pub verdicts: Vec<(MonitorTable<'t>, Verdict)>,
+    pub evidence: Vec<Evidence>,
+    pub span: (Instant, Instant),
+    pub events: u64,
+    pub notes: Vec<String>,
+    /// A place, and why the trace could not be judged.
+    pub failure: Option<(String, String)>,
+    pub journal: Option<Box<Journal<'t>>>,
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'r> Run<'r> {
     pub(super) fn new(
         arguments: &'r Arguments,
-        table: Table<'static>,
-        name: &'r str,
+        provenance: Provenance<'static>,
         files: Pending<'r>,
-    ) -> Self {
-        Self { arguments, table, name, report: Report::new(arguments.json), files, violated: false }
+        coverage: Option<Coverage>,
+    ) -> Result<Self> {
+        Ok(Self {
+            arguments,
+            report: Report::new(arguments.json).of(&provenance),
+            files,
+            picked: super::pick(provenance.table, &arguments.monitor)?,
+            all: report::Report {
+                provenance,
+                runs: Vec::new(),
+                coverage: json!(null),
+                requires_triggers: arguments.require_triggered,
+            },
+            coverage: coverage.map(|coverage| Arc::new(Mutex::new(coverage))),
+            failures: Vec::new(),
+            violated: false,
+            name: String::new(),
+            stored: None,
+            hashed: None,
+            is_followed: false,
+            notation: Notation::default(),
+            queue: Queue::default(),
+        })
     }
 
-    /// Checks a trace. Returns whether it has a violation.
-    pub(super) fn check(mut self, input: impl BufRead, options: &ReadOptions) -> Result<bool> {
-        let mut checker = self.checker()?;
+    pub(super) fn table(&self) -> Table<'static> {
+        self.all.provenance.table
+    }
+
+    /// Turns to the next trace, which `reading` is for.
+    pub(super) fn begin(
+        &mut self,
+        path: &Path,
+        name: String,
+        reading: &mut ReadOptions,
+        is_followed: bool,
+    ) -> Result<()> {
+        let is_stored = path != Path::new("-") && (path.is_file() || path.is_dir());
+        (self.stored, self.hashed, self.is_followed) =
+            (is_stored.then(|| path.to_owned()), None, is_followed);
+        (self.notation, self.name) = (Notation::default(), name);
+        reading.notation = self.notation.clone();
+        (self.report.doubts, self.report.epoch) = (Doubts::default(), None);
+        if self.arguments.traces.len() > 1 { self.report.begin_trace(&self.name) } else { Ok(()) }
+    }
+
+    /// `reader`, which adds to the trace's hash if that cannot be had otherwise.
+    pub(super) fn hashing(&mut self, reader: Box<dyn BufRead>) -> Box<dyn BufRead> {
+        match self.stored.is_none() && self.files.are_wanted() {
+            true => Box::new(self.hashed.insert(Hashed::default()).of(reader)),
+            false => reader,
+        }
+    }
+
+    /// Checks a trace. It breaks off if the exit status is all that is left to tell, and that is 1.
+    pub(super) fn check(&mut self, input: impl BufRead, options: &ReadOptions) -> Result<ControlFlow<()>> {
+        let (mut checker, is_stream) = (self.checker()?, self.stored.is_none());
         let feed = Feed { reorder: self.arguments.reorder, until: None };
-        let fed = Trace::new(input, options).map_err(FeedError::Read).and_then(|mut trace| {
-            let report = |finding: &Finding<'_>, line, fed| {
-                self.note_losses(fed);
-                let printed = self.finding(finding, Some(line));
-                self.flow(printed)
+        let shared = &Mutex::new(&mut *self);
+        let fed = std::thread::scope(|scope| {
+            let (_reading, ended) = mpsc::channel::<()>();
+            let keep_printing = move || {
+                // A failure to print comes back with the verdicts.
+                while ended.recv_timeout(PATIENCE / 4) == Err(RecvTimeoutError::Timeout)
+                    && lock(shared).release(PATIENCE).is_ok()
+                {}
+            };
+            is_stream.then(|| scope.spawn(keep_printing));
+            let mut trace = Trace::new(input, options).map_err(FeedError::Read)?;
+            let report = |finding: &Finding<'static>, line, fed| {
+                let mut run = lock(shared);
+                run.note_losses(fed);
+                let printed = run.hold(finding, Some(line));
+                run.flow(printed)
             };
             Ok((feed.run(&mut trace, &mut checker, report)?, trace))
         });
-        self.finish(checker, fed)
+        self.end_trace(checker, fed)
     }
 
     /// Whether to go on after a finding has been printed.
@@ -63,31 +163,41 @@ impl<'r> Run<'r> {
         }
     }
 
-    /// Gives the verdicts, once the trace has been read.
+    /// Gives the verdicts of the only trace, once that has been read. Returns whether the check fails.
     pub(super) fn finish(
         mut self,
-        checker: Checker<'_>,
+        checker: Checker<'static>,
         fed: std::result::Result<(Fed, Trace<impl BufRead>), FeedError<Result<bool>>>,
     ) -> Result<bool> {
-        let name = self.name;
+        if self.end_trace(checker, fed)?.is_break() { Ok(true) } else { self.conclude() }
+    }
+
+    fn end_trace(
+        &mut self,
+        checker: Checker<'static>,
+        fed: std::result::Result<(Fed, Trace<impl BufRead>), FeedError<Result<bool>>>,
+    ) -> Result<ControlFlow<()>> {
+        let name = &self.name.clone();
+        if fed.is_err() {
+            self.release(Duration::ZERO)?;
+        }
         let (fed, trace) = match fed {
             Ok(fed) => fed,
             Err(FeedError::Read(error)) => {
                 return Err(Failure::at(format_args!("{name}:{}", error.line()), &error));
             }
             Err(FeedError::Check(line, error)) => return Err(self.refusal(line, &error)),
-            Err(FeedError::Stopped(result)) => return result,
+            Err(FeedError::Stopped(result)) => return result.map(|_| ControlFlow::Break(())),
         };
         self.note_losses(fed);
 
         let (summary, journal) = checker.finish_with_journal();
-        summary.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
+        summary.findings.iter().try_for_each(|finding| self.hold(finding, None))?;
+        self.release(Duration::ZERO)?;
         let mut notes = trace.notes();
-        notes.extend(notices::of_trace(self.table, &summary));
         let moved = Some(fed.moved).filter(|&moved| moved > 0);
         notes.extend(moved.map(|moved| format!("put {} in order", counted(moved, "event"))));
         notes.extend(self.report.doubts.losses());
-        self.report.doubts.no_events = summary.seen == 0;
         let unread = trace.unread_event().map(|(line, text)| {
             let (format, remedy) = (trace.format(), "mend or remove the line, or name the right --format");
             (
@@ -96,64 +206,64 @@ impl<'r> Run<'r> {
             )
         });
         let unread = unread.or_else(|| Some((name.to_owned(), trace.missing_field()?)));
-        let is_unread = unread.is_some();
-        let doubt = unread.or_else(|| Some((name.to_owned(), notices::nothing_checked(&summary)?)));
-        let failure = doubt.or_else(|| {
-            Some((name.to_owned(), notices::no_keys(&summary.verdicts)?)).filter(|_| !self.violated)
-        });
-        let mut verdicts = summary.verdicts;
-        if is_unread || !summary.is_checked {
-            verdicts
-                .iter_mut()
-                .filter(|(_, verdict)| *verdict != Verdict::Violated)
-                .for_each(|(_, verdict)| *verdict = Verdict::Unwatched);
-        }
-        self.conclude(&verdicts, notes, failure, journal, (summary.span, summary.events))
+        self.end_summary(summary, journal, notes, unread).map(ControlFlow::Continue)
     }
 
-    /// Replays a flight recording. Returns whether it has a violation.
-    pub(super) fn replay(mut self, input: impl Read) -> Result<bool> {
-        let (arguments, name) = (self.arguments, self.name);
-        if arguments.start.or(arguments.until).is_some() || !arguments.start_on.is_empty() {
-            let cause =
-                "a recording knows when it starts and ends: leave out --start, --start-on and --until";
-            return Err(Failure::at(name, cause));
+    /// `unread` is a place in the trace that could not be understood, and why.
+    pub(super) fn end_summary(
+        &mut self,
+        summary: Summary<'static>,
+        journal: Option<Box<Journal<'static>>>,
+        mut notes: Vec<String>,
+        unread: Option<(String, String)>,
+    ) -> Result<()> {
+        notes.extend(notices::of_trace(self.table(), &summary));
+        self.report.doubts.no_events = summary.seen == 0;
+        let is_judged = unread.is_none() && summary.is_checked;
+        let has_violation = summary.verdicts.iter().any(|&(_, verdict)| verdict == Verdict::Violated);
+        let doubt = || {
+            notices::nothing_checked(&summary)
+                .or_else(|| notices::no_keys(&summary.verdicts).filter(|_| !has_violation))
+        };
+        let failure = unread.or_else(|| Some((self.name.clone(), doubt()?)));
+        let Summary { mut verdicts, evidence, span, events, .. } = summary;
+        for (_, verdict) in
+            verdicts.iter_mut().filter(|(_, verdict)| !is_judged && *verdict != Verdict::Violated)
+        {
+            *verdict = Verdict::Unwatched;
         }
-        let mut bytes = Vec::new();
-        input
-            .take(MAX_RECORDING_BYTES + 1)
-            .read_to_end(&mut bytes)
-            .map_err(|error| Failure::at(name, error))?;
-        if bytes.len() as u64 > MAX_RECORDING_BYTES {
-            return Err(Failure::at(
-                name,
-                format_args!("over the limit of {MAX_RECORDING_BYTES} bytes for a recording"),
-            ));
-        }
-        let (replay, journal) = Replay::with_journal(self.table, &bytes, self.files.journal()?)
-            .map_err(|error| Failure::at(name, error))?;
-        replay.findings.iter().try_for_each(|finding| self.finding(finding, None))?;
-        let mut notes = notices::of_replay(&replay);
-        if arguments.restart && replay.recovery != Recovery::Restart {
-            notes.push(
-                "--restart has no effect: a recording is replayed as it ran, and this one latched".to_owned(),
-            );
-        }
-        self.conclude(&replay.verdicts, notes, None, journal, (replay.span, replay.events))
+        self.end(Ended { verdicts, evidence, span, events, notes, failure, journal })
+    }
+
+    pub(super) fn instruments<'t>(&self) -> Result<Instruments<'t>> {
+        let watcher = |coverage: Arc<Mutex<Coverage>>| -> Watcher {
+            Box::new(move |reach| match reach {
+                Reach::Start(monitor) => lock(&coverage).start(monitor),
+                Reach::Edge(taken) => _ = lock(&coverage).take(taken),
+            })
+        };
+        Ok(Instruments {
+            journal: self.files.journal(self.notation.clone())?,
+            watcher: self.coverage.clone().map(watcher),
+            picked: self.picked.clone(),
+            repeats_misses: !self.is_followed,
+        })
     }
 
     pub(super) fn checker(&self) -> Result<Checker<'static>> {
         let (arguments, mut options) = (self.arguments, Options::default());
         (options.start, options.until, options.strict) = (arguments.start, arguments.until, arguments.strict);
         options.recovery = if arguments.restart { Recovery::Restart } else { Recovery::Latch };
-        let mut checker = Checker::new(self.table, options)
-            .map_err(|error| Failure::at("--until is before --start", error))?;
-        arguments
-            .start_on
-            .iter()
-            .try_for_each(|event| checker.start_on(event))
-            .map_err(|error| Failure::at("--start-on", error))?;
-        Ok(checker.with_journal(self.files.journal()?))
+        self.prepare(
+            Checker::new(self.table(), options)
+                .map_err(|error| Failure::at("--until is before --start", error))?,
+        )
+    }
+
+    pub(super) fn prepare(&self, mut checker: Checker<'static>) -> Result<Checker<'static>> {
+        let started = self.arguments.start_on.iter().try_for_each(|event| checker.start_on(event));
+        started.map_err(|error| Failure::at("--start-on", error))?;
+        Ok(checker.with_instruments(self.instruments()?))
     }
 
     pub(super) fn note_losses(&mut self, fed: Fed) {
@@ -174,38 +284,106 @@ impl<'r> Run<'r> {
         Failure::at(format_args!("{}:{line}", self.name), format_args!("{error}{hint}"))
     }
 
-    /// `line` is that of the event which has just been taken.
-    #[inline(never)]
+    /// Prints a finding at once. `line` is that of the event which has just been taken.
     pub(super) fn finding(&mut self, finding: &Finding<'_>, line: Option<u64>) -> Result<()> {
-        console::end_progress();
-        let row = line.map(|line| (self.name, line));
-        match finding {
-            Finding::Violation { violation, index, .. } => {
-                self.violated = true;
-                self.report.violation(violation, Origin { index: *index, row: violation.event().and(row) })
-            }
-            Finding::Warning { warning, index, .. } => {
-                self.report.warning(warning, Origin { index: *index, row: index.and(row) })
-            }
-        }
+        let mut queue = Queue::default();
+        queue.push(finding, line, Wording::new(finding, &self.notation));
+        queue.pop(Duration::ZERO).map_or(Ok(()), |queued| self.print(&queued))
     }
 
-    /// `failure` is a place and a cause. The files are written all the same, so that no old pass stays in them.
-    fn conclude(
-        mut self,
-        verdicts: &[(MonitorTable<'_>, Verdict)],
-        mut notes: Vec<String>,
-        failure: Option<(String, String)>,
-        journal: Option<Journal<'_>>,
-        (span, events): ((Instant, Instant), u64),
-    ) -> Result<bool> {
-        verdicts.iter().try_for_each(|&(monitor, verdict)| self.report.verdict(monitor.name(), verdict))?;
+    /// The same, unless it or an earlier one waits for a late event.
+    #[inline(never)]
+    fn hold(&mut self, finding: &Finding<'static>, line: Option<u64>) -> Result<()> {
+        self.queue.push(finding, line, Wording::new(finding, &self.notation));
+        self.release(Duration::MAX)
+    }
+
+    fn release(&mut self, patience: Duration) -> Result<()> {
+        while let Some(queued) = self.queue.pop(patience) {
+            self.print(&queued)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn print(&mut self, Queued { finding, line, wording, .. }: &Queued<'_>) -> Result<()> {
+        console::end_progress();
+        self.violated |= matches!(finding, Finding::Violation { .. });
+        self.report.finding(finding, line.map(|line| (&*self.name, line)), wording)
+    }
+
+    /// Prints one trace's verdicts, and keeps what the files need of it.
+    pub(super) fn end(&mut self, ended: Ended<'_>) -> Result<()> {
+        let Ended { verdicts, evidence, span, events, mut notes, failure, journal } = ended;
+        let (monitors, mut judgements) = (self.table().monitors().collect::<Vec<_>>(), Vec::new());
+        for ((monitor, verdict), evidence) in verdicts.into_iter().zip(evidence) {
+            self.report.judgement(monitors[monitor.index()], verdict, &evidence)?;
+            judgements.push(Judgement { monitor: monitor.index(), verdict, evidence });
+        }
         notes.iter().for_each(|note| console::note(format_args!("{}: {note}", self.name)));
         notes.extend(failure.iter().map(|(_, cause)| cause.clone()));
-        let spec = &self.arguments.spec.display().to_string();
-        self.files
-            .write(journal, Ending { spec, trace: self.name, span, events, verdicts, notes: &notes })?;
-        failure.map_or(Ok(()), |(place, cause)| Err(Failure::at(place, cause)))?;
-        Ok(verdicts.iter().any(|&(_, verdict)| verdict == Verdict::Violated))
+        self.failures.extend(failure.map(|(place, cause)| Failure::at(place, cause)));
+        let trace = match self.stored.as_deref().filter(|_| self.files.are_wanted()) {
+            Some(path) => files::source(path)?,
+            None => Source { name: self.name.clone(), sha256: self.hashed.as_ref().map(Hashed::hex) },
+        };
+        let ending = Ending { trace, span, epoch: self.report.epoch, events, judgements, notes };
+        self.all.runs.push(self.files.finish(
+            journal,
+            ending,
+            &self.all.provenance,
+            self.stored.as_deref(),
+        )?);
+        Ok(())
+    }
+
+    /// Says what all traces say, and returns whether the check fails. The files are written even if a trace could not
+    /// be judged, so that no old pass stays in them.
+    pub(super) fn conclude(mut self) -> Result<bool> {
+        let (totals, runs, is_json) = (self.all.totals(), self.all.runs.len(), self.arguments.json);
+        let (counts, output) = (self.coverage.as_deref().map(lock), &mut self.report.output);
+        if let Some(counts) = &counts {
+            self.all.coverage = totals.iter().map(|total| coverage::json(counts, total)).collect();
+        }
+        if !is_json && (runs > 1 || counts.is_some()) {
+            output.line("")?;
+            output.headline(Color::Cyan, format_args!("over {}:", counted(runs as u64, "trace")))?;
+            totals.iter().try_for_each(|total| coverage::print(output, total, runs, counts.as_deref()))?;
+        }
+        for (total, mut line) in
+            totals.iter().zip(self.all.coverage.as_array().into_iter().flatten().cloned()).filter(|_| is_json)
+        {
+            line["verdict"] = "coverage".into();
+            line["total"] = json!(total);
+            output.json(&line)?;
+        }
+        for requirement in self.all.requirements().iter().filter(|_| !is_json) {
+            let (result, monitors) = (<&str>::from(requirement.result), requirement.monitors.join(", "));
+            output.headline(
+                coverage::color(requirement.result),
+                format_args!("requirement {}: {result} ({monitors})", requirement.id),
+            )?;
+        }
+        for constant in
+            self.all.provenance.table.constants().filter(|constant| constant.written.is_some() && !is_json)
+        {
+            output.headline(Color::Yellow, format_args!("constant: {constant}"))?;
+        }
+        self.files.write(&self.all)?;
+        let last = self.failures.pop();
+        self.failures.drain(..).for_each(|failure| _ = failure.report());
+        last.map_or(Ok(()), Err)?;
+        let mut fails = totals.iter().any(|total| total.result == Standing::Violated);
+        for total in totals
+            .iter()
+            .filter(|total| self.arguments.require_triggered && total.result == Standing::Untested)
+        {
+            console::notice(
+                Color::Red,
+                "failed",
+                format_args!("`{}` was never triggered, and --require-triggered is given", total.monitor),
+            );
+            fails = true;
+        }
+        Ok(fails)
     }
 }

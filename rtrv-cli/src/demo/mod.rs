@@ -148,7 +148,7 @@ impl Demo<'_> {
             // The doomed `accept` is the last event of its round.
             let planted = judgement == Judgement::AsPlanned;
             let index = (planted && violation.kind() == Kind::Event).then(|| self.events - 1);
-            self.report.violation(violation, Origin { index, row: None })?;
+            self.report.violation(violation, Origin::at(index))?;
             if planted {
                 self.say(moral(round, violation))?;
             }

@@ -1,6 +1,7 @@
 //! The JSON lines of `rtrv check`. A field that does not apply is left out.
 
 use rtrv_core::{Duration, Instant, Violation, Warning};
+use rtrv_trace::report::{Evidence, Sequel};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -11,7 +12,22 @@ pub(super) struct VerdictLine<'a> {
     pub monitor: &'a str,
     pub verdict: &'static str,
     #[serde(flatten)]
+    pub evidence: Option<&'a Evidence>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<&'a str>,
+    #[serde(flatten)]
     pub doubts: Doubts,
+    #[serde(flatten)]
+    pub provenance: &'a Map<String, Value>,
+}
+
+/// A line with what is true of all lines about its trace.
+#[derive(Serialize)]
+pub(super) struct Line<'a, T> {
+    #[serde(flatten)]
+    pub own: T,
+    #[serde(flatten)]
+    pub shared: &'a Map<String, Value>,
 }
 
 /// When a finding happened, and to which event and instance it belongs.
@@ -24,11 +40,25 @@ struct Place {
     key: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace_line: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key_text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wall_time: Option<String>,
 }
 
 impl Place {
-    fn new(time: Instant, key: Option<u64>, Origin { index, row }: Origin<'_>) -> Self {
-        Self { time_ns: time.as_nanos(), index, key, trace_line: row.map(|(_, line)| line) }
+    fn new(time: Instant, key: Option<u64>, origin: &Origin<'_>) -> Self {
+        Self {
+            time_ns: time.as_nanos(),
+            index: origin.index,
+            key,
+            trace_line: origin.row.map(|(_, line)| line),
+            time_text: origin.wording.time.clone(),
+            key_text: origin.wording.key.clone(),
+            wall_time: origin.wall_time.clone(),
+        }
     }
 }
 
@@ -42,7 +72,7 @@ pub(super) struct WithdrawalLine<'t> {
 
 impl<'t> WithdrawalLine<'t> {
     pub(super) fn new(monitor: &'t str, time: Instant, key: Option<u64>) -> Self {
-        Self { monitor, verdict: "withdrawn", place: Place::new(time, key, Origin::default()) }
+        Self { monitor, verdict: "withdrawn", place: Place::new(time, key, &Origin::default()) }
     }
 }
 
@@ -58,7 +88,7 @@ pub(super) struct WarningLine<'t> {
 }
 
 impl<'t> WarningLine<'t> {
-    pub(super) fn new(warning: &Warning<'t>, origin: Origin<'_>) -> Self {
+    pub(super) fn new(warning: &Warning<'t>, origin: &Origin<'_>) -> Self {
         Self {
             monitor: warning.monitor(),
             verdict: "warning",
@@ -93,6 +123,17 @@ pub(super) struct ViolationLine<'t> {
     missed_by_ns: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     expected: Vec<Expected<'t>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    awaited: Vec<&'t str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waited_ns: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    triggered: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    requirements: Vec<&'t str>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'t str,
+    message: String,
     explanation: String,
     file: &'t str,
     line: u32,
@@ -110,7 +151,7 @@ struct Expected<'t> {
 }
 
 impl<'t> ViolationLine<'t> {
-    pub(super) fn new(violation: &Violation<'t>, origin: Origin<'_>) -> Self {
+    pub(super) fn new(violation: &Violation<'t>, origin: &Origin<'_>) -> Self {
         let expected = violation.expected().map(|(event, window)| Expected {
             event,
             from_ns: window.from.as_nanos(),
@@ -129,6 +170,16 @@ impl<'t> ViolationLine<'t> {
             late_ns: violation.late().map(Duration::as_nanos),
             missed_by_ns: violation.missed_by().map(Duration::as_nanos),
             expected: expected.collect(),
+            awaited: violation.awaited().collect(),
+            waited_ns: if let Some(Sequel::Unanswered(span)) = origin.sequel {
+                Some(span.as_nanos())
+            } else {
+                None
+            },
+            triggered: origin.triggered,
+            requirements: violation.monitor_table().requirements().collect(),
+            description: violation.monitor_table().description(),
+            message: violation.message().to_string(),
             explanation: violation.explanation().to_string(),
             file: violation.line().file,
             line: violation.line().number,

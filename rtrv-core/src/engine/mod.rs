@@ -126,6 +126,14 @@ impl<'t> Engine<'t> {
         self
     }
 
+    /// Gives no event to a monitor whose position is not `wanted`.
+    pub fn keep_monitors(&mut self, wanted: impl Fn(usize) -> bool) {
+        for listeners in &mut self.listeners {
+            *listeners =
+                listeners.iter().copied().filter(|listener| wanted(listener.monitor as usize)).collect();
+        }
+    }
+
     /// The monitors, in the spec's order.
     #[inline(always)]
     pub fn monitors(&self) -> &[Instances<'t>] {

@@ -3,9 +3,9 @@
 use super::{Input, Instance, KEY, NativeStep, Outcome, Recovery, Sink, mode};
 use crate::report::{Kind, Violation, Warning};
 use crate::step::{Measure, Taken, Window, get, set};
-use crate::table::format::{flag, values};
+use crate::table::format::{flag, shown, values};
 use crate::time::Instant;
-use crate::values::{Data, Fault, Machine, NO_DATA, slot};
+use crate::values::{Data, Fault, Machine, NO_DATA, Type, Value, slot};
 
 impl<W: AsRef<[u64]>> Instance<'_, '_, W> {
     /// Its values.
@@ -42,6 +42,14 @@ impl<W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, '_, W> {
     pub fn values_mut(&mut self) -> &mut [u64] {
         let first = self.program.words() - self.program.value_words();
         self.words_mut().get_mut(first..).unwrap_or_default()
+    }
+
+    /// The values that a violation would [show](Violation::values) at `now`.
+    pub fn shown(&mut self, now: Instant) -> impl Iterator<Item = Value> {
+        self.program.value_record().list(values::SHOWN).lists().map(move |record| {
+            let (word, _) = self.run(record.number(shown::CODE), false, &NO_DATA, now.as_nanos());
+            Type::decode(record.number(shown::TYPE)).value(word)
+        })
     }
 
     /// Gives it its first values, unless it has any.

@@ -2,9 +2,9 @@
 
 use super::{Program, Taken, Witness, get, set};
 use crate::table::List;
-use crate::table::format::{Cell, Op, kind, monitor, values, word};
-use crate::values::code::Node;
-use crate::values::{Data, Fault, Machine, Ring, slot};
+use crate::table::format::{Cell, Op, kind, monitor, shown, values, word};
+use crate::values::code::{Node, op};
+use crate::values::{Data, Fault, Machine, Ring, Type, Value, slot};
 
 /// A monitor's values. Without any it has no words, and all else is empty.
 #[derive(Clone, Copy)]
@@ -68,6 +68,24 @@ impl<'t> Program<'t> {
             .0
             .get(usize::from(event))
             .map_or([0; 2], |both| both.map(u32::from_le_bytes))
+    }
+
+    /// The name of each value that a violation shows, and the constants that its code compares that with.
+    pub fn limits(&self) -> impl Iterator<Item = (&'t str, impl Iterator<Item = Value>)> {
+        self.value_record().list(values::SHOWN).lists().map(move |record| {
+            let (own, of) = (record.number(shown::CODE), Type::decode(record.number(shown::TYPE)));
+            let comparisons = self.nodes().filter(|node| matches!(node.op, op::LESS | op::FLOAT_LESS));
+            let pairs = comparisons.flat_map(|Node { operands: [a, b, _], .. }| [(a, b), (b, a)]);
+            let limits = pairs.flat_map(move |(subject, other)| {
+                let is_magnitude = |node: Node| matches!(node, Node { op: op::ABS | op::FLOAT_ABS, operands: [inner, ..], .. } if inner == own);
+                let is_mirrored = self.node(subject).is_some_and(is_magnitude);
+                let limit = self.node(other).filter(|node| node.op == op::CONSTANT && (subject == own || is_mirrored));
+                let limit = limit.map(|node| node.argument());
+                let negated = |word: u64| if of == Type::Float { word ^ 1 << 63 } else { word.wrapping_neg() };
+                limit.into_iter().chain(limit.filter(|_| is_mirrored).map(negated))
+            });
+            (record.text(shown::NAME), limits.map(move |word| of.value(word)))
+        })
     }
 
     /// Its windows of samples.

@@ -9,7 +9,7 @@ use super::skipped::Skipped;
 use crate::Event;
 use crate::Finding;
 use crate::excerpt::excerpt;
-use crate::report::Journal;
+use crate::report::{Evidence, Instruments, Journal};
 
 /// The span of a run, and what follows a violation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,6 +78,8 @@ pub struct Summary<'t> {
     /// Each monitor, in the spec's order. It is [`Verdict::Violated`] after any violation, even if it has
     /// restarted since or the key has gone, and [`Verdict::Unwatched`] if it has keys and no event had one.
     pub verdicts: Vec<(MonitorTable<'t>, Verdict)>,
+    /// For each of those, how much it was tested.
+    pub evidence: Vec<Evidence>,
     /// The first and the last instant of the run.
     pub span: (Instant, Instant),
     /// All the trace's events.
@@ -105,6 +107,8 @@ pub struct Checker<'t> {
     /// If there are any, only these start the run or a key.
     start_events: Vec<u16>,
     options: Options,
+    /// Whether every event must take the general step.
+    wants_steps: bool,
     started: Option<Instant>,
     latest: Instant,
     events: u64,
@@ -128,6 +132,7 @@ impl<'t> Checker<'t> {
             unjudged_starts: Vec::new(),
             start_events: Vec::new(),
             options,
+            wants_steps: false,
             started: None,
             latest: Instant::ZERO,
             events: 0,
@@ -197,11 +202,31 @@ impl<'t> Checker<'t> {
         Ok(self.collector.drain())
     }
 
-    /// Fills a journal, if there is one. Call it before the first event.
+    /// Call it before the first event.
     #[doc(hidden)]
-    pub fn with_journal(mut self, journal: Option<Journal<'t>>) -> Self {
-        self.collector.journal = journal.map(|journal| journal.begin(self.table, None));
+    pub fn with_instruments(mut self, mut instruments: Instruments<'t>) -> Self {
+        instruments.journal.iter_mut().for_each(|journal| journal.begin(self.table, None));
+        self.engine.keep_monitors(|monitor| instruments.is_picked(monitor));
+        (self.wants_steps, self.collector.instruments) = (instruments.want_steps(), instruments);
         self
+    }
+
+    /// Says on which line of its trace the next event is.
+    #[inline(always)]
+    pub(super) fn at_line(&mut self, line: u64) {
+        self.collector.line = Some(line);
+    }
+
+    /// Repeats a control call of a recorded run, and returns what the silence before it led to.
+    pub(super) fn control(&mut self, command: Command, now: Instant) -> Vec<Finding<'t>> {
+        self.latest = self.latest.max(now);
+        if self.started.is_some() {
+            self.tick(now);
+            self.engine.command(command, now, &mut self.collector);
+        } else if command == Command::Start {
+            self.start(now);
+        }
+        self.collector.drain().collect()
     }
 
     /// What silence up to `now` would lead to. It changes nothing.
@@ -215,6 +240,7 @@ impl<'t> Checker<'t> {
             }
         } else if let Some(start) = self.stated_start().filter(|_| self.started.is_none()) {
             let mut engine = Engine::new(self.table, zeroed_words);
+            collector.instruments.picked.clone_from(&self.collector.instruments.picked);
             engine.command(Command::Start, start, &mut collector);
             engine.command(Command::Tick, now, &mut collector);
         }
@@ -242,19 +268,28 @@ impl<'t> Checker<'t> {
 
     /// Like [`finish`](Self::finish), and gives the journal back.
     #[doc(hidden)]
-    pub fn finish_with_journal(mut self) -> (Summary<'t>, Option<Journal<'t>>) {
+    pub fn finish_with_journal(mut self) -> (Summary<'t>, Option<Box<Journal<'t>>>) {
+        self.collector.line = None;
         let last = self.options.until.unwrap_or(self.latest.max(self.options.start.unwrap_or_default()));
         if !self.is_waiting() {
             self.advance(last);
         }
-        let monitors = self.engine.monitors().iter().zip(&self.collector.violations);
-        let verdicts = monitors.map(|(monitor, &violations)| {
-            (monitor.program().table, if violations > 0 { Verdict::Violated } else { monitor.verdict() })
+        self.collector.end(last);
+        let monitors = self.engine.monitors().iter().zip(&self.collector.meters);
+        let picked = monitors
+            .filter(|(monitor, _)| self.collector.instruments.is_picked(monitor.program().table.index()));
+        let results = picked.map(|(monitor, meter)| {
+            let verdict = if meter.violations > 0 { Verdict::Violated } else { monitor.verdict() };
+            let (table, open) =
+                (monitor.program().table, monitor.iter().map(|instance| instance.open()).sum());
+            ((table, verdict), meter.finish(table, open))
         });
+        let (verdicts, evidence) = results.unzip();
         let has_span = self.options.start.is_some() && self.options.until.is_some();
         let judges_silence = has_span && self.started.is_some() && self.skipped.undeclared == 0;
         let summary = Summary {
-            verdicts: verdicts.collect(),
+            verdicts,
+            evidence,
             findings: self.collector.drain().collect(),
             span: (self.started.unwrap_or(last), last),
             events: self.events,
@@ -264,7 +299,7 @@ impl<'t> Checker<'t> {
             likely_start_event: self.collector.likely_start_event,
             skipped: Skipped { resyncing: self.collector.resyncing, ..self.skipped },
         };
-        (summary, self.collector.journal.map(|journal| *journal))
+        (summary, self.collector.instruments.journal)
     }
 
     #[inline(never)]
@@ -314,8 +349,9 @@ impl<'t> Checker<'t> {
                 self.give_values(number, event)?;
             }
             let (now, event) = (event.time, internal::Event::new(number, event.key));
+            self.collector.now = now;
             // A report needs every step, and only the general one can leave a key unstarted.
-            let is_quick = may_start && self.collector.journal.is_none();
+            let is_quick = may_start && !self.wants_steps;
             let accepted = if is_quick {
                 self.engine.accept(event, now, &mut self.collector)
             } else {

@@ -1,11 +1,12 @@
 //! Steps instances directly, and collects what they find.
 
-use rtrv_core::internal::{Data, Host, Input, InstanceMut, InstanceRef, NEVER, Sink, Stage};
+use rtrv_core::internal::{Data, Host, Input, InstanceMut, InstanceRef, Measure, NEVER, Sink, Stage, Taken};
 use rtrv_core::{Instant, Kind, MonitorTable, Outcome, Recovery, Violation, Warning};
 use rustc_hash::FxHashSet;
 
-use crate::finding::Finding;
-use crate::report::Journal;
+use super::awaited::{Awaited, Settled};
+use crate::finding::{Finding, Sequel};
+use crate::report::{Instruments, Meter, Reach};
 
 /// So many instances are remembered to have had an event. After that none counts as new.
 const MOST_KNOWN: usize = 1 << 16;
@@ -15,16 +16,24 @@ pub(crate) struct Collector<'t> {
     pub index: u64,
     /// No instance is due before this.
     pub due: u64,
-    /// For each monitor, how many violations it has had.
-    pub violations: Vec<u64>,
+    /// The time and the line of the event in hand.
+    pub now: Instant,
+    pub line: Option<u64>,
+    /// One for each monitor.
+    pub meters: Vec<Meter>,
+    /// What the step in progress has tested.
+    measure: Measure,
+    awaited: Awaited<'t>,
+    /// The instance of the step in progress as it was, if anything was due, and the miss that has to wait.
+    before: Vec<u64>,
+    missed: Option<Violation<'t>>,
     /// Events that did not fit a monitor that had restarted.
     pub resyncing: u64,
     /// Whether the event in hand is no start event: it may step a key's instance, but not start one.
     pub is_joining: bool,
     /// Whether some monitor had no instance for that.
     pub has_skipped: bool,
-    /// Is told every step, if a report is wanted.
-    pub journal: Option<Box<Journal<'t>>>,
+    pub instruments: Instruments<'t>,
     /// An event that would have fitted where the first of a monitor or a key did not.
     pub likely_start_event: Option<&'t str>,
     /// While the trace may have begun mid-run: each monitor and key that has had an event.
@@ -38,20 +47,25 @@ pub(crate) struct Collector<'t> {
 
 impl<'t> Collector<'t> {
     pub(super) fn new(monitors: usize, recovery: Recovery) -> Self {
-        let (violations, findings) = (vec![0; monitors], Vec::new());
         Self {
             index: 0,
             due: NEVER,
-            violations,
+            now: Instant::ZERO,
+            line: None,
+            meters: vec![Meter::new(); monitors],
+            measure: Measure::NONE,
+            awaited: Awaited::default(),
+            before: Vec::new(),
+            missed: None,
             resyncing: 0,
             is_joining: false,
             has_skipped: false,
-            journal: None,
+            instruments: Instruments::default(),
             likely_start_event: None,
             known: None,
             is_first_event: false,
             recovery,
-            findings,
+            findings: Vec::new(),
             cause: None,
         }
     }
@@ -85,15 +99,55 @@ impl<'t> Collector<'t> {
     }
 
     fn record(&mut self, violation: Violation<'t>, index: Option<u64>) {
-        self.violations[violation.monitor_index()] += 1;
-        self.push(Finding::Violation { violation, index });
+        let (meter, missed_by) = (&mut self.meters[violation.monitor_index()], violation.missed_by());
+        meter.violations += 1;
+        missed_by.inspect(|by| meter.slacks.add_miss(by.as_nanos()));
+        let waits = violation.kind() == Kind::Deadline
+            && missed_by.is_none()
+            && !self.before.is_empty()
+            && self.missed.is_none();
+        self.missed = self.missed.or(waits.then_some(violation));
+        let triggered = (meter.triggers + u64::from(self.measure.triggers)).max(meter.violations);
+        self.push(Finding::Violation {
+            violation,
+            index,
+            triggered,
+            sequel: if waits { Sequel::Awaited } else { Sequel::None },
+        });
     }
 
     fn push(&mut self, finding: Finding<'t>) {
-        if let Some(journal) = &mut self.journal {
-            journal.finding(&finding);
+        if let Some(journal) = &mut self.instruments.journal {
+            journal.finding(&finding, self.line);
         }
-        self.findings.push(finding);
+        if self.instruments.repeats_misses || !finding.is_repeated() {
+            self.findings.push(finding);
+        }
+    }
+
+    fn settle(&mut self, settled: impl IntoIterator<Item = Settled<'t>>) {
+        for (violation, sequel) in settled {
+            let finding = Finding::Violation { violation, index: None, triggered: 0, sequel };
+            finding
+                .missed_by()
+                .inspect(|by| self.meters[violation.monitor_index()].slacks.add_miss(by.as_nanos()));
+            self.push(finding);
+        }
+    }
+
+    /// Gives the misses of an instance the event that it has just had.
+    #[inline(never)]
+    fn offer(&mut self, instance: InstanceRef<'_, 't>, (input, data): (Input, &Data<'_>)) {
+        if let Input::Event(event) | Input::Keyed(event, _) = input {
+            let settled = self.awaited.offer(instance, (event, data), self.now);
+            self.settle(settled);
+        }
+    }
+
+    /// The run has ended at `last`, and no miss will get its event.
+    pub(super) fn end(&mut self, last: Instant) {
+        let settled = self.awaited.end(last);
+        self.settle(settled);
     }
 
     fn step(
@@ -109,7 +163,10 @@ impl<'t> Collector<'t> {
             self.recovery
         };
         self.is_first_event = is_new_key || (self.known.is_some() && self.index == 0);
-        self.cause = None;
+        (self.cause, self.measure) = (None, Measure::NONE);
+        if instance.due() <= now.as_nanos() {
+            self.before.extend_from_slice(instance.words());
+        }
         if input.event().is_some() && now.as_nanos() < instance.deadline() {
             // Timeouts get a step of their own, so that their warnings are not blamed on the event.
             if instance.due() <= now.as_nanos() {
@@ -118,7 +175,29 @@ impl<'t> Collector<'t> {
             self.cause = Some(self.index);
         }
         self.has_skipped |= self.is_joining && instance.is_stopped();
+        let is_start = matches!(input, Input::Start | Input::StartPaused | Input::Resync)
+            || (matches!(input, Input::Keyed(..)) && !instance.is_watching() && !instance.is_broken());
+        if let Some(watcher) = self.instruments.watcher.as_mut().filter(|_| is_start) {
+            watcher(Reach::Start(instance.monitor()));
+        }
         let outcome = instance.apply_with(input, data, now, recovery, self);
+        let meter = &mut self.meters[instance.monitor()];
+        meter.triggers += u64::from(instance.is_triggered_by(input));
+        meter.saw_event |= input.event().is_some();
+        // An event that restarts its monitor after a violation has been measured as a miss.
+        if outcome != Outcome::Violation {
+            meter.add(&self.measure);
+        } else {
+            meter.triggers += u64::from(self.measure.triggers);
+        }
+        if let Some(violation) = self.missed.take() {
+            let crowded_out = self.awaited.add(violation, instance.program(), self.before.clone(), now);
+            self.settle(crowded_out);
+        }
+        self.before.clear();
+        if !self.awaited.is_empty() {
+            self.offer(instance.as_ref(), (input, data));
+        }
         self.resyncing += u64::from(outcome == Outcome::Skipped);
         self.due = self.due.min(instance.due());
         outcome
@@ -127,9 +206,22 @@ impl<'t> Collector<'t> {
 
 impl<'t> Stage<'t> for Collector<'t> {
     #[inline(always)]
-    fn after(&mut self, _: usize, instance: InstanceRef<'_, 't>, (input, _): (Input, &Data<'_>), _: Outcome) {
-        self.meet(instance, input);
+    fn measure(&mut self) -> Option<&mut Measure> {
+        self.measure = Measure::NONE;
+        Some(&mut self.measure)
+    }
+
+    #[inline(always)]
+    fn after(&mut self, _: usize, instance: InstanceRef<'_, 't>, input: (Input, &Data<'_>), _: Outcome) {
+        if let Some(meter) = self.meters.get_mut(instance.monitor()) {
+            meter.saw_event = true;
+            meter.add(&self.measure);
+        }
+        self.meet(instance, input.0);
         self.due = self.due.min(instance.due());
+        if !self.awaited.is_empty() {
+            self.offer(instance, input);
+        }
     }
 }
 
@@ -145,18 +237,27 @@ impl<'t> Host<'t> for Collector<'t> {
         (input, data): (Input, &Data<'_>),
         now: &mut Instant,
     ) -> Outcome {
-        if let Some(journal) = &mut self.journal {
+        if !self.instruments.is_picked(instance.monitor()) {
+            return Outcome::Ignored;
+        }
+        self.now = *now;
+        if let Some(journal) = &mut self.instruments.journal {
             journal.before(instance.program(), slot, instance.words(), *now);
         }
         let outcome = self.step(&mut instance, (input, data), *now);
-        if let Some(journal) = &mut self.journal {
-            journal.after(instance.program(), slot, instance.words(), *now, (input, outcome));
+        if let Some(journal) = &mut self.instruments.journal {
+            let slack = Some(self.measure.early.min(self.measure.late))
+                .filter(|&slack| slack != NEVER && outcome == Outcome::Accepted);
+            journal.after(instance.as_ref(), slot, (*now, self.line), (input, outcome), slack);
         }
         outcome
     }
 
     fn over_capacity(&mut self, monitor: MonitorTable<'t>, event: u16, key: u64, now: Instant) {
-        self.record(Violation::over_capacity(monitor, now, event, key), Some(self.index));
+        if self.instruments.is_picked(monitor.index()) {
+            self.measure = Measure::NONE;
+            self.record(Violation::over_capacity(monitor, now, event, key), Some(self.index));
+        }
     }
 
     fn starts_keys(&self) -> bool {
@@ -182,5 +283,16 @@ impl<'t> Sink<'t> for Collector<'t> {
 
     fn warning(&mut self, warning: Warning<'t>) {
         self.push(Finding::Warning { warning, index: self.cause });
+    }
+
+    fn edge(&mut self, taken: &Taken<'_, '_>) {
+        self.measure.edge(taken);
+        if let Some(watcher) = &mut self.instruments.watcher {
+            watcher(Reach::Edge(taken));
+        }
+    }
+
+    fn arrive(&mut self, deadline: u64) {
+        self.measure.arrive(deadline);
     }
 }

@@ -123,6 +123,7 @@ impl<'c, 't> Feeder<'c, 't> {
         report: &mut impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
     ) -> Result<(), FeedError<T>> {
         let fed = self.fed;
+        self.checker.at_line(line);
         let mut found = self.checker.event(event).map_err(|error| FeedError::Check(line, error))?;
         let flow = found.try_for_each(|finding| report(&finding, line, fed));
         flow.break_value().map_or(Ok(()), |value| Err(FeedError::Stopped(value)))

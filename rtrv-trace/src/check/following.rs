@@ -38,7 +38,7 @@ type Identity<'t> = (usize, Option<u64>, Instant, Option<&'t str>);
 /// `None` for what an event has caused.
 fn identity<'t>(finding: &Finding<'t>) -> Option<Identity<'t>> {
     match finding {
-        Finding::Violation { violation: it, index: None } => {
+        Finding::Violation { violation: it, index: None, .. } => {
             Some((it.monitor_index(), it.key(), it.time(), None))
         }
         Finding::Warning { warning: it, index: None } => {

@@ -9,7 +9,7 @@ use rtrv_core::{Instant, MonitorTable, Recovery, Table, TableError, Verdict};
 
 use super::collector::Collector;
 use crate::Finding;
-use crate::report::Journal;
+use crate::report::{Evidence, Instruments, Journal, Meter};
 
 /// What a recording holds.
 #[derive(Debug)]
@@ -19,6 +19,12 @@ pub struct Replay<'t> {
     pub findings: Vec<Finding<'t>>,
     /// Each monitor's verdict. One may be [`Verdict::Violated`] by a violation from before `span`.
     pub verdicts: Vec<(MonitorTable<'t>, Verdict)>,
+    /// For each of those, how much it was tested.
+    pub evidence: Vec<Evidence>,
+    /// The Unix time of instant zero in nanoseconds, if the recording says.
+    pub epoch: Option<i64>,
+    /// Whether it ran on the table inside the recording, which another release has laid out differently.
+    pub is_on_own_table: bool,
     /// The first and last instant that it covers.
     pub span: (Instant, Instant),
     /// The events within `span`.
@@ -60,6 +66,12 @@ impl fmt::Display for ReplayError {
 
 impl std::error::Error for ReplayError {}
 
+/// The recording in `bytes`, and the table that was running.
+pub(super) fn open(bytes: &[u8]) -> Result<(Recording<'_>, Table<'_>), ReplayError> {
+    let recording = Recording::from_bytes(bytes).map_err(ReplayError::Recording)?;
+    Ok((recording, Table::from_bytes(recording.table).map_err(ReplayError::Table)?))
+}
+
 impl<'t> Replay<'t> {
     /// Whether a file that begins with `bytes` is a recording.
     pub fn is_recording(bytes: &[u8]) -> bool {
@@ -68,20 +80,20 @@ impl<'t> Replay<'t> {
 
     /// Replays the recording in `bytes`, which must have been made with the spec of `table`.
     pub fn new(table: Table<'t>, bytes: &'t [u8]) -> Result<Self, ReplayError> {
-        Self::with_journal(table, bytes, None).map(|(replay, _)| replay)
+        Self::with_instruments(table, bytes, Instruments::default()).map(|(replay, _)| replay)
     }
 
-    /// Like [`new`](Self::new), and fills a journal on the way.
+    /// Like [`new`](Self::new), and gives back the journal of `instruments`.
     #[doc(hidden)]
-    pub fn with_journal(
+    pub fn with_instruments(
         table: Table<'t>,
         bytes: &'t [u8],
-        journal: Option<Journal<'t>>,
-    ) -> Result<(Self, Option<Journal<'t>>), ReplayError> {
-        let recording = Recording::from_bytes(bytes).map_err(ReplayError::Recording)?;
-        let recorded = Table::from_bytes(recording.table).map_err(ReplayError::Table)?;
+        mut instruments: Instruments<'t>,
+    ) -> Result<(Self, Option<Box<Journal<'t>>>), ReplayError> {
+        let (recording, recorded) = open(bytes)?;
         // Checkpoints fit only the layout that was running, which a later compiler may not repeat.
-        let table = match (table.steps_like(recorded), table.fingerprint() == recorded.fingerprint()) {
+        let is_alike = table.steps_like(recorded);
+        let table = match (is_alike, table.fingerprint() == recorded.fingerprint()) {
             (true, _) => table,
             (false, true) => recorded,
             (false, false) => {
@@ -91,12 +103,17 @@ impl<'t> Replay<'t> {
         };
         let mut player = Player::new(table, &recording);
         let wrapped_at = Some(recording.header.from).filter(|&from| from > Instant::ZERO);
-        player.collector.journal = journal.map(|journal| journal.begin(table, wrapped_at));
+        instruments.journal.iter_mut().for_each(|journal| journal.begin(table, wrapped_at));
+        instruments.watcher.take_if(|_| !is_alike);
+        player.collector.instruments = instruments;
         for (index, entry) in recording.entries().enumerate() {
             let played = entry.and_then(|entry| player.play(entry).ok_or(RecordingError::Entry(index)));
             played.map_err(ReplayError::Recording)?;
         }
-        Ok((player.finish(&recording), player.collector.journal.map(|journal| *journal)))
+        Ok((
+            Replay { is_on_own_table: !is_alike, ..player.finish(&recording) },
+            player.collector.instruments.journal,
+        ))
     }
 }
 
@@ -183,7 +200,11 @@ impl<'t> Player<'t> {
                 | Content::OverCapacity(..)
         );
         if time >= self.from {
-            self.first.get_or_insert(time);
+            if self.first.is_none() {
+                // What came before was only replayed to find the instances' states.
+                self.collector.meters.fill(Meter::new());
+                self.first = Some(time);
+            }
             self.events += u64::from(is_event && entry.marks & mark::SAME_EVENT == 0);
             self.collector.index = self.events.saturating_sub(1);
         }
@@ -195,6 +216,7 @@ impl<'t> Player<'t> {
         // Nothing is known of the time after a cut.
         self.now = if cut.is_some() { last.min(header.until) } else { header.until };
         let mut verdicts: Vec<_> = self.programs.iter().map(|program| (program.table, Verdict::Ok)).collect();
+        let mut open = vec![0; verdicts.len()];
         for (&(monitor, slot), words) in &mut self.instances {
             let program = &self.programs[monitor];
             self.collector.apply(
@@ -203,10 +225,12 @@ impl<'t> Player<'t> {
                 (Input::Tick, &NO_DATA),
                 &mut self.now,
             );
-            verdicts[monitor].1 = verdicts[monitor].1.max(program.instance(words).verdict());
+            verdicts[monitor].1 = verdicts[monitor].1.max(program.instance(&*words).verdict());
+            open[monitor] += program.instance(words).open();
         }
         // Steps that were recorded while the ring was being copied count, but say nothing of the silent instances.
         let end = self.now;
+        self.collector.end(end);
         let findings: Vec<_> =
             self.collector.drain().filter(|finding| finding.time() >= header.from).collect();
         for finding in &findings {
@@ -216,9 +240,16 @@ impl<'t> Player<'t> {
         }
         let wrapped = header.from > Instant::ZERO;
         let start = if wrapped { header.from } else { self.first.unwrap_or(end) };
+        verdicts.retain(|(monitor, _)| self.collector.instruments.is_picked(monitor.index()));
+        let evidence = |&(monitor, _): &(MonitorTable<'_>, _)| {
+            self.collector.meters[monitor.index()].finish(monitor, open[monitor.index()])
+        };
         Replay {
             findings,
+            evidence: verdicts.iter().map(evidence).collect(),
             verdicts,
+            epoch: header.epoch,
+            is_on_own_table: false,
             span: (start, end.max(start)),
             events: self.events,
             recovery: header.recovery,

@@ -12,6 +12,8 @@ const NEIGHBOURS: usize = 16;
 /// Steps of a finding's own instance before and after it.
 const OWN_BEFORE: usize = 16;
 const OWN_AFTER: usize = 4;
+/// Those of a finding that is not among the first ones.
+const OWN_LAST: usize = 5;
 /// The instances of one monitor remember about this many steps between them.
 const REMEMBERED: usize = 1 << 16;
 
@@ -27,6 +29,11 @@ impl Trail {
     pub(super) fn new(instances: u32) -> Self {
         let depth = (REMEMBERED / instances.max(1) as usize).clamp(2, OWN_BEFORE);
         Self { steps: VecDeque::new(), depth, wanted: 0 }
+    }
+
+    /// Enough to draw what led to a finding.
+    pub(super) fn last(&self) -> Vec<Arc<Step>> {
+        self.steps.iter().rev().take(OWN_LAST).cloned().collect()
     }
 }
 
@@ -88,10 +95,10 @@ impl Context {
         self.closest.entry(monitor).or_default().clone_from(&trail.steps);
     }
 
-    /// All that were chosen, in order.
-    pub(super) fn steps(&self) -> Vec<Arc<Step>> {
+    /// All that were chosen, and `more`, in order.
+    pub(super) fn steps<'a>(&'a self, more: impl Iterator<Item = &'a Arc<Step>>) -> Vec<Arc<Step>> {
         let mut all = self.kept.clone();
-        all.extend(self.closest.values().flatten().chain(&self.recent).map(numbered));
+        all.extend(self.closest.values().flatten().chain(&self.recent).chain(more).map(numbered));
         all.into_values().collect()
     }
 }

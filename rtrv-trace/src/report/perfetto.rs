@@ -5,13 +5,14 @@
 use std::fmt::{self, Display};
 use std::io::{self, BufWriter, Write};
 
+use rtrv_core::Instant;
 use rtrv_core::internal::Program;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::step::{Cause, Mode, Step};
-use super::{Ending, verdict_name};
-use crate::Finding;
+use super::{Ending, Provenance, monitors, verdict_name, wall_time};
+use crate::{Finding, Notation};
 
 const MOST_STEPS: u64 = 500_000;
 const MOST_KEYS: usize = 10_000;
@@ -55,14 +56,15 @@ pub(super) struct Perfetto {
     steps: Quota,
     violations: Quota,
     warnings: Quota,
+    notation: Notation,
 }
 
 impl Perfetto {
-    pub(super) fn new(output: Box<dyn Write + Send>) -> Self {
+    pub(super) fn new(output: Box<dyn Write + Send>, notation: Notation) -> Self {
         let (mut output, quota) = (BufWriter::new(output), Quota::default());
         let status = output.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#);
         let (separator, tracks) = ("", FxHashMap::default());
-        Self { output, status, separator, tracks, steps: quota, violations: quota, warnings: quota }
+        Self { output, status, separator, tracks, steps: quota, violations: quota, warnings: quota, notation }
     }
 
     pub(super) fn step(&mut self, step: &Step, program: &Program<'_>, events: &[&str], origin: u64) {
@@ -99,32 +101,38 @@ impl Perfetto {
             return;
         }
         let ((monitor, key), time) = (finding.instance(), finding.time().as_nanos());
-        let (explanation, line) = finding.explanation();
+        let (message, line) = finding.message();
         let mut arguments = exact([("time_ns", Some(time)), ("key", key)]);
         arguments["kind"] = finding.likeness().1.into();
-        arguments["explanation"] = explanation.into();
+        arguments["message"] = message.into();
+        arguments["explanation"] = finding.explanation().into();
         arguments["line"] = format!("{line}: {}", line.text).into();
         let track = self.track(monitor, key).unwrap_or((monitor, OWN_TRACK));
         self.instant(track, category, category, time - origin, &arguments);
     }
 
-    pub(super) fn finish(mut self, run: &Ending<'_>, origin: u64) -> io::Result<()> {
+    pub(super) fn finish(mut self, run: &Ending, provenance: &Provenance<'_>, origin: u64) -> io::Result<()> {
         let left_out = json!({
             "steps": self.steps.left_out,
             "violations": self.violations.left_out,
             "warnings": self.warnings.left_out,
         });
         let end = run.span.1.as_nanos().saturating_sub(origin);
-        for &(monitor, verdict) in run.verdicts {
+        let monitors = monitors(provenance.table);
+        for judgement in &run.judgements {
+            let (monitor, verdict) = (monitors[judgement.monitor], judgement.verdict);
             let track = (monitor.index(), OWN_TRACK);
             self.name(track, "process_name", monitor.name());
             self.name(track, "thread_name", monitor.name());
-            let arguments = json!({"notes": run.notes, "left_out_of_file": left_out});
+            let arguments = json!({"evidence": judgement.evidence, "requirements": Value::from_iter(monitor.requirements()), "notes": run.notes, "left_out_of_file": left_out});
             self.instant(track, "verdict", &format!("verdict: {}", verdict_name(verdict)), end, &arguments);
         }
         let about = json!({
-            "spec": run.spec,
-            "trace": run.trace,
+            "spec": provenance.spec.name,
+            "trace": run.trace.name,
+            "trace_sha256": run.trace.sha256,
+            "provenance": provenance.json(),
+            "origin_wall_time": run.epoch.and_then(|epoch| wall_time(Instant::from_nanos(origin), epoch)),
             "origin_ns": origin.to_string(),
             "notes": run.notes,
             "left_out": left_out,
@@ -141,6 +149,7 @@ impl Perfetto {
         }
         let new = Some(self.tracks.len() + 1).filter(|&count| count <= MOST_KEYS)?;
         self.tracks.insert((monitor, key), new);
+        let key = self.notation.key(key).unwrap_or_else(|| key.to_string());
         self.name((monitor, new), "thread_name", &format!("key {key}"));
         Some((monitor, new))
     }

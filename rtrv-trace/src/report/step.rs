@@ -88,6 +88,10 @@ impl Step {
             return format!("({})", self.mode.name());
         }
         let instance = program.instance(&self.words);
+        // The states of a formula are the compiler's own.
+        if program.table.is_formula() {
+            return if instance.deadline() == NEVER { "holds" } else { "waiting" }.to_owned();
+        }
         let parts = instance.states().map(|(name, variables)| match variables {
             "" => name.to_owned(),
             _ => format!("{name} ({variables})"),

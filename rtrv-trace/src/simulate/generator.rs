@@ -79,9 +79,14 @@ impl<'t> Generator<'t> {
         self.engine.payload.set(self.values.iter().copied());
     }
 
-    /// An event that would be a violation, or reveal one, as close to being none as can be.
-    pub(crate) fn fault(&mut self) -> Option<(Event<'t>, Vec<Value>)> {
-        let (now, deadline) = (Instant::from_nanos(self.now), self.engine.deadline(None));
+    /// An event that would be a violation of the monitor at this position, or reveal one, as close to being none as can be.
+    pub(crate) fn fault(&mut self, monitor: usize) -> Option<(Event<'t>, Vec<Value>)> {
+        let keyed: Vec<_> = (0..self.names.len() as u16).map(|event| self.is_keyed(event)).collect();
+        // The run ends with this event, so the other monitors need no more.
+        self.engine.keep_monitors(|index| index == monitor);
+        self.order.retain(|&event| self.engine.listeners(event).len() > 0);
+        let deadline = self.engine.monitors().get(monitor)?.deadline(None);
+        let now = Instant::from_nanos(self.now);
         let [urgent, any] = self.keys_to_try();
         let (mut near, mut blunt) = (Vec::new(), Vec::new());
         let new = self.keys;
@@ -89,8 +94,8 @@ impl<'t> Generator<'t> {
         for (event, key) in
             self.order.repeat(rounds).into_iter().flat_map(|event| [urgent, any, new].map(|key| (event, key)))
         {
-            let key = self.is_keyed(event).then_some(key);
-            let in_time = |time: &Instant| deadline.is_none_or(|deadline| *time <= deadline);
+            let key = keyed[usize::from(event)].then_some(key);
+            let in_time = |time: &Instant| time.as_nanos() <= deadline;
             self.guess(event, now);
             let fault = |time| (Event::new(time, self.names[usize::from(event)], key), self.values.clone());
             match self.engine.acceptance(internal::Event::new(event, key), now, &mut self.scratch) {

@@ -37,18 +37,27 @@ pub struct Simulation<'t> {
 
 impl<'t> Simulation<'t> {
     /// A trace of up to `events` events: fewer if the spec ends. It is `None` if no fault could be planted.
+    /// Successive seeds plant their faults in each monitor in turn.
     pub fn new(table: Table<'t>, scenario: Scenario, seed: u64, events: usize) -> Option<Self> {
-        let generator = |seed| Generator::new(table, seed).starting_at_once(scenario == Scenario::Boundary);
         if scenario != Scenario::Fault {
-            return Some(Self { valid: generator(seed), left: events, fault: None, is_over: false });
+            let valid = Generator::new(table, seed).starting_at_once(scenario == Scenario::Boundary);
+            return Some(Self { valid, left: events, fault: None, is_over: false });
         }
+        let count = table.monitors().len();
+        let mut turns = (0..count).map(|turn| ((seed % count as u64) as usize + turn) % count);
+        turns.find_map(|monitor| Self::with_fault_in(table, monitor, seed, events))
+    }
+
+    /// A trace whose last event is a fault in the monitor at this position, and if possible in no other.
+    pub fn with_fault_in(table: Table<'t>, monitor: usize, seed: u64, events: usize) -> Option<Self> {
+        let generator = |seed| Generator::new(table, seed).starting_at_once(false);
         let mut random = fastrand::Rng::with_seed(seed);
         let mut best: Option<(usize, Self)> = None;
         for attempt in 0..TRIES {
             // Later tries are shorter, in case the spec ends early or has its only fault at the start.
             let (seed, most) = (random.u64(..), events.checked_sub(1)? >> attempt.saturating_sub(TRIES / 2));
             let length = random.usize(most / 2..=most);
-            let Some((count, fault)) = plant(table, generator(seed), length) else { continue };
+            let Some((count, fault)) = plant(table, monitor, generator(seed), length) else { continue };
             if best.as_ref().is_none_or(|(least, _)| count < *least) {
                 best = Some((
                     count,
@@ -62,7 +71,7 @@ impl<'t> Simulation<'t> {
         best.map(|(_, simulation)| simulation)
     }
 
-    /// The violation that the planted fault leads to; if several monitors notice, the first.
+    /// The violation that the planted fault leads to.
     pub fn violation(&self) -> Option<Violation<'t>> {
         self.fault.as_ref().map(|&(.., violation)| violation)
     }
@@ -74,20 +83,25 @@ impl<'t> Simulation<'t> {
 }
 
 /// A fault after `length` events, as the checker judges it, and how many violations it is.
-fn plant<'t>(table: Table<'t>, mut generator: Generator<'t>, length: usize) -> Option<(usize, Fault<'t>)> {
+fn plant<'t>(
+    table: Table<'t>,
+    monitor: usize,
+    mut generator: Generator<'t>,
+    length: usize,
+) -> Option<(usize, Fault<'t>)> {
     let mut checker =
         Checker::new(table, Options { start: Some(Instant::ZERO), ..Options::default() }).ok()?;
     for _ in 0..length {
         let Some(event) = generator.next() else { break };
         checker.event(event.with_values(generator.values())).ok()?.for_each(drop);
     }
-    let (fault, values) = generator.fault()?;
+    let (fault, values) = generator.fault(monitor)?;
     let violations = checker.event(fault.with_values(&values)).ok()?.filter_map(|finding| match finding {
         Finding::Violation { violation, .. } => Some(violation),
         Finding::Warning { .. } => None,
     });
     let violations: Vec<_> = violations.collect();
-    Some((violations.len(), (fault, values, *violations.first()?)))
+    Some((violations.len(), (fault, values, *violations.iter().find(|own| own.monitor_index() == monitor)?)))
 }
 
 impl<'t> Iterator for Simulation<'t> {

@@ -18,7 +18,7 @@ function pan(share, from = view.from) {
 
 /** How far along the plot the pointer is, from 0 to 1. @param {MouseEvent} event */
 function along(event) {
-  return (event.clientX - byId("timeline").getBoundingClientRect().left - GUTTER) / plotWidth();
+  return (event.clientX - byId("timeline").getBoundingClientRect().left - gutter()) / plotWidth();
 }
 
 /** `begin` gets where a drag starts, and returns what follows it. @param {HTMLElement} target @param {(start: number) => (now: number) => void} begin */
@@ -37,10 +37,11 @@ function onDrag(target, begin) {
 
 /** @param {WheelEvent} event */
 function onWheel(event) {
-  // Over the names the page scrolls as usual.
-  if (along(event) < 0) return;
+  const isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
+  // The wheel alone scrolls the page. A pinch on a touchpad comes with the control key.
+  if (!isSideways && !event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
-  if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) pan(event.deltaX / plotWidth());
+  if (isSideways) pan(event.deltaX / plotWidth());
   else zoom(1.25 ** Math.sign(event.deltaY), along(event));
 }
 
@@ -52,6 +53,8 @@ function connectControls() {
     ["earlier", ["ArrowLeft"], () => pan(-0.25)],
     ["later", ["ArrowRight"], () => pan(0.25)],
     ["whole", ["0"], () => show(wholeRun)],
+    ["previous", ["p"], () => chooseNext(-1)],
+    ["next", ["n"], () => chooseNext(1)],
   ];
   for (const [id, , act] of actions) byId(id).addEventListener("click", act);
   document.addEventListener("keydown", (event) => {
@@ -65,6 +68,8 @@ function connectControls() {
   });
   onDrag(byId("overview"), () => (now) => pan(-0.5, wholeRun.from + part(wholeRun.length, now)));
   window.addEventListener("resize", () => {
+    // On paper the drawings are scaled, so that they show what the screen did.
+    if (matchMedia("print").matches) return;
     drawOverview();
     show(view);
   });

@@ -3,24 +3,48 @@
 /**
  * Times, durations and keys are decimal strings, and are computed with as BigInt.
  * @typedef {{monitor: number, key: string | null}} Instance
+ * @typedef {[height: number, text: string]} Point
  * @typedef {Instance & {from: string, time: string, mode: string, state: string, deadline: string | null,
- *   cause: string, event: number | null, slack: string | null,
+ *   cause: string, event: number | null, slack: string | null, values: (Point | null)[],
  *   windows: [event: number, from: string, until: string | null][]}} Step
- * @typedef {Instance & {kind: string, time: string, index: number | null, state: string, values: string[],
- *   explanation: string, place: string, source: string}} Finding
- * @typedef {{name: string, verdict: string, events: number, violations: number, warnings: number,
- *   binWidth: string, bins: [events: number, violations: number, warnings: number][],
- *   closest: {slack: string, time: string, key: string | null} | null,
+ * @typedef {[number: number, text: string] | null} TraceLine
+ * @typedef {Instance & {kind: string, time: string, timeText: string | null, index: number | null, state: string,
+ *   values: string[], message: string, explanation: string, aftermath: string | null, missedBy: string | null,
+ *   place: string, source: string, line: TraceLine, lineBefore: TraceLine}} Finding
+ * @typedef {{name: string, verdict: string, shortfall: string | null, isVacuous: boolean, events: number,
+ *   violations: number, warnings: number, unjudged: number, latchedAt: string | null, triggered: number | null,
+ *   open: number, binWidth: string, bins: number[][], closest: {time: string, key: string | null} | null,
+ *   worst: string | null, p99: string | null, p50: string | null, plots: {name: string, limits: Point[]}[],
  *   slack: [from: string, until: string, count: number][]}} Monitor
- * @typedef {{spec: string, trace: string, start: string, end: string, origin: string, eventCount: number,
- *   stepCount: number, notes: string[], events: string[], monitors: Monitor[], findings: Finding[],
+ * @typedef {{trace: string, sha256: string | null, start: string, end: string, startText: string | null,
+ *   endText: string | null, origin: string, eventCount: number, stepCount: number, notes: string[],
+ *   events: string[], keys: Record<string, string>, monitors: (Monitor | null)[], findings: Finding[],
  *   groups: {first: Finding, last: string, count: number}[], steps: Step[]}} Run
+ * @typedef {{name: string, sha256?: string | null}} Source
+ * @typedef {{kind: string, text: string, file: string, line: number, source: string, count: number,
+ *   slack_ns?: number}} Item
+ * @typedef {{provenance: {rtrv_version: string, command: string, spec: Source, other_files: Source[],
+ *     constants: {name: string, value: string, overridden: boolean, written?: string}[]},
+ *   requirements: {id: string, result: string, monitors: string[]}[],
+ *   totals: {monitor: string, description: string, requirements: string[], triggered: number | null}[],
+ *   coverage: {monitor: string, items: Item[]}[] | null}} About
  */
 
-/** @type {Run} */
-const run = JSON.parse(byId("data").textContent ?? "");
+/** @type {Run & {others: Run[], about: About}} */
+const data = JSON.parse(byId("data").textContent ?? "");
+const about = data.about;
+/** @type {Run[]} */
+const runs = [data, ...data.others];
+const run = runs[Number(address().get("trace")) - 1] ?? data;
 const runStart = BigInt(run.start);
 const runEnd = BigInt(run.end);
+/** Those that were checked, each with its position in the spec. */
+const monitors = run.monitors.flatMap((monitor, index) => (monitor ? [{ ...monitor, index }] : []));
+
+/** What follows the `#`. */
+function address() {
+  return new URLSearchParams(location.hash.slice(1));
+}
 
 /** @param {string} id */
 function byId(id) {
@@ -43,6 +67,28 @@ function element(tag, className, ...children) {
   if (className) made.className = className;
   made.append(...children.map((child) => (typeof child === "string" ? visible(child) : child)));
   return made;
+}
+
+/** @param {string} id @param {(string | Node)[]} children */
+function fill(id, children) {
+  byId(id).replaceChildren(...children.map((child) => (typeof child === "string" ? visible(child) : child)));
+}
+
+/** @param {() => void} act @param {...(string | Node)} label */
+function button(act, ...label) {
+  const made = element("button", "", ...label);
+  made.addEventListener("click", act);
+  return made;
+}
+
+/** A text with its parts between backticks in the style of code. @param {string} text */
+function styled(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part));
+}
+
+/** Gives a drawing its size, and has it scale to any other width, as on paper. @param {Element} svg @param {number} width @param {number} height */
+function frame(svg, width, height) {
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
 }
 
 /**
@@ -71,6 +117,18 @@ function duration(nanoseconds) {
   return `${value / scale}${fraction && "."}${fraction}${["ns", "us", "ms", "s"][power]}`;
 }
 
+/** Where the trace has dates or times of day, this counts from the run's start. @param {bigint | string} time */
+function instant(time) {
+  if (run.startText === null) return duration(time);
+  const offset = BigInt(time) - runStart;
+  return (offset < 0n ? "" : "+") + duration(offset);
+}
+
+/** As the trace writes it. @param {Finding} finding */
+function timeOf({ time, timeText }) {
+  return timeText ?? duration(time);
+}
+
 /** @param {number} count */
 function grouped(count) {
   return count.toLocaleString("en-US");
@@ -83,7 +141,7 @@ function counted(count, noun) {
 
 /** @param {Instance} instance */
 function instanceName({ monitor, key }) {
-  return run.monitors[monitor].name + (key === null ? "" : `[${key}]`);
+  return run.monitors[monitor]?.name + (key === null ? "" : `[${run.keys[key] ?? key}]`);
 }
 
 /** As much of `text` as fits in about `width` pixels. @param {string} text @param {number} width */

@@ -1,10 +1,8 @@
-// Draws the overview, and a lane for each instance that has something in view.
+// Draws the axis, and a lane for each instance that has something in view.
 
-const GUTTER = 190;
 const AXIS_HEIGHT = 24;
 const STATE_HEIGHT = 34;
 const ROW_HEIGHT = 17;
-const OVERVIEW_HEIGHT = 48;
 const MOST_LANES = 16;
 
 /** @typedef {{from: bigint, length: bigint}} Stretch */
@@ -19,7 +17,7 @@ const lastOfInterest = run.steps.reduce((last, step) => {
 
 /** @type {Stretch} */
 let view = padded(runStart, lastOfInterest);
-/** @type {string | null} The lane that is drawn first. */
+/** @type {string | null} The lane that is always drawn. */
 let chosenLane = null;
 const wholeRun = view;
 const lanes = gatherLanes();
@@ -46,9 +44,14 @@ function gatherLanes() {
   return all;
 }
 
+/** The pixels for the lanes' names. */
+function gutter() {
+  return Math.min(190, Math.round(byId("axis").getBoundingClientRect().width / 4));
+}
+
 /** The pixels that time is spread over. */
 function plotWidth() {
-  return Math.max(100, byId("timeline").getBoundingClientRect().width - GUTTER);
+  return Math.max(100, byId("axis").getBoundingClientRect().width - gutter());
 }
 
 /** Maps a range of time to pixels. Only differences become floats, so large times lose nothing. */
@@ -56,6 +59,7 @@ class Scale {
   /** @param {Stretch} range */
   constructor(range) {
     this.range = range;
+    this.left = gutter();
     this.width = plotWidth();
   }
 
@@ -67,7 +71,7 @@ class Scale {
   /** @param {bigint} time */
   x(time) {
     const { from, length } = this.range;
-    return GUTTER + (Number(clamp(time - from, 0n, length)) / Number(length)) * this.width;
+    return this.left + (Number(clamp(time - from, 0n, length)) / Number(length)) * this.width;
   }
 
   /** @param {bigint} from @param {bigint} until */
@@ -76,37 +80,41 @@ class Scale {
   }
 }
 
-/** @param {Element} parent @param {number} x @param {number} y @param {string} kind @param {string} tip */
-function diamond(parent, x, y, kind, tip) {
-  shape(parent, "path", { class: `mark ${kind}`, d: `M${x} ${y - 7}l7 7l-7 7l-7 -7z` }, tip);
-}
-
-/** @param {Element} parent @param {Scale} scale @param {number} height */
-function drawAxis(parent, scale, height) {
+/** Draws the axis, and returns where its ticks are. @param {Scale} scale */
+function drawAxis(scale) {
+  const axis = byId("axis");
   const least = view.length / BigInt(Math.ceil(scale.width / 130)) + 1n;
   const power = 10n ** BigInt(least.toString().length - 1);
   const gap = [1n, 2n, 5n].map((factor) => factor * power).find((gap) => gap >= least) ?? 10n * power;
-  const first = view.from <= 0n ? 0n : ((view.from + gap - 1n) / gap) * gap;
+  const zero = run.startText === null ? 0n : runStart;
+  const first = view.from <= zero ? zero : zero + ((view.from - zero + gap - 1n) / gap) * gap;
   // Long labels would overlap, so they count from the first tick.
-  const base = duration(first + gap).length > 11 ? first : 0n;
-  if (base) shape(parent, "text", { class: "minor", x: 0, y: 14 }, `from ${duration(base)}`);
+  const isRelative = instant(first + gap).length > 11;
+  const base = isRelative ? instant(first) : "";
+  byId("base").textContent = visible([run.startText, base].filter(Boolean).join(" "));
+  byId("base").hidden = !isRelative && run.startText === null;
+  axis.replaceChildren();
+  frame(axis, scale.left + scale.width, AXIS_HEIGHT);
+  const ticks = [];
   for (let time = first; scale.shows(time); time += gap) {
-    const x = scale.x(time);
-    shape(parent, "rect", { class: "grid", x, y: AXIS_HEIGHT - 5, width: 1, height });
-    const label = (base ? "+" : "") + duration(time - base);
-    if (x < GUTTER + scale.width - 4 * label.length)
-      shape(parent, "text", { class: "minor middle", x, y: 14 }, label);
+    const [x, label] = [scale.x(time), isRelative ? `+${duration(time - first)}` : instant(time)];
+    shape(axis, "rect", { class: "grid", x, y: AXIS_HEIGHT - 5, width: 1, height: 5 });
+    if (x < scale.left + scale.width - 4 * label.length)
+      shape(axis, "text", { class: "minor middle", x, y: 14 }, label);
+    ticks.push(x);
   }
+  return ticks;
 }
 
 /** @param {Element} group @param {Scale} scale @param {Stay} stay */
 function drawState(group, scale, stay) {
   if (stay.mode === "stopped" || !scale.shows(stay.start, stay.end)) return;
   const bar = scale.bar(stay.start, stay.end);
-  const deadline = stay.deadline ? `, deadline ${duration(stay.deadline)}` : "";
-  const tip = `${stay.state} from ${duration(stay.start)} to ${duration(stay.end)}${deadline}`;
+  const deadline = stay.deadline ? `, deadline ${instant(stay.deadline)}` : "";
+  const state = stay.mode === "violated" ? "not judged" : stay.state;
+  const tip = `${state} from ${instant(stay.start)} to ${instant(stay.end)}${deadline}`;
   shape(group, "rect", { class: `mark ${stay.mode}`, ...bar, y: 11, height: 20, rx: 2 }, tip);
-  const label = fitted(stay.state, bar.width - 12);
+  const label = fitted(state, bar.width - 12);
   if (label) shape(group, "text", { x: bar.x + 9, y: 25 }, label);
 }
 
@@ -114,7 +122,7 @@ function drawState(group, scale, stay) {
 function drawWindows(group, scale, stay, rowOf) {
   for (const [event, from, until] of stay.windows) {
     const [opens, closes] = [BigInt(from), until ? BigInt(until) : wholeRun.from + wholeRun.length];
-    const tip = `${run.events[event]} allowed from ${duration(from)}${until ? ` until just before ${duration(until)}` : " on"}`;
+    const tip = `${run.events[event]} allowed from ${instant(from)}${until ? ` until just before ${instant(until)}` : " on"}`;
     /** @param {bigint} start @param {bigint} end @param {string} kind */
     const draw = (start, end, kind) => {
       if (start >= end || !scale.shows(start, end)) return;
@@ -135,7 +143,7 @@ function drawWindows(group, scale, stay, rowOf) {
 /** @param {Element} group @param {Scale} scale @param {Stay} stay @param {(event: number) => number} rowOf */
 function drawStep(group, scale, stay, rowOf) {
   if (!scale.shows(stay.end) || stay.cause === "end" || stay.cause === "deadline") return;
-  const [x, when] = [scale.x(stay.end), duration(stay.end)];
+  const [x, when] = [scale.x(stay.end), instant(stay.end)];
   if (stay.event === null) {
     shape(
       group,
@@ -156,30 +164,61 @@ function drawLane(group, scale, lane) {
   const events = [...new Set(named)].filter((event) => event !== null).sort((one, other) => one - other);
   /** @param {number} event */
   const rowOf = (event) => STATE_HEIGHT + (events.indexOf(event) + 0.5) * ROW_HEIGHT;
-  const height = STATE_HEIGHT + events.length * ROW_HEIGHT + 5;
-  shape(group, "rect", { class: "grid", width: GUTTER + scale.width, height: 1 });
-  shape(group, "rect", { class: "panel", y: 11, width: GUTTER - 6, height: 20 }, lane.name);
-  shape(group, "text", { class: "strong", x: 4, y: 25 }, fitted(lane.name, GUTTER - 14));
+  const rows = STATE_HEIGHT + events.length * ROW_HEIGHT + 5;
+  const height = rows + drawPlots(group, scale, lane, rows);
+  shape(group, "rect", { class: "grid", width: scale.left + scale.width, height: 1 });
+  shape(
+    group,
+    "rect",
+    { class: lane.name === chosenLane ? "chosen" : "panel", y: 11, width: scale.left - 6, height: 20 },
+    lane.name,
+  );
+  shape(group, "text", { class: "strong", x: 4, y: 25 }, fitted(lane.name, scale.left - 14));
   for (const event of events) {
-    const label = fitted(run.events[event], GUTTER - 14);
-    shape(group, "text", { class: "minor end", x: GUTTER - 10, y: rowOf(event) + 4 }, label);
+    const label = fitted(run.events[event], scale.left - 14);
+    shape(group, "text", { class: "minor end", x: scale.left - 10, y: rowOf(event) + 4 }, label);
+  }
+  const latched = lane.key === null ? run.monitors[lane.monitor]?.latchedAt : null;
+  if (latched && scale.shows(BigInt(latched), runEnd)) {
+    const stretch = {
+      class: "mark unjudged",
+      ...scale.bar(BigInt(latched), runEnd),
+      y: 11,
+      height: height - 14,
+    };
+    shape(group, "rect", stretch, `not judged from ${instant(latched)} on: the monitor had latched`);
+    shape(group, "text", { x: stretch.x + 12, y: 25 }, fitted("not judged", stretch.width - 12));
   }
   for (const stay of lane.stays) {
-    drawState(group, scale, stay);
+    if (!latched || stay.mode !== "violated") drawState(group, scale, stay);
     drawWindows(group, scale, stay, rowOf);
   }
   for (const deadline of new Set(lane.stays.map((stay) => stay.deadline))) {
     if (deadline === null || !scale.shows(BigInt(deadline))) continue;
     const d = `M${scale.x(BigInt(deadline))} 11l-5 -9h10z`;
-    shape(group, "path", { class: "mark due", d }, `deadline ${duration(deadline)}`);
+    shape(group, "path", { class: "mark due", d }, `deadline ${instant(deadline)}`);
   }
   for (const stay of lane.stays) drawStep(group, scale, stay, rowOf);
   for (const finding of lane.findings.filter((finding) => scale.shows(BigInt(finding.time)))) {
     const [x, kind] = [scale.x(BigInt(finding.time)), finding.kind === "warning" ? "warning" : "violation"];
     shape(group, "rect", { class: `mark ${kind}`, x: x - 0.5, y: 11, width: 1, height: height - 14 });
-    diamond(group, x, 21, kind, `${kind} at ${duration(finding.time)}: ${finding.explanation}`);
+    const tip = `${kind} at ${timeOf(finding)}: ${finding.message.replaceAll("`", "")}`;
+    const diamond = shape(
+      group,
+      "path",
+      { class: `mark finding ${kind}`, d: `M${x} 14l7 7l-7 7l-7 -7z` },
+      tip,
+    );
+    // A drag of the timeline would capture the pointer, and with it the click.
+    diamond.addEventListener("pointerdown", (event) => event.stopPropagation());
+    diamond.addEventListener("click", () => choose(finding));
   }
   return height;
+}
+
+/** By monitor, and then by key. @param {Lane} one @param {Lane} other */
+function inOrder(one, other) {
+  return one.monitor - other.monitor || one.name.localeCompare(other.name, "en", { numeric: true });
 }
 
 /** The chosen lane, then those with findings, then the rest. @param {Scale} scale */
@@ -188,96 +227,39 @@ function lanesInView(scale) {
   const hasFinding = (lane) => lane.findings.some((finding) => scale.shows(BigInt(finding.time)));
   /** @param {Lane} lane */
   const rank = (lane) => (lane.name === chosenLane ? 0 : 2 - Number(hasFinding(lane)));
+  /** @param {Lane} lane */
+  const isLatched = (lane) => lane.key === null && Boolean(run.monitors[lane.monitor]?.latchedAt);
   return [...lanes.values()]
-    .filter((lane) => hasFinding(lane) || lane.stays.some((stay) => scale.shows(stay.start, stay.end)))
-    .sort((one, other) => rank(one) - rank(other) || one.monitor - other.monitor);
+    .filter(
+      (lane) =>
+        hasFinding(lane) || isLatched(lane) || lane.stays.some((stay) => scale.shows(stay.start, stay.end)),
+    )
+    .map((lane) => ({ lane, rank: rank(lane) }))
+    .sort((one, other) => one.rank - other.rank || one.lane.monitor - other.lane.monitor)
+    .map(({ lane }) => lane);
 }
 
 function drawTimeline() {
   const [svg, scale] = [byId("timeline"), new Scale(view)];
   const shown = lanesInView(scale);
   svg.replaceChildren();
-  const axis = shape(svg, "g", {});
-  let y = AXIS_HEIGHT;
-  for (const lane of shown.slice(0, MOST_LANES)) {
+  const behind = shape(svg, "g", {});
+  let y = 0;
+  for (const lane of shown.slice(0, MOST_LANES).sort(inOrder)) {
     y += drawLane(shape(svg, "g", { class: "lane", transform: `translate(0 ${y})` }), scale, lane);
   }
   if (scale.shows(runEnd)) {
-    const after = { ...scale.bar(runEnd, view.from + view.length), y: AXIS_HEIGHT, height: y - AXIS_HEIGHT };
-    shape(axis, "rect", { class: "panel", ...after }, `the run ends at ${duration(runEnd)}`);
+    const after = { ...scale.bar(runEnd, view.from + view.length), height: y };
+    shape(behind, "rect", { class: "panel", ...after }, `the run ends at ${instant(runEnd)}`);
   }
-  drawAxis(axis, scale, y - AXIS_HEIGHT + 5);
-  if (shown.length === 0 || shown.length > MOST_LANES) {
-    const more = `${counted(shown.length - MOST_LANES, "more instance")} in this stretch: zoom in, or choose a finding.`;
-    shape(
-      svg,
-      "text",
-      { x: GUTTER, y: y + 24 },
-      shown.length ? more : "The page holds no step in this stretch.",
-    );
-    y += 40;
-  }
-  svg.setAttribute("height", String(y));
+  for (const x of drawAxis(scale)) shape(behind, "rect", { class: "grid", x, width: 1, height: y });
+  frame(svg, scale.left + scale.width, Math.max(1, y));
+  const more = `${counted(shown.length - MOST_LANES, "more instance")} in this stretch: zoom in, or choose a finding.`;
+  byId("more").textContent = shown.length ? more : "The page holds no step in this stretch.";
+  byId("more").hidden = shown.length > 0 && shown.length <= MOST_LANES;
   const grain = 10n ** BigInt(Math.max(0, view.length.toString().length - 3));
   const ends = [view.from, view.from + view.length].map((time) => (time < 0n ? 0n : time - (time % grain)));
-  byId("range").textContent = ends.map(duration).join(" to ");
-}
-
-/** All monitors' counts, in bins of the widest one's width. Those widths are powers of two. */
-function mergedBins() {
-  const width = run.monitors
-    .map((monitor) => BigInt(monitor.binWidth))
-    .reduce((one, other) => (one > other ? one : other), 1n);
-  /** @type {Map<bigint, number[]>} */
-  const bins = new Map();
-  for (const monitor of run.monitors) {
-    monitor.bins.forEach((counts, index) => {
-      const from = BigInt(run.origin) + ((BigInt(index) * BigInt(monitor.binWidth)) / width) * width;
-      bins.set(
-        from,
-        counts.map((count, which) => count + (bins.get(from)?.[which] ?? 0)),
-      );
-    });
-  }
-  return { width, bins };
-}
-
-function drawOverview() {
-  const [svg, scale, { width, bins }] = [byId("overview"), new Scale(wholeRun), mergedBins()];
-  const most = Math.max(1, ...[...bins.values()].map(([events]) => events));
-  svg.replaceChildren();
-  svg.setAttribute("height", String(OVERVIEW_HEIGHT));
-  shape(svg, "rect", { class: "panel", x: GUTTER, width: scale.width, height: OVERVIEW_HEIGHT });
-  for (const [label, y] of /** @type {const} */ ([
-    ["findings", 11],
-    ["events in the whole run", 28],
-    ["steps on this page", 45],
-  ])) {
-    shape(svg, "text", { class: "minor end", x: GUTTER - 10, y }, label);
-  }
-  for (const [from, [events, violations, warnings]] of bins) {
-    const x = scale.x(from);
-    const bar = { x, width: Math.max(2, scale.x(from + width) - x) };
-    const tip = `${duration(width)} from ${duration(from)}: ${counted(events, "event")}, ${counted(violations, "violation")}, ${counted(warnings, "warning")}`;
-    const height = Math.ceil((24 * events) / most);
-    if (events) shape(svg, "rect", { class: "mark amount", ...bar, y: 38 - height, height }, tip);
-    if (violations || warnings)
-      shape(
-        svg,
-        "rect",
-        { class: `mark ${violations ? "violation" : "warning"}`, ...bar, y: 2, height: 10 },
-        tip,
-      );
-  }
-  const pixels = new Set(run.steps.map((step) => Math.round(scale.x(BigInt(step.time)))));
-  shape(svg, "path", { class: "mark control", d: [...pixels].map((x) => `M${x} 41h2v4h-2z`).join("") });
-  shape(svg, "rect", {
-    id: "viewport",
-    class: "viewport",
-    y: 0.5,
-    height: OVERVIEW_HEIGHT - 1,
-    "pointer-events": "none",
-  });
+  byId("range").textContent = ends.map(instant).join(" to ");
 }
 
 /** Shows `range`, or the nearest to it that stays within the run. @param {Stretch} range */
