@@ -23,17 +23,23 @@ pub use check::replay::{Replay, ReplayError};
 pub use check::skipped::Skipped;
 pub use event::{Event, Item};
 pub use finding::Finding;
+pub use read::bag::Definitions;
+pub use read::can::dbc::Dbc;
+pub use read::can::signal::{Message, Signal};
 pub use read::error::{MAX_LINE_BYTES, ReadError};
 #[doc(hidden)]
 pub use read::follow::{Followed, Watch};
 pub use read::format::Format;
 pub use read::mapping::Mapping;
+pub use read::notation::Notation;
 pub use read::options::ReadOptions;
+#[doc(hidden)]
+pub use read::recent::Recent;
 #[doc(hidden)]
 pub use read::tables::series;
 pub use read::text::decompressed;
 pub use read::trace::Trace;
-pub use read::values::Schema;
+pub use read::values::{Detail, Discovered, Schema};
 #[doc(hidden)]
 pub use simulate::generator::Generator;
 pub use simulate::{Scenario, Simulation};

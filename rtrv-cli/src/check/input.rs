@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rtrv_trace::{Followed, Watch};
+use rtrv_trace::{Followed, ReadOptions, Watch};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console;
@@ -23,6 +23,15 @@ pub(crate) struct Input {
 }
 
 impl Input {
+    /// Opens a trace, which may be a bag's folder, and tells `options` where it lies.
+    pub(crate) fn trace(path: &Path, options: &mut ReadOptions) -> Result<Self> {
+        options.path = (path != Path::new("-")).then(|| path.to_owned());
+        if options.path.as_deref().is_some_and(Path::is_dir) {
+            return Ok(Self { name: path.display().to_string(), reader: Box::new(io::empty()) });
+        }
+        Self::open(path)
+    }
+
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let (name, file, length) = open(path)?;
         let source = Measured { file, name: name.clone(), length, read: 0, shown: Instant::now() };

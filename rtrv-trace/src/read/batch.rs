@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use rtrv_core::{Instant, Type, Value};
+use rtrv_core::{Duration, Instant, Value};
 
-use super::mapping::History;
-use super::values::{Found, Schema};
+use super::notation::Notation;
+use super::record::Fields;
+use super::times::Style;
+use super::values::Schema;
 use crate::{Event, Item};
 
 #[derive(Debug)]
@@ -21,11 +23,24 @@ pub(crate) struct Batch {
     entries: Vec<Entry>,
     values: Vec<Value>,
     pub(super) schema: Schema,
-    /// What [`Mapping::apply`](crate::Mapping::apply) has met so far. Clearing keeps it.
-    pub(super) history: History,
+    pub(super) notation: Notation,
+    pub(super) style: Style,
 }
 
 impl Batch {
+    pub(super) fn new(schema: Schema, notation: Notation) -> Self {
+        notation.set_style(Style::default());
+        Self { schema, notation, ..Self::default() }
+    }
+
+    /// Says how the times of the events to come were written.
+    pub(super) fn set_style(&mut self, style: Style) {
+        if style != self.style {
+            self.style = style;
+            self.notation.set_style(style);
+        }
+    }
+
     pub(crate) fn clear(&mut self) {
         self.names.clear();
         self.entries.clear();
@@ -45,14 +60,15 @@ impl Batch {
         }
     }
 
-    /// `find` gives the value of a field, from the spec's names for the event and the field.
-    pub(super) fn push_event<'a>(
+    /// `unit` is that of the times among its fields which state none.
+    pub(super) fn push_event(
         &mut self,
         (time, name, key): (Instant, &str, Option<u64>),
-        find: impl FnMut(&str, &str, Type) -> Result<Option<Found<'a>>, String>,
+        fields: &dyn Fields,
+        unit: Option<Duration>,
     ) -> Result<(), String> {
         let (start, first) = (self.names.len(), self.values.len());
-        self.schema.read(name, &mut self.values, find)?;
+        self.schema.read(name, fields, (unit, self.style.shift), &mut self.values)?;
         self.names.push_str(name);
         self.entries.push(Entry::Event {
             time,

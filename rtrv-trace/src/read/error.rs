@@ -20,7 +20,12 @@ impl ReadError {
         Cause::Content(message).at(line)
     }
 
-    /// The line's number, from 1.
+    /// `NAME:LINE`, or just the file's `name` for a fault in no one line.
+    pub fn place(&self, name: impl std::fmt::Display) -> String {
+        if self.line == 0 { name.to_string() } else { format!("{name}:{}", self.line) }
+    }
+
+    /// The line's number, from 1, or 0 for none. In a binary file, the messages are counted.
     pub fn line(&self) -> u64 {
         self.line
     }

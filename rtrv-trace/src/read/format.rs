@@ -1,4 +1,4 @@
-//! The kinds of text that hold a trace.
+//! The kinds of file that hold a trace.
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,7 +9,7 @@ use std::str::FromStr;
 pub enum Format {
     /// CSV, TSV and their like.
     Table,
-    /// A JSON object on each line.
+    /// JSON objects, on a line each or in an array.
     JsonLines,
     /// The kernel's `trace` and `trace_pipe`.
     Ftrace,
@@ -19,10 +19,18 @@ pub enum Format {
     Perf,
     /// The text of `babeltrace2`.
     Babeltrace,
-    /// The log of `candump -l`.
+    /// The text of `candump`.
     Candump,
     /// Any other log, read by a mapping's pattern.
     Log,
+    /// That of `candump -td`, where each time counts from the frame before.
+    CandumpDeltas,
+    /// Vector's CAN log in text.
+    Asc,
+    /// Vector's binary CAN log.
+    Blf,
+    /// A ROS 2 bag, in MCAP or sqlite3.
+    Bag,
 }
 
 impl Format {
@@ -35,6 +43,10 @@ impl Format {
         Self::Perf,
         Self::Babeltrace,
         Self::Candump,
+        Self::CandumpDeltas,
+ Self::Asc,
+ Self::Blf,
+ Self::Bag,
         Self::Log,
     ];
 
@@ -48,8 +60,21 @@ impl Format {
             Self::Perf => "perf",
             Self::Babeltrace => "babeltrace",
             Self::Candump => "candump",
+            Self::CandumpDeltas => "candump-deltas",
+            Self::Asc => "asc",
+            Self::Blf => "blf",
+            Self::Bag => "bag",
             Self::Log => "log",
         }
+    }
+
+    /// Whether it is a log of CAN frames.
+    pub fn is_can(self) -> bool {
+        matches!(self, Self::Candump | Self::CandumpDeltas | Self::Asc | Self::Blf)
+    }
+
+    pub(crate) fn is_table(self) -> bool {
+        matches!(self, Self::Table | Self::JsonLines)
     }
 }
 

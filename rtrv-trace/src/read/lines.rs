@@ -78,6 +78,42 @@ impl<R: BufRead> Lines<R> {
         &self.text[start + part.start..start + part.end]
     }
 
+    /// Passes `length` bytes of [`Self::unread`], which need not be whole lines.
+    pub(crate) fn skip(&mut self, length: usize) {
+        self.place.number += memchr::memchr_iter(b'\n', &self.unread().as_bytes()[..length]).count() as u64;
+        self.place.offset += length;
+    }
+
+    /// Waits for more text. Returns false at the end.
+    pub(crate) fn read_more(&mut self) -> Result<bool, ReadError> {
+        let goes_on = !self.has_ended;
+        if goes_on {
+            self.read().map_err(|cause| cause.at(self.place.number + 1))?;
+        }
+        Ok(goes_on)
+    }
+
+    /// Moves to just before the next line that begins with `start`, past lines of any length.
+    pub(crate) fn skip_to_line(&mut self, start: &str) -> Result<bool, ReadError> {
+        let wanted = format!("\n{start}");
+        loop {
+            let unread = self.unread();
+            if let Some(at) = unread.find(&wanted) {
+                self.skip(at + 1);
+                return Ok(true);
+            }
+            self.skip(unread.rfind('\n').filter(|at| unread.len() - at < wanted.len()).unwrap_or(unread.len()));
+            if !self.read_more()? {
+                return Ok(false);
+            }
+        }
+    }
+
+    /// Whether the input ends inside the current line.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.has_ended && self.line.end == self.text.len()
+    }
+
     /// Keeps the lines after this one, to be read again.
     pub(crate) fn mark(&mut self) {
         self.mark = Some(self.place);

@@ -1,18 +1,32 @@
 //! From the bytes of a trace to its events.
 
+pub(crate) mod bag;
 mod batch;
+mod bits;
+mod bytes;
+pub(crate) mod can;
+mod datum;
 pub(crate) mod error;
 pub(crate) mod follow;
 pub(crate) mod format;
+mod key;
 mod lines;
+mod magic;
 pub(crate) mod mapping;
+mod names;
+pub(crate) mod notation;
+mod number;
 pub(crate) mod options;
+pub(crate) mod recent;
 mod recognise;
 mod record;
 mod scan;
 pub(crate) mod tables;
 pub(crate) mod text;
+mod textual;
 mod times;
 pub(crate) mod trace;
 mod tracers;
+mod translator;
+mod unread;
 pub(crate) mod values;

@@ -1,7 +1,12 @@
 //! How to read a trace.
 
+use std::path::PathBuf;
+
 use rtrv_core::Duration;
 
+use super::bag::Definitions;
+use super::can::dbc::Dbc;
+use super::notation::Notation;
 use super::format::Format;
 use super::mapping::Mapping;
 use super::values::Schema;
@@ -20,4 +25,12 @@ pub struct ReadOptions {
     pub mapping: Option<Mapping>,
     /// The fields whose values are read: by default, none.
     pub schema: Schema,
+    /// Where it lies, if that is known. A bag's folder needs this, and its file is then read without a copy.
+    pub path: Option<PathBuf>,
+    /// What a CAN log's frames mean. The first file with an identifier counts.
+    pub dbc: Vec<Dbc>,
+    /// The types that a bag does not define.
+    pub definitions: Definitions,
+    /// The reader tells this how the trace writes its keys and times.
+    pub notation: Notation,
 }

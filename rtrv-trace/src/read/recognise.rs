@@ -3,6 +3,7 @@
 use std::io::BufRead;
 
 use crate::excerpt::excerpt;
+use crate::read::can;
 use crate::read::error::ReadError;
 use crate::read::lines::Lines;
 use crate::read::tables::csv::{Header, is_comment, stated_delimiter};
@@ -18,6 +19,20 @@ pub(crate) enum Start {
     Table(Header),
     /// The lines go on with the format's first.
     Other(Format),
+    /// They go on with the text of ftrace that a systrace page holds.
+    Page,
+}
+
+impl Start {
+    pub(crate) const PAGE_MARK: &str = "# tracer: ";
+
+    pub(crate) fn format(&self) -> Format {
+        match self {
+            Self::Table(_) => Format::Table,
+            Self::Other(format) => *format,
+            Self::Page => Format::Ftrace,
+        }
+    }
 }
 
 /// Also returns a note on the lines that it passed over.
@@ -37,18 +52,29 @@ pub(crate) fn recognise(
     let is_mapped = options.mapping.is_some();
     while titles <= MAX_TITLE_LINES {
         lines.mark();
-        if !advance(lines)? {
-            break;
+        match lines.advance() {
+            Ok(true) => {}
+            Ok(false) => break,
+            // JSON on a single line is usually too long for one.
+            Err(_) if is_open && is_json(lines.unread()) => {
+                lines.rewind();
+                return Ok((Start::Other(Format::JsonLines), None));
+            }
+            Err(error) => return Err(error),
         }
         let line = lines.line();
-        let format = if json::is_object(line) { Some(Format::JsonLines) } else { tracers::recognise(line) };
+        let format = is_json(line).then_some(Format::JsonLines);
+        let format = format.or_else(|| can::log::recognise(line)).or_else(|| tracers::recognise(line));
         let start = if let Some(format) = format.filter(|_| is_open) {
             lines.rewind();
             Start::Other(format)
-        } else if json::is_array(line) {
-            return Err(ReadError::new(lines.number(), json::ARRAY));
-        } else if let Some(header) =
-            header(line, stated, is_mapped, !is_open).or_else(|| of_samples(line, stated, options))
+        } else if is_open && titles == 0 && is_page(line) {
+            lines.unmark();
+            let cause = "this web page holds no trace: of those, only systrace's are read";
+            return if lines.skip_to_line(Start::PAGE_MARK)? { Ok((Start::Page, None)) } else { Err(ReadError::new(1, cause)) };
+        } else if let Some(header) = header(line, stated, is_mapped, !is_open)
+            .or_else(|| of_samples(line, stated, options))
+            .or_else(|| timed_by_mapping(line, stated, options))
         {
             lines.unmark();
             Start::Table(header)
@@ -67,6 +93,13 @@ pub(crate) fn recognise(
     }
     Err(match first {
         None => ReadError::new(1, "the trace is empty: expected a header such as `time_ns,event`"),
+        Some((number, text)) if is_mapped => ReadError::new(
+            number,
+            format!(
+                "expected a header that names a time, or a line of a known tracer, but found `{text}`: in the mapping, \
+                 name the column of times with `time FIELD`, or describe the lines with a `pattern`"
+            ),
+        ),
         Some((number, text)) => ReadError::new(
             number,
             format!(
@@ -77,11 +110,19 @@ pub(crate) fn recognise(
     })
 }
 
-/// An array on a single line is usually too long, which is not what its owner needs to hear.
-fn advance(lines: &mut Lines<impl BufRead>) -> Result<bool, ReadError> {
-    lines.advance().map_err(|error| {
-        if json::is_array(lines.unread()) { ReadError::new(error.line(), json::ARRAY) } else { error }
-    })
+fn is_json(text: &str) -> bool {
+    json::is_object(text) || json::is_array(text)
+}
+
+fn is_page(line: &str) -> bool {
+    let start = line.trim_start().as_bytes();
+    ["<!doctype html", "<html"].iter().any(|tag| start.get(..tag.len()).is_some_and(|own| own.eq_ignore_ascii_case(tag.as_bytes())))
+}
+
+/// The header of a table whose column of times only the mapping names.
+fn timed_by_mapping(line: &str, stated: Option<char>, options: &ReadOptions) -> Option<Header> {
+    let mapping = options.mapping.as_ref()?;
+    Header::splits(line, stated).find(|header| header.names.iter().any(|name| mapping.is_timed_by(name)))
 }
 
 /// The header of a table without an event column, whose rows are the spec's one event with fields.

@@ -3,18 +3,24 @@
 use std::fmt::{Display, Write};
 use std::ops::Range;
 
-use rtrv_core::{Duration, Type};
+use rtrv_core::Type;
 
-use super::values::Cell;
+use super::datum::Datum;
+use super::scan::declarable;
+use super::values::Detail;
 
-/// Whatever has fields that a rule can name.
+/// Whatever has fields that a rule or a spec can name.
 pub(crate) trait Fields {
-    fn get(&self, name: &str) -> Option<&str>;
+    /// It fails if the record is too damaged to tell.
+    fn get(&self, name: &str) -> Result<Option<Datum<'_>>, String>;
 
-    /// The cell for a field of a spec's event, in a trace whose times have this `unit`.
-    fn cell_for(&self, name: &str, _of: Type, unit: Option<Duration>) -> Option<Cell<'_>> {
-        self.get(name).map(|text| Cell { text, unit, mark: None })
+    /// A field that a spec reads.
+    fn of_event(&self, _event: &str, name: &str, _of: Type) -> Result<Option<Datum<'_>>, String> {
+        self.get(name)
     }
+
+    /// Gives each field's name, in a form that a spec can declare.
+    fn list(&self, each: &mut dyn FnMut(&str, Detail));
 }
 
 /// Fields in one buffer that is reused from line to line. Of two with one name, the later counts.
@@ -39,6 +45,15 @@ impl Record {
         self.fields.push((name, self.text.len()));
     }
 
+    pub(super) fn text(&self, name: &str) -> Option<&str> {
+        self.find(|own| own == name)
+    }
+
+    fn find(&self, is_meant: impl Fn(&str) -> bool) -> Option<&str> {
+        let (found, end) = self.fields.iter().rfind(|(range, _)| is_meant(&self.text[range.clone()]))?;
+        Some(&self.text[found.end..*end])
+    }
+
     pub(super) fn push_some(&mut self, name: &str, value: Option<&str>) {
         if let Some(value) = value {
             self.push(name, value);
@@ -47,8 +62,14 @@ impl Record {
 }
 
 impl Fields for Record {
-    fn get(&self, name: &str) -> Option<&str> {
-        let (found, end) = self.fields.iter().rfind(|(range, _)| &self.text[range.clone()] == name)?;
-        Some(&self.text[found.end..*end])
+    fn get(&self, name: &str) -> Result<Option<Datum<'_>>, String> {
+        let is_alike = |own: &str| own.contains(['.', '[']) && declarable(own) == name;
+        Ok(self.text(name).or_else(|| self.find(is_alike)).map(Datum::of_text))
+    }
+
+    fn list(&self, each: &mut dyn FnMut(&str, Detail)) {
+        for (name, _) in &self.fields {
+            each(&declarable(&self.text[name.clone()]), Detail::default());
+        }
     }
 }

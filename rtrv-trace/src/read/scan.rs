@@ -1,11 +1,24 @@
 //! Small tests and cuts that the line readers share.
 
+use std::borrow::Cow;
+
 pub(super) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 pub(super) fn is_name_character(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
+}
+
+/// A name that a spec can declare: `/imu/accel` is `imu_accel`, and `v[0]` is `v_0`.
+pub(super) fn declarable(name: &str) -> Cow<'_, str> {
+    let name = name.trim_matches(|each| !is_name_character(each));
+    let needs_start = !name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_');
+    if !needs_start && name.chars().all(is_name_character) {
+        return name.into();
+    }
+    let plain = name.chars().filter(|&each| each != ']').map(|each| if is_name_character(each) { each } else { '_' });
+    needs_start.then_some('_').into_iter().chain(plain).collect()
 }
 
 /// The first word, and what follows the blanks after it.

@@ -1,22 +1,21 @@
 //! One reader for every format.
 
-use std::io::BufRead;
+use std::io::{BufRead, ErrorKind};
 
-use crate::read::batch::Batch;
-use crate::read::error::ReadError;
-use crate::read::lines::Lines;
-use crate::read::recognise::{Start, recognise};
-use crate::read::tables::csv::Csv;
-use crate::read::tables::json::Json;
-use crate::read::tables::plain::Layout;
-use crate::read::tables::rows::Rows;
-use crate::read::tracers::Tracer;
-use crate::{Event, Format, Item, ReadOptions};
+use rtrv_core::Duration;
 
-enum Reader {
-    Csv(Csv),
-    Json(Json),
-    Tracer(Box<Tracer>),
+use super::bag::{Bag, is_metadata};
+use super::can::blf::Blf;
+use super::error::{Cause, ReadError};
+use super::magic;
+use super::textual::Text;
+use super::translator::Translator;
+use crate::{Discovered, Event, Format, Item, Notation, ReadOptions};
+
+enum Reader<R> {
+    Text(Text<R>),
+    Blf(Box<Blf<R>>),
+    Bag(Box<Bag>),
 }
 
 /// Reads a trace of any [`Format`], one item at a time.
@@ -31,36 +30,35 @@ enum Reader {
 /// # Ok::<(), rtrv_trace::ReadError>(())
 /// ```
 pub struct Trace<R> {
-    lines: Lines<R>,
     format: Format,
-    reader: Reader,
-    rows: Rows,
-    layout: Option<Layout>,
-    batch: Batch,
+    reader: Reader<R>,
+    translator: Translator,
     taken: usize,
     line: u64,
-    title_note: Option<String>,
 }
 
 impl<R: BufRead> Trace<R> {
-    /// Reads as far as it takes to know the format.
-    pub fn new(input: R, options: &ReadOptions) -> Result<Self, ReadError> {
-        let (mut lines, mut rows) = (Lines::new(input), Rows::new(options));
-        let (start, title_note) = recognise(&mut lines, options)?;
-        let (line, mut batch) = (lines.number(), Batch::default());
-        batch.schema = options.schema.clone();
-        let (format, reader) = match start {
-            Start::Table(header) => {
-                rows.set_names(&header.names).map_err(|fault| ReadError::new(line, fault))?;
-                (Format::Table, Reader::Csv(Csv { delimiter: header.delimiter, assumption: None }))
-            }
-            Start::Other(Format::JsonLines) => (Format::JsonLines, Reader::Json(Json::default())),
-            Start::Other(format) => {
-                let tracer = Tracer::new(format, options).map_err(|fault| ReadError::new(line + 1, fault))?;
-                (format, Reader::Tracer(Box::new(tracer)))
-            }
+    /// Reads as far as it takes to know the format. A bag is read from [`ReadOptions::path`], if there is one.
+    pub fn new(mut input: R, options: &ReadOptions) -> Result<Self, ReadError> {
+        let (translator, fault) = (Translator::new(options), |cause| ReadError::new(0, cause));
+        let (reader, format) = match binary_format(&mut input, options)? {
+            Some(Format::Bag) => (Reader::Bag(Box::new(Bag::new(input, options, &translator).map_err(fault)?)), Format::Bag),
+            Some(_) => (Reader::Blf(Box::new(Blf::new(input, options).map_err(fault)?)), Format::Blf),
+            None => Text::new(input, options).map(|(text, format)| (Reader::Text(text), format))?,
         };
-        Ok(Self { lines, format, reader, rows, layout: None, batch, taken: 0, line, title_note })
+        if !options.dbc.is_empty() && !format.is_can() {
+            return Err(fault(format!("a DBC file is for a CAN log, and this is read as {format}")));
+        }
+        let line = if let Reader::Text(text) = &reader { text.lines.number() } else { 0 };
+        Ok(Self { format, reader, translator, taken: 0, line })
+    }
+
+    /// Like [`Self::new`], for an input that gives only whole lines and has no end yet.
+    pub(crate) fn growing(mut input: R, options: &ReadOptions) -> Result<Self, ReadError> {
+        match binary_format(&mut input, options)? {
+            Some(format) => Err(ReadError::new(0, format!("only text can be followed: check this {format} once it is written"))),
+            None => Self::new(input, options),
+        }
     }
 
     /// The next item, or `None` at the end.
@@ -71,7 +69,12 @@ impl<R: BufRead> Trace<R> {
 
     #[inline(always)]
     pub(crate) fn next_with_line(&mut self) -> Result<Option<(Item<'_>, u64)>, ReadError> {
-        let plain = self.layout.as_ref().and_then(|layout| layout.row(self.lines.unread().as_bytes()));
+        let plain = match &self.reader {
+            Reader::Text(Text { layout: Some(layout), lines, .. }) if self.taken == self.translator.batch.len() => {
+                layout.row(lines.unread().as_bytes())
+            }
+            _ => None,
+        };
         let Some(row) = plain else {
             // Made anew from its fields: passed on whole, it would force every plain row through memory too.
             return Ok(match self.next_of_any_shape()? {
@@ -82,14 +85,12 @@ impl<R: BufRead> Trace<R> {
                 None => None,
             });
         };
-        self.line = self.lines.number() + 1;
-        Ok(Some((
-            Item::Event(Event::new(row.time, self.lines.take(row.length, row.name), row.key)),
-            self.line,
-        )))
+        let Reader::Text(Text { lines, .. }) = &mut self.reader else { return Ok(None) };
+        self.line = lines.number() + 1;
+        Ok(Some((Item::Event(Event::new(row.time, lines.take(row.length, row.name), row.key)), self.line)))
     }
 
-    /// The line that the last item came from, counted from 1.
+    /// The line that the last item came from, counted from 1. In a binary file, the messages are counted.
     pub fn line(&self) -> u64 {
         self.line
     }
@@ -101,66 +102,90 @@ impl<R: BufRead> Trace<R> {
 
     /// The number and text of the first line so far that looks like an event, and could not be read.
     pub fn unread_event(&self) -> Option<(u64, &str)> {
-        let Reader::Tracer(tracer) = &self.reader else { return None };
-        tracer.unread_event.as_ref().map(|(line, text)| (*line, text.as_str()))
+        let Reader::Text(text) = &self.reader else { return None };
+        text.unread()?.event.as_ref().map(|(line, text)| (*line, text.as_str()))
     }
 
     /// Why the trace so far lacks a field that a monitor reads, although its event has come.
     pub fn missing_field(&self) -> Option<String> {
-        self.batch.schema.missing()
+        self.translator.batch.schema.missing()
+    }
+
+    /// Under [`Schema::everything`](crate::Schema::everything), the fields that `event` has had so far. Its values
+    /// come in this order, and may end before those that were found later.
+    pub fn fields(&self, event: &str) -> &[Discovered] {
+        self.translator.batch.schema.discovered(event)
+    }
+
+    /// Whether a mapping makes its events.
+    pub fn is_mapped(&self) -> bool {
+        self.translator.mapping.is_some()
+    }
+
+    /// How the trace writes its keys and times.
+    pub fn notation(&self) -> &Notation {
+        &self.translator.batch.notation
+    }
+
+    /// What is added to all times, since the first is negative. It waits for the first item.
+    pub fn shift(&mut self) -> Result<Duration, ReadError> {
+        self.fill()?;
+        Ok(Duration::from_nanos(self.translator.batch.style.shift))
     }
 
     /// What was skipped or assumed so far, for the user to read.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes: Vec<_> = self.title_note.iter().cloned().chain(self.rows.notes()).collect();
-        let is_tracer = matches!(self.reader, Reader::Tracer(_));
-        match &self.reader {
-            Reader::Csv(csv) => notes.extend(csv.assumption.clone()),
-            Reader::Json(_) => {}
-            Reader::Tracer(tracer) => notes.extend(tracer.notes()),
-        }
-        notes.extend(
-            self.rows.mapping.iter().filter(|_| !is_tracer).flat_map(|mapping| mapping.notes(&self.batch)),
-        );
+        let mut notes = match &self.reader {
+            Reader::Text(text) => text.notes(),
+            Reader::Blf(blf) => blf.notes().collect(),
+            Reader::Bag(bag) => bag.notes().collect(),
+        };
+        notes.extend(self.translator.notes());
         notes
     }
 
     #[inline(never)]
     fn next_of_any_shape(&mut self) -> Result<Option<(Item<'_>, u64)>, ReadError> {
-        while self.taken == self.batch.len() {
-            self.batch.clear();
-            self.taken = 0;
-            let mut is_at_end = false;
-            let line = match &mut self.reader {
-                Reader::Csv(csv) => csv.next(&mut self.lines, &mut self.rows)?,
-                Reader::Json(json) => json.next(&mut self.lines, &mut self.rows)?,
-                Reader::Tracer(tracer) => {
-                    is_at_end = !self.lines.advance()?;
-                    (!is_at_end || tracer.is_waiting()).then(|| self.lines.number())
-                }
-            };
-            let Some(line) = line else { return Ok(None) };
-            self.line = line;
-            let fault = |fault| ReadError::new(line, fault);
-            if let Reader::Tracer(tracer) = &mut self.reader {
-                tracer
-                    .parse(line, if is_at_end { "" } else { self.lines.line() }, &mut self.batch)
-                    .map_err(fault)?;
-            } else if self.rows.mapping.is_some() {
-                self.rows.map(line, &mut self.batch).map_err(fault)?;
-            } else if !self.rows.schema.is_empty() {
-                self.rows
-                    .push(line, matches!(self.reader, Reader::Csv(_)), &mut self.batch)
-                    .map_err(fault)?;
-            } else {
-                let (time, key) = self.rows.event(line).map_err(fault)?;
-                if let Reader::Csv(csv) = &self.reader {
-                    self.layout = Layout::new(&self.rows, csv.delimiter);
-                }
-                return Ok(Some((Item::Event(Event::new(time, self.rows.name(), key)), line)));
-            }
+        if !self.fill()? {
+            return Ok(None);
         }
         self.taken += 1;
-        Ok(Some((self.batch.get(self.taken - 1), self.line)))
+        Ok(Some((self.translator.batch.get(self.taken - 1), self.line)))
     }
+
+    /// Reads until there is an item to take. Returns false at the end.
+    #[inline(always)]
+    fn fill(&mut self) -> Result<bool, ReadError> {
+        let translator = &mut self.translator;
+        while self.taken == translator.batch.len() {
+            translator.batch.clear();
+            self.taken = 0;
+            let counted = |goes_on: Result<bool, String>, count| {
+                goes_on.map(|goes_on| goes_on.then_some(count)).map_err(|cause| ReadError::new(count, cause))
+            };
+            let line = match &mut self.reader {
+                Reader::Text(text) => text.next(translator),
+                Reader::Blf(blf) => counted(blf.next(translator), blf.count),
+                Reader::Bag(bag) => counted(bag.next(translator), bag.count),
+            };
+            let Some(line) = line? else { return Ok(false) };
+            self.line = line;
+        }
+        Ok(true)
+    }
+}
+
+/// `None` is for text.
+fn binary_format(input: &mut impl BufRead, options: &ReadOptions) -> Result<Option<Format>, ReadError> {
+    if options.path.as_ref().is_some_and(|path| path.is_dir() || is_metadata(path)) {
+        return Ok(Some(Format::Bag));
+    }
+    let shown = loop {
+        match input.fill_buf() {
+            Ok(start) => break magic::recognise(start).map_err(|remedy| ReadError::new(0, remedy))?,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => return Err(Cause::Io(error).at(1)),
+        }
+    };
+    Ok(shown.or(options.format.filter(|format| matches!(format, Format::Bag | Format::Blf))))
 }

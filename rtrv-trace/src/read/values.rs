@@ -1,14 +1,42 @@
-//! The values of an event's fields, from the text of a row or a line.
+//! The values of an event's fields, as a spec declares them or as the trace shows them.
 
 use rtrv_core::{Duration, Table, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::times;
-use super::times::decimal::{Decimal, Evidence, Mark};
-use crate::excerpt::excerpt;
+use super::datum::Datum;
+use super::record::Fields;
 
-/// What tools write for a missing value.
-const MISSING: [&str; 7] = ["", "-", "null", "none", "na", "n/a", "\\n"];
+/// The most events whose fields are discovered, and the most fields of each.
+const DISCOVERED_EVENTS: usize = 4096;
+const DISCOVERED_FIELDS: usize = 256;
+/// The event of a row that names none, where no spec does either.
+const SAMPLE: &str = "sample";
+
+/// What a format states about a field.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Detail {
+    /// Its width, if it is an integer that wraps.
+    pub bits: Option<u32>,
+    /// Its least and greatest value.
+    pub range: Option<(f64, f64)>,
+}
+
+/// A field that a trace has shown.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Discovered {
+    /// What a spec would call it.
+    pub name: String,
+    /// What its format states.
+    pub detail: Detail,
+    /// Whether it has held something that is of no type of a spec's.
+    pub has_text: bool,
+    is_stamp: bool,
+}
+
+/// The unit of times that state none, and the nanoseconds that are added to instants.
+pub(crate) type Scale = (Option<Duration>, u64);
 
 #[derive(Clone, Debug)]
 struct Wanted {
@@ -28,13 +56,8 @@ pub struct Schema {
     positions: FxHashMap<String, usize>,
     /// Of all fields, also those that are not read.
     names: Vec<String>,
-}
-
-/// The text of one value, and what the trace says about it.
-pub(crate) struct Cell<'a> {
-    pub text: &'a str,
-    pub unit: Option<Duration>,
-    pub mark: Option<Mark>,
+    /// By event, if the fields are whatever the trace has.
+    discovered: Option<FxHashMap<String, Vec<Discovered>>>,
 }
 
 impl Schema {
@@ -60,13 +83,36 @@ impl Schema {
         schema
     }
 
+    /// Every field that the trace has. An event's values are then those of [`Trace::fields`](crate::Trace::fields).
+    pub fn everything() -> Self {
+        Self { discovered: Some(FxHashMap::default()), ..Self::default() }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
-        self.events.is_empty()
+        self.events.is_empty() && !self.is_open()
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        self.discovered.is_some()
+    }
+
+    pub(crate) fn discovered(&self, event: &str) -> &[Discovered] {
+        self.discovered.as_ref().and_then(|all| all.get(event)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether any field of this event is read.
+    pub(crate) fn reads(&self, event: &str) -> bool {
+        self.is_open() || self.position(event).is_some_and(|at| self.events[at].1.iter().any(Option::is_some))
+    }
+
+    fn position(&self, event: &str) -> Option<usize> {
+        let folded = || event.contains(char::is_uppercase).then(|| self.positions.get(&event.to_lowercase()))?;
+        (!self.events.is_empty()).then(|| self.positions.get(event).or_else(folded).copied())?
     }
 
     /// The event of a row that names none.
     pub(crate) fn only_event(&self) -> Option<&str> {
-        if let [(name, _)] = &self.events[..] { Some(name) } else { None }
+        if let [(name, _)] = &self.events[..] { Some(name) } else { self.is_open().then_some(SAMPLE) }
     }
 
     pub(crate) fn has_field(&self, name: &str) -> bool {
@@ -75,7 +121,7 @@ impl Schema {
 
     /// A mapping may also serve a spec that has no fields.
     pub(crate) fn may_have_field(&self, name: &str) -> bool {
-        self.is_empty() || self.names.iter().any(|field| field == name)
+        self.events.is_empty() || self.names.iter().any(|field| field == name)
     }
 
     /// Why the trace so far has not given a field that is read.
@@ -86,16 +132,21 @@ impl Schema {
         })
     }
 
-    /// Adds the values of `event` to `values`, if it has fields. `find` gives a field's cell, and may word it itself.
-    pub(crate) fn read<'a>(
+    /// Adds the values of `event` to `values`, if it has fields.
+    pub(crate) fn read(
         &mut self,
         event: &str,
+        source: &dyn Fields,
+        (unit, shift): Scale,
         values: &mut Vec<Value>,
-        mut find: impl FnMut(&str, &str, Type) -> Result<Option<Found<'a>>, String>,
     ) -> Result<(), String> {
-        let position = (!self.is_empty())
-            .then(|| self.positions.get(event).or_else(|| self.positions.get(&event.to_lowercase())));
-        let Some((event, fields)) = position.flatten().map(|&position| &mut self.events[position]) else {
+        if let Some(all) = &mut self.discovered {
+            if !all.contains_key(event) && all.len() < DISCOVERED_EVENTS {
+                all.insert(event.to_owned(), Vec::new());
+            }
+            return all.get_mut(event).map_or(Ok(()), |fields| discover(fields, source, (unit, shift), values));
+        }
+        let Some((event, fields)) = self.position(event).map(|position| &mut self.events[position]) else {
             return Ok(());
         };
         for field in fields {
@@ -103,91 +154,34 @@ impl Schema {
                 values.push(Value::Unchanged);
                 continue;
             };
-            let found = find(event, &field.name, field.of)?;
+            let found = source.of_event(event, &field.name, field.of)?;
             (field.is_missed, field.is_offered) = (true, field.is_offered || found.is_some());
-            let value = match found {
-                None => Ok(Value::Unchanged),
-                Some(Found::Cell(cell)) => cell.value(field.of),
-                Some(Found::Number(number, unit)) => {
-                    Cell { text: &number.to_string(), unit, mark: None }.value(field.of)
-                }
-            };
+            let value = found.unwrap_or(Datum::Empty).value(field.of, unit, shift);
             values.push(value.map_err(|cause| format!("in the field `{}`, {cause}", field.name))?);
         }
         Ok(())
     }
 }
 
-/// Where a field's value is.
-pub(crate) enum Found<'a> {
-    Cell(Cell<'a>),
-    /// A mapping has computed it.
-    Number(i128, Option<Duration>),
-}
-
-impl Cell<'_> {
-    fn value(&self, of: Type) -> Result<Value, String> {
-        let text = super::text::trim(self.text);
-        if MISSING.iter().any(|missing| missing.eq_ignore_ascii_case(text)) {
-            return Ok(Value::Unchanged);
+fn discover(
+    fields: &mut Vec<Discovered>,
+    source: &dyn Fields,
+    (unit, shift): Scale,
+    values: &mut Vec<Value>,
+) -> Result<(), String> {
+    let mut place = 0;
+    source.list(&mut |name, detail| {
+        let is_it = |field: &Discovered| field.name == name;
+        if !fields.get(place).is_some_and(is_it) && fields.len() < DISCOVERED_FIELDS && !fields.iter().any(is_it) {
+            let is_stamp = name.to_lowercase().contains("stamp");
+            fields.push(Discovered { name: name.to_owned(), detail, has_text: false, is_stamp });
         }
-        let (is_negative, size) = text.strip_prefix(['-', '−']).map_or((false, text), |size| (true, size));
-        let misfit = |wanted: &str| format!("`{}` is not {wanted}", excerpt(text));
-        let signed = |size: u128| {
-            i128::try_from(size)
-                .ok()
-                .and_then(|size| i64::try_from(if is_negative { -size } else { size }).ok())
-        };
-        match of {
-            Type::Bool => {
-                let spellings = [("true", true), ("1", true), ("false", false), ("0", false)];
-                let found = spellings.into_iter().find(|(spelling, _)| spelling.eq_ignore_ascii_case(text));
-                found
-                    .map(|(_, value)| Value::Bool(value))
-                    .ok_or_else(|| misfit("`true`, `false`, `1` or `0`"))
-            }
-            Type::Float => {
-                let value = match Decimal::split(size) {
-                    Some(number) if number.suffix.is_empty() => number.float(self.mark(size)?),
-                    Some(_) => None,
-                    // An infinity or a NaN.
-                    None => size.parse::<f64>().ok().filter(|_| !size.starts_with('-')),
-                };
-                let value = value.ok_or_else(|| misfit("a number"))?;
-                Ok(Value::Float(if is_negative { -value } else { value }))
-            }
-            Type::Time => {
-                let nanos = times::read(size, self.unit, self.mark(size)?)?.time.as_nanos();
-                signed(nanos.into()).map(Value::Time).ok_or_else(|| misfit("a duration"))
-            }
-            Type::Instant => Ok(Value::Instant(times::read(text, self.unit, self.mark(size)?)?.time)),
-            _ => {
-                let whole = match (size.strip_prefix("0x").or(size.strip_prefix("0X")), Decimal::split(size))
-                {
-                    (Some(digits), _) => u128::from_str_radix(digits, 16).ok(),
-                    (None, Some(number)) if number.suffix.is_empty() => {
-                        let scaled = number.scaled(self.mark(size)?, 1);
-                        scaled.filter(|own| !own.is_rounded && !own.has_lost_digits).map(|own| own.value)
-                    }
-                    _ => None,
-                };
-                whole
-                    .and_then(signed)
-                    .map(Value::Int)
-                    .ok_or_else(|| misfit("a whole number of 64 bits, with all its digits"))
-            }
-        }
+        place += 1;
+    });
+    for field in fields {
+        let value = source.get(&field.name)?.unwrap_or(Datum::Empty).natural_value(field.is_stamp, unit, shift);
+        field.has_text |= value.is_none();
+        values.push(value.unwrap_or(Value::Unchanged));
     }
-
-    /// The decimal mark of a number. Without other evidence a point is one, and a comma is in doubt.
-    fn mark(&self, text: &str) -> Result<Mark, String> {
-        match times::evidence(text) {
-            Evidence::Shows(mark) => Ok(mark),
-            Evidence::Ambiguous(written) if written != self.mark.unwrap_or(Mark::Point) => {
-                Err(times::ambiguous(text, written))
-            }
-            Evidence::Ambiguous(written) => Ok(written),
-            Evidence::None => Ok(Mark::Point),
-        }
-    }
+    Ok(())
 }

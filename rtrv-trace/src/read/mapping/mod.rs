@@ -1,26 +1,22 @@
 //! A mapping file: the rules that turn a tracer's output's lines into a spec's events.
 
-mod number;
+mod history;
 mod rule;
 mod syntax;
-
-use std::collections::BTreeMap;
+mod value;
 
 use regex_lite::Regex;
 use rtrv_core::{Duration, Instant};
 
-use self::rule::{Condition, Field, Name, Rule, Scope, Test, Time, Value};
+pub(super) use self::history::History;
+use self::rule::{Condition, Given, Key, Name, Rule, Test, Time};
 use self::syntax::{Statement, statement};
+use self::value::{Field, Scope, Value};
 use crate::ReadError;
-use crate::excerpt::excerpt;
 use crate::read::batch::Batch;
+use crate::read::datum::Datum;
 use crate::read::record::{Fields, Record};
-use crate::read::scan::lines;
-use crate::read::times::clock::{Clock, NO_TIME};
-use crate::read::values::Found;
-
-/// The most names of unmatched events that a note lists.
-const LISTED_NAMES: usize = 8;
+use crate::read::times::Style;
 
 /// Rules that turn the lines of a tracer's output into events, keys, times and values.
 ///
@@ -37,21 +33,13 @@ pub struct Mapping {
     implied: bool,
 }
 
-/// What a mapping has met in one trace.
-#[derive(Debug, Default)]
-pub(super) struct History {
-    clock: Clock,
-    matched: Vec<bool>,
-    unmatched: u64,
-    unmatched_names: BTreeMap<String, u64>,
-}
-
 /// A line, as the rules see it.
 pub(super) struct Source<'a> {
     /// Its event's name, and another spelling of that.
     pub names: [Option<&'a str>; 2],
     /// Its own time, or why it has none.
     pub time: Result<Instant, &'static str>,
+    pub style: Style,
     pub fields: &'a dyn Fields,
     pub unit: Option<Duration>,
 }
@@ -88,7 +76,19 @@ impl Mapping {
             }
             None => {}
         }
+        mapping.check_hops()?;
         Ok(mapping)
+    }
+
+    fn check_hops(&self) -> Result<(), ReadError> {
+        let is_carried = |hop| self.rules.iter().flat_map(|rule| &rule.carried).any(|key| key.hop.as_ref() == Some(hop));
+        self.rules.iter().try_for_each(|rule| match rule.key.as_ref().and_then(|key| key.hop.as_ref()) {
+            Some(hop) if !is_carried(hop) => Err(ReadError::new(
+                rule.line,
+                format!("no rule carries a key to `{hop}`: add `carry {hop}(FIELD)` to the rule for the hop before"),
+            )),
+            _ => Ok(()),
+        })
     }
 
     /// Gives the groups `time`, `event` and `key` their meaning, where the mapping does not say otherwise.
@@ -112,13 +112,14 @@ impl Mapping {
         }
         self.time.get_or_insert(Time { field: field("time"), unit: None });
         if self.implied {
-            let key = Value { field: field("key"), hex: false, steps: Vec::new() };
+            let key = Value::plain(field("key"));
             self.rules.extend([true, false].map(|keyed| Rule {
                 line: pattern_lines[0],
                 sources: Vec::new(),
-                conditions: vec![Condition { value: key.clone(), test: Test::Present, negated: !keyed }],
+                conditions: vec![Condition { value: key.clone(), test: Test::Present, negated: !keyed, on_change: false }],
                 event: Name::From(field("event")),
-                key: keyed.then(|| key.clone()),
+                key: keyed.then(|| Key { hop: None, parts: vec![key.clone()] }),
+carried: Vec::new(),
                 time: None,
                 fields: Vec::new(),
             }));
@@ -142,25 +143,14 @@ impl Mapping {
         true
     }
 
-    /// Adds the events of a table's row or a JSON object to `batch`.
-    pub(crate) fn apply(
-        &self,
-        name: Option<&str>,
-        time: Option<Instant>,
-        fields: &dyn Fields,
-        unit: Option<Duration>,
-        batch: &mut Batch,
-    ) -> Result<(), String> {
-        let mut history = std::mem::take(&mut batch.history);
-        let source = Source { names: [name, None], time: time.ok_or(NO_TIME), fields, unit };
-        let result = self.translate(&source, &mut history, batch);
-        batch.history = history;
-        result
+    /// Whether it takes the time from a field of this name.
+    pub(super) fn is_timed_by(&self, name: &str) -> bool {
+        let times = self.rules.iter().map(|rule| &rule.time).chain([&self.time]).flatten();
+        times.flat_map(|time| &time.field.0).any(|own| own.eq_ignore_ascii_case(name))
     }
 
-    /// What [`Self::apply`] passed over, in all its calls with this `batch`.
-    pub(crate) fn notes(&self, batch: &Batch) -> Vec<String> {
-        self.report(&batch.history)
+    pub(super) fn is_for(&self, names: [Option<&str>; 2]) -> bool {
+        self.rules.iter().any(|rule| rule.is_for(names))
     }
 
     pub(super) fn translate(
@@ -170,49 +160,48 @@ impl Mapping {
         batch: &mut Batch,
     ) -> Result<(), String> {
         history.matched.resize(self.rules.len(), false);
-        let before = batch.len();
-        for (rule, matched) in self.rules.iter().zip(&mut history.matched) {
-            *matched |= rule.is_for(source.names) && self.fire(rule, source, &mut history.clock, batch)?;
+        let mut is_matched = false;
+        for (place, rule) in self.rules.iter().enumerate() {
+            if rule.is_for(source.names) && self.fire(rule, source, history, batch)? {
+                (history.matched[place], is_matched) = (true, true);
+            }
         }
-        if batch.len() == before {
+        if !is_matched {
             history.count_unmatched(source.names[0]);
         }
         Ok(())
     }
 
-    fn fire(
-        &self,
-        rule: &Rule,
-        source: &Source<'_>,
-        clock: &mut Clock,
-        batch: &mut Batch,
-    ) -> Result<bool, String> {
+    fn fire(&self, rule: &Rule, source: &Source<'_>, history: &mut History, batch: &mut Batch) -> Result<bool, String> {
         let blame = |cause: String| format!("line {} of the mapping {cause}", rule.line);
-        let mut scope = Scope::new(source.fields);
-        if !rule.holds(&mut scope).map_err(blame)? {
+        let mut scope = Scope { fields: source.fields, groups: Vec::new() };
+        if !history.holds(rule, source.names[0], &mut scope, &batch.notation).map_err(blame)? {
             return Ok(false);
         }
         let name = match &rule.event {
-            Name::Fixed(name) => name,
-            Name::From(field) => Some(field.text(&scope).map_err(blame)?.trim())
-                .filter(|name| !name.is_empty())
+            Name::Fixed(name) => name.into(),
+            Name::From(field) => Some(field.datum(&scope).map_err(blame)?.text())
+                .filter(|name| !name.trim().is_empty())
                 .ok_or_else(|| blame(format!("needs a name in `{field}`, which is empty")))?,
         };
-        let key = rule.key.as_ref().map(|key| key.key(&scope)).transpose().map_err(blame)?;
-        let time = match rule.time.as_ref().or(self.time.as_ref()) {
-            Some(Time { field, unit }) => {
-                clock.field(field.text(&scope).map_err(blame)?.trim(), unit.or(source.unit))?
-            }
-            None => source.time?,
+        let key = rule.key.as_ref().map(|key| history.key((key, &rule.carried), &scope, &batch.notation));
+        let key = match key.transpose().map_err(blame)? {
+            Some(None) => return Ok(true),
+            key => key.flatten(),
         };
-        let find = |_: &str, name: &str, of| match rule.fields.iter().find(|(field, _)| field == name) {
-            Some((_, value)) => value.for_field(&scope, of, source.unit).map(Some).map_err(blame),
-            None => Ok(scope.cell_for(name, of, source.unit).map(Found::Cell)),
+        let (time, style) = match rule.time.as_ref().or(self.time.as_ref()) {
+            Some(Time { field, unit }) => {
+                let datum = field.datum(&scope).map_err(blame)?;
+                let named = if let Datum::Text(cell) = datum { cell.unit } else { None };
+                (history.clock.field(datum, unit.or(named).or(source.unit))?, history.clock.style)
+            }
+            None => (source.time?, source.style),
         };
         if let Some((name, _)) = rule.fields.iter().find(|(name, _)| !batch.schema.may_have_field(name)) {
             return Err(blame(format!("sets `{name}`, which is no field of the spec")));
         }
-        batch.push_event((time, name, key), find)?;
+        batch.set_style(style);
+        batch.push_event((time, name.trim(), key), &Given(rule, &scope), source.unit)?;
         Ok(true)
     }
 
@@ -222,35 +211,10 @@ impl Mapping {
         let idle = idle.filter(|_| !self.implied);
         let idle =
             idle.map(|(_, rule)| format!("the rule on line {} of the mapping never matched", rule.line));
-        history.unmatched_note().into_iter().chain(idle).chain(history.clock.note()).collect()
+        history.notes().chain(idle).chain(history.clock.notes()).collect()
     }
 }
 
 fn has_group(pattern: &Regex, group: &str) -> bool {
     pattern.capture_names().any(|name| name == Some(group))
-}
-
-impl History {
-    fn count_unmatched(&mut self, name: Option<&str>) {
-        self.unmatched += 1;
-        let Some(name) = name else { return };
-        if let Some(count) = self.unmatched_names.get_mut(name) {
-            *count += 1;
-        } else if self.unmatched_names.len() < LISTED_NAMES {
-            self.unmatched_names.insert(name.to_owned(), 1);
-        }
-    }
-
-    fn unmatched_note(&self) -> Option<String> {
-        let names = self.unmatched_names.iter().map(|(name, count)| format!("`{}` ({count})", excerpt(name)));
-        let mut names: Vec<_> = names.collect();
-        let others = self.unmatched - self.unmatched_names.values().sum::<u64>();
-        if others > 0 && !names.is_empty() {
-            names.push(format!("others ({others})"));
-        }
-        let colon = if names.is_empty() { "" } else { ": " };
-        let note =
-            format!("{} matched no rule of the mapping{colon}{}", lines(self.unmatched), names.join(", "));
-        (self.unmatched > 0).then_some(note)
-    }
 }

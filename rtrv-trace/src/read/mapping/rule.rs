@@ -1,16 +1,17 @@
-//! One rule of a mapping, and what it makes of a line. Errors continue "the rule on line N of the mapping".
+//! One rule of a mapping, and whether it holds for a line. Errors continue "line N of the mapping".
 
 use std::cmp::Ordering;
-use std::fmt;
 
 use regex_lite::Regex;
-use rtrv_core::{Duration, Type};
+use rtrv_core::Duration;
 
-use super::number::{Number, integer};
+use super::value::{Field, Scope, Value};
 use crate::excerpt::excerpt;
+use crate::read::datum::Datum;
+use crate::read::number::Number;
 use crate::read::record::Fields;
 use crate::read::scan::short_name;
-use crate::read::values::{Cell, Found};
+use crate::read::values::Detail;
 
 #[derive(Clone, Debug)]
 pub(super) struct Rule {
@@ -19,7 +20,9 @@ pub(super) struct Rule {
     pub sources: Vec<String>,
     pub conditions: Vec<Condition>,
     pub event: Name,
-    pub key: Option<Value>,
+    pub key: Option<Key>,
+    /// The identifiers that stand for the event's key from now on.
+    pub carried: Vec<Key>,
     pub time: Option<Time>,
     /// The fields of the event that have another name in the trace, or need arithmetic.
     pub fields: Vec<(String, Value)>,
@@ -32,30 +35,25 @@ pub(super) enum Name {
 }
 
 #[derive(Clone, Debug)]
+pub(super) struct Key {
+    /// The kind of identifier that the parts make, if they only stand for a key.
+    pub hop: Option<String>,
+    pub parts: Vec<Value>,
+}
+
+#[derive(Clone, Debug)]
 pub(super) struct Time {
     pub field: Field,
     pub unit: Option<Duration>,
 }
-
-/// The spellings of a field: the first that a line has counts.
-#[derive(Clone, Debug)]
-pub(super) struct Field(pub Vec<String>);
-
-/// A field, and the arithmetic on it from left to right.
-#[derive(Clone, Debug)]
-pub(super) struct Value {
-    pub field: Field,
-    pub hex: bool,
-    pub steps: Vec<(Step, i128)>,
-}
-
-pub(super) type Step = fn(i128, i128) -> Option<i128>;
 
 #[derive(Clone, Debug)]
 pub(super) struct Condition {
     pub value: Value,
     pub test: Test,
     pub negated: bool,
+    /// It holds only if the value is another than the last time.
+    pub on_change: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -67,28 +65,16 @@ pub(super) enum Test {
     Matches(Regex),
 }
 
-/// A line's fields, and over them the named groups that a rule's expressions have caught.
-pub(super) struct Scope<'a> {
-    fields: &'a dyn Fields,
-    groups: Vec<(&'a str, &'a str)>,
+/// A value, for comparing it with the next.
+#[derive(Debug, PartialEq)]
+pub(super) enum Level {
+    Number(Number),
+    Text(Box<str>),
 }
 
-impl<'a> Scope<'a> {
-    pub(super) fn new(fields: &'a dyn Fields) -> Self {
-        Self { fields, groups: Vec::new() }
-    }
-
-    pub(super) fn cell_for(&self, name: &str, of: Type, unit: Option<Duration>) -> Option<Cell<'a>> {
-        let group = self.groups.iter().rfind(|(group, _)| *group == name);
-        group
-            .map(|&(_, text)| Cell { text, unit, mark: None })
-            .or_else(|| self.fields.cell_for(name, of, unit))
-    }
-
-    fn get(&self, name: &str) -> Option<&'a str> {
-        let group = self.groups.iter().rfind(|(group, _)| *group == name);
-        group.map(|&(_, text)| text).or_else(|| self.fields.get(name))
-    }
+impl Level {
+    /// Like a spec's fields, a value begins as zero.
+    pub(super) const FIRST: Self = Self::Number(Number::Exact(0, 0));
 }
 
 impl Rule {
@@ -96,118 +82,76 @@ impl Rule {
         let mut spellings = names.into_iter().chain([names[0].map(short_name)]).flatten();
         self.sources.is_empty() || spellings.any(|name| self.sources.iter().any(|source| source == name))
     }
-
-    /// Stops at the first false condition, so that an earlier one can guard a later one's field.
-    pub(super) fn holds<'a>(&'a self, scope: &mut Scope<'a>) -> Result<bool, String> {
-        for condition in &self.conditions {
-            if condition.passes(scope)? == condition.negated {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
 }
 
 impl Condition {
-    fn passes<'a>(&'a self, scope: &mut Scope<'a>) -> Result<bool, String> {
+    /// `None` is for an empty cell, which changes nothing.
+    pub(super) fn level(&self, scope: &Scope<'_>) -> Result<Option<Level>, String> {
+        let datum = self.value.datum(scope)?;
+        Ok((!datum.is_missing()).then(|| match (datum.number(), datum.text()) {
+            (Ok(Some(number)), _) if !number.float().is_nan() => Level::Number(number),
+            (_, text) if text.eq_ignore_ascii_case("false") => Level::FIRST,
+            (_, text) => Level::Text(excerpt(&text).into()),
+        }))
+    }
+
+    pub(super) fn holds<'a>(&'a self, scope: &mut Scope<'a>) -> Result<bool, String> {
         let value = &self.value;
-        if let Test::Matches(regex) = &self.test {
-            value.check_encoding(value.field.text(scope)?, [regex.as_str()].into_iter())?;
-        }
-        Ok(match &self.test {
-            Test::Present => value.field.find(scope).is_some_and(|text| !text.is_empty()),
-            Test::Is(order, bound) => value.number(scope)?.cmp(bound) == *order,
-            Test::Within(least, most) => (least..=most).contains(&&value.number(scope)?),
-            Test::OneOf { texts, numbers } if texts.is_empty() => numbers.contains(&value.number(scope)?),
+        let passes = match &self.test {
+            Test::Present => Some(value.field.find(scope)?.is_some_and(|datum| !datum.text().is_empty())),
+            Test::Is(order, bound) => value.number(scope)?.map(|own| own.partial_cmp(bound) == Some(*order)),
+            Test::Within(least, most) => value.number(scope)?.map(|own| (*least..=*most).contains(&own)),
+            Test::OneOf { texts, numbers } if texts.is_empty() => {
+                value.number(scope)?.map(|own| numbers.contains(&own))
+            }
             Test::OneOf { texts, numbers } => {
-                let text = value.field.text(scope)?;
-                value.check_encoding(text, texts.iter().map(String::as_str))?;
-                texts.iter().any(|each| each == text)
-                    || Number::parse(text).is_some_and(|n| numbers.contains(&n))
+                let datum = value.datum(scope)?;
+                let text = datum.text();
+                self.check_encoding(&text, texts.iter().map(String::as_str))?;
+                let is_listed = matches!(datum.number(), Ok(Some(own)) if numbers.contains(&own));
+                Some(is_listed || texts.iter().any(|each| *each == text))
             }
-            Test::Matches(regex) if regex.captures_len() == 1 => regex.is_match(value.field.text(scope)?),
             Test::Matches(regex) => {
-                let Some(captures) = regex.captures(value.field.text(scope)?) else { return Ok(false) };
-                let names = regex.capture_names().flatten();
-                scope.groups.extend(names.filter_map(|name| Some((name, captures.name(name)?.as_str()))));
-                true
+                let text = value.datum(scope)?.text();
+                self.check_encoding(&text, [regex.as_str()].into_iter())?;
+                if regex.captures_len() == 1 {
+                    return Ok(regex.is_match(&text) != self.negated);
+                }
+                let caught = regex.captures(&text).map(|captures| {
+                    let names = regex.capture_names().flatten();
+                    names.filter_map(|name| Some((name, captures.name(name)?.as_str().to_owned()))).collect::<Vec<_>>()
+                });
+                Some(caught.map(|groups| scope.groups.extend(groups)).is_some())
             }
-        })
-    }
-}
-
-impl Field {
-    fn find<'a>(&self, scope: &Scope<'a>) -> Option<&'a str> {
-        self.0.iter().find_map(|name| scope.get(name))
-    }
-
-    pub(super) fn text<'a>(&self, scope: &Scope<'a>) -> Result<&'a str, String> {
-        self.find(scope).ok_or_else(|| format!("needs the field `{self}`, which this line lacks"))
-    }
-}
-
-impl fmt::Display for Field {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("|"))
-    }
-}
-
-impl Value {
-    pub(super) fn is_plain(&self) -> bool {
-        !self.hex && self.steps.is_empty()
-    }
-
-    pub(super) fn key(&self, scope: &Scope<'_>) -> Result<u64, String> {
-        let key = self.integer(scope)?;
-        key.try_into().map_err(|_| format!("makes the key {key}, which is not from 0 to {}", u64::MAX))
-    }
-
-    pub(super) fn for_field<'a>(
-        &self,
-        scope: &Scope<'a>,
-        of: Type,
-        unit: Option<Duration>,
-    ) -> Result<Found<'a>, String> {
-        match self.field.0.iter().find_map(|name| scope.cell_for(name, of, unit)) {
-            Some(cell) if self.is_plain() => Ok(Found::Cell(cell)),
-            _ => self.integer(scope).map(|number| Found::Number(number, unit)),
-        }
-    }
-
-    fn number(&self, scope: &Scope<'_>) -> Result<Number, String> {
-        let text = self.field.text(scope)?;
-        let number =
-            if self.is_plain() { Number::parse(text.trim()) } else { Number::whole(self.integer(scope)?) };
-        number.ok_or_else(|| self.misfit("a number", text))
-    }
-
-    fn integer(&self, scope: &Scope<'_>) -> Result<i128, String> {
-        let text = self.field.text(scope)?;
-        let first = integer(text.trim(), if self.hex { 16 } else { 10 });
-        let first = first.ok_or_else(|| self.misfit("a whole number", text))?;
-        let result = self.steps.iter().try_fold(first, |value, (step, operand)| step(value, *operand));
-        result.ok_or_else(|| format!("overflows on `{}`", self.field))
+        };
+        Ok(passes == Some(!self.negated))
     }
 
     /// Text that has lost a character cannot be compared with any that is not ASCII.
-    fn check_encoding<'a>(
-        &self,
-        text: &str,
-        mut wanted: impl Iterator<Item = &'a str>,
-    ) -> Result<(), String> {
-        let is_doubtful = text.contains(char::REPLACEMENT_CHARACTER) && wanted.any(|each| !each.is_ascii());
-        if is_doubtful {
-            Err(format!("cannot compare `{}`, which is `{}`", self.field, excerpt(text)))
-        } else {
-            Ok(())
+    fn check_encoding<'a>(&self, text: &str, mut wanted: impl Iterator<Item = &'a str>) -> Result<(), String> {
+        if text.contains(char::REPLACEMENT_CHARACTER) && wanted.any(|each| !each.is_ascii()) {
+            return Err(format!("cannot compare `{}`, which is `{}`", self.value.field, excerpt(text)));
         }
+        Ok(())
+    }
+}
+
+/// The fields of the event that a rule gives: those that it sets, and else the line's.
+pub(super) struct Given<'a>(pub &'a Rule, pub &'a Scope<'a>);
+
+impl Fields for Given<'_> {
+    fn get(&self, name: &str) -> Result<Option<Datum<'_>>, String> {
+        let Self(rule, scope) = self;
+        let Some((_, value)) = rule.fields.iter().find(|(field, _)| field == name) else { return scope.get(name) };
+        value.datum(scope).map(Some).map_err(|cause| format!("line {} of the mapping {cause}", rule.line))
     }
 
-    fn misfit(&self, wanted: &str, text: &str) -> String {
-        let field = &self.field;
-        let is_hex = !self.hex && integer(text, 16).is_some();
-        let advice =
-            if is_hex { format!(": if that is hexadecimal, write `hex({field})`") } else { String::new() };
-        format!("needs {wanted} in `{field}`, which is `{}`{advice}", excerpt(text))
+    fn list(&self, each: &mut dyn FnMut(&str, Detail)) {
+        let Self(rule, scope) = self;
+        rule.fields.iter().for_each(|(name, _)| each(name, Detail::default()));
+        // A rule that sets fields has said which ones matter.
+        if rule.fields.is_empty() {
+            scope.fields.list(each);
+        }
     }
 }

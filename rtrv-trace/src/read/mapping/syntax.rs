@@ -5,16 +5,19 @@ use std::cmp::Ordering;
 use regex_lite::Regex;
 use rtrv_core::Duration;
 
-use super::number::{Number, integer};
-use super::rule::{Condition, Field, Name, Rule, Step, Test, Time, Value};
+use super::rule::{Condition, Key, Name, Rule, Test, Time};
+use super::value::{Field, Form, Step, Value};
 use crate::excerpt::excerpt;
+use crate::read::bits::Bits;
+use crate::read::number::Number;
 use crate::read::scan::{is_name_character, take_while};
 
-const STEPS: [(&str, Step); 4] = [
-    ("&", |value, mask| Some(value & mask)),
-    (">>", |value, bits| value.checked_shr(bits.try_into().ok()?)),
-    ("+", i128::checked_add),
-    ("-", i128::checked_sub),
+const STEPS: [(&str, Step); 5] = [
+    ("&", |value, mask| Some(Number::Exact(value.whole()? & mask.whole()?, 0))),
+    (">>", |value, bits| Some(Number::Exact(value.whole()?.checked_shr(bits.whole()?.try_into().ok()?)?, 0))),
+    ("+", |value, other| Some(value.plus(other))),
+    ("-", |value, other| Some(value.plus(other.times(Number::Exact(-1, 0))))),
+    ("*", |value, other| Some(value.times(other))),
 ];
 
 /// Each comparison, as an order that holds or does not.
@@ -59,19 +62,36 @@ impl<'a> Cursor<'a> {
             return Err(self.expected(if conditions.is_empty() { "`when` or `->`" } else { "`&&` or `->`" }));
         }
         let event = if self.eat("$") { Name::From(self.field()?) } else { Name::Fixed(self.event()?) };
-        let mut rule = Rule { line, sources, conditions, event, key: None, time: None, fields: Vec::new() };
+        let mut rule = Rule { line, sources, conditions, event, key: None, carried: Vec::new(), time: None, fields: Vec::new() };
         while !self.at_end() && !self.0.starts_with(';') {
             if rule.key.is_none() && self.keyword("key") {
-                rule.key = Some(self.value()?);
+                rule.key = Some(self.key()?);
+            } else if rule.key.is_some() && self.keyword("carry") {
+                let (before, key) = (Self(self.0), self.key()?);
+                if key.hop.is_none() {
+                    return Err(before.expected("a name for the next hop with its identifier, as in `job(id)`"));
+                }
+                rule.carried.push(key);
             } else if rule.time.is_none() && self.keyword("time") {
                 rule.time = Some(self.time()?);
             } else if self.keyword("set") {
                 rule.fields.extend(self.list(",", Self::assignment)?);
             } else {
-                return Err(self.expected("one `key`, one `time`, `set` or the end of the line"));
+                return Err(self.expected("one `key`, `carry` after that, one `time`, `set` or the end of the line"));
             }
         }
         Ok(rule)
+    }
+
+    fn key(&mut self) -> Result<Key, String> {
+        let (hop, rest) = take_while(self.0, is_name_character);
+        if !rest.starts_with('(') || matches!(hop, "" | "hex" | "bits") {
+            return Ok(Key { hop: None, parts: self.list(",", Self::value)? });
+        }
+        self.0 = rest[1..].trim_start();
+        let parts = self.list(",", Self::value)?;
+        self.require(")")?;
+        Ok(Key { hop: Some(hop.to_owned()), parts })
     }
 
     fn assignment(&mut self) -> Result<(String, Value), String> {
@@ -91,12 +111,17 @@ impl<'a> Cursor<'a> {
     fn condition(&mut self) -> Result<Condition, String> {
         for (keyword, negated) in [("has", false), ("lacks", true)] {
             if self.keyword(keyword) {
-                let value = Value { field: self.field()?, hex: false, steps: Vec::new() };
-                return Ok(Condition { value, test: Test::Present, negated });
+                let value = Value::plain(self.field()?);
+                return Ok(Condition { value, test: Test::Present, negated, on_change: false });
             }
         }
         let value = self.value()?;
-        let (test, negated) = self.test()?;
+        let on_change = self.keyword("changed");
+        let (test, negated) = match on_change {
+            true if self.keyword("to") => (one_of(vec![self.literal()?]), false),
+            true => (Test::Present, false),
+            false => self.test()?,
+        };
         let on_text = matches!(&test, Test::OneOf { texts, .. } if !texts.is_empty());
         if !value.is_plain() && (on_text || matches!(test, Test::Matches(_))) {
             return Err(format!(
@@ -104,7 +129,7 @@ impl<'a> Cursor<'a> {
                 value.field
             ));
         }
-        Ok(Condition { value, test, negated })
+        Ok(Condition { value, test, negated, on_change })
     }
 
     fn test(&mut self) -> Result<(Test, bool), String> {
@@ -117,7 +142,7 @@ impl<'a> Cursor<'a> {
         } else if self.eat("~") || self.eat("!~") {
             Test::Matches(self.regex()?)
         } else if !self.keyword("in") {
-            return Err(self.expected("`==`, `!=`, `<`, `<=`, `>`, `>=`, `~`, `!~`, `in` or `not in`"));
+            return Err(self.expected("`==`, `!=`, `<`, `<=`, `>`, `>=`, `~`, `!~`, `in`, `not in` or `changed`"));
         } else if self.eat("{") {
             let members = self.list(",", Self::literal)?;
             self.require("}")?;
@@ -132,16 +157,44 @@ impl<'a> Cursor<'a> {
     }
 
     fn value(&mut self) -> Result<Value, String> {
-        let hex = self.eat("hex(");
-        let mut value = Value { field: self.field()?, hex, steps: Vec::new() };
-        if hex {
+        let function = ["hex(", "bits("].into_iter().find(|function| self.eat(function));
+        let mut value = Value::plain(self.field()?);
+        if let Some(function) = function {
+            value.form = if function == "hex(" { Form::Hex } else { Form::Bits(self.bits()?) };
             self.require(")")?;
         }
         while !self.0.starts_with("&&") && !self.0.starts_with("->") {
-            let Some((_, step)) = STEPS.into_iter().find(|(sign, _)| self.eat(sign)) else { break };
-            value.steps.push((step, self.parsed("a whole number", "", |word| integer(word, 10))?));
+            let Some((sign, step)) = STEPS.into_iter().find(|(sign, _)| self.eat(sign)) else { break };
+            let operand = match sign {
+                "&" | ">>" => Number::Exact(self.count("a whole number")?.into(), 0),
+                _ => self.number()?,
+            };
+            value.steps.push((step, operand));
         }
         Ok(value)
+    }
+
+    /// What follows the field in `bits(data, 31, 12, big, signed)`.
+    fn bits(&mut self) -> Result<Bits, String> {
+        self.require(",")?;
+        let start = self.count("the number of the first bit")?;
+        self.require(",")?;
+        let length = self.count("the number of bits")?;
+        let (mut is_big_endian, mut is_signed) = (false, false);
+        while self.eat(",") {
+            if self.keyword("big") {
+                is_big_endian = true;
+            } else if self.keyword("signed") {
+                is_signed = true;
+            } else {
+                return Err(self.expected("`big` or `signed`"));
+            }
+        }
+        Ok(Bits::new(start, length, is_big_endian, is_signed).ok_or("`bits` takes 1 to 64 bits of a frame")?)
+    }
+
+    fn count(&mut self, what: &str) -> Result<u64, String> {
+        self.parsed(what, "", |word| Number::literal(word)?.whole()?.try_into().ok())
     }
 
     fn field(&mut self) -> Result<Field, String> {
@@ -172,7 +225,17 @@ impl<'a> Cursor<'a> {
     }
 
     fn number(&mut self) -> Result<Number, String> {
-        self.parsed("a number", "-.", Number::parse)
+        // A sign belongs to the number only at its start, or at that of its exponent.
+        let text = self.0;
+        let is_its = |&(at, each): &(usize, char)| match each {
+            '-' | '+' => at == 0 || text[..at].ends_with(['e', 'E']) && !text[..at].contains('x'),
+            '.' => !text[at..].starts_with(".."),
+            _ => is_name_character(each),
+        };
+        let end = text.char_indices().find(|each| !is_its(each)).map_or(text.len(), |(at, _)| at);
+        let number = Number::literal(&text[..end]).ok_or_else(|| self.expected("a number"))?;
+        self.0 = text[end..].trim_start();
+        Ok(number)
     }
 
     fn parsed<T>(&mut self, what: &str, extra: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, String> {

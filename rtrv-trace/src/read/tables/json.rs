@@ -1,13 +1,15 @@
-//! JSON Lines: each object is a row, whose keys name its cells.
+//! JSON: each object is a row, whose keys name its cells.
 
 use std::fmt;
 use std::io::BufRead;
 
+use rtrv_core::Duration;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::cells::Cells;
 use super::csv::is_comment;
+use super::objects::Objects;
 use super::rows::Rows;
 use crate::excerpt::excerpt;
 use crate::read::error::MAX_LINE_BYTES;
@@ -22,7 +24,7 @@ const MAX_DEPTH: usize = 8;
 /// Dotted names repeat their parents' keys, so together they can be far longer than the line.
 const MAX_NAME_BYTES: usize = 16 * MAX_LINE_BYTES;
 
-pub(crate) const ARRAY: &str =
+const ARRAY: &str =
     "this is a JSON array, not JSON Lines: put each object on a line of its own, as `jq -c '.[]'` does";
 
 pub(crate) fn is_object(line: &str) -> bool {
@@ -38,18 +40,32 @@ pub(crate) fn is_array(line: &str) -> bool {
 #[derive(Default)]
 pub(crate) struct Json {
     names: Cells,
+    /// There is none if each line is an object.
+    objects: Option<Objects>,
 }
 
 impl Json {
+    /// Looks whether the objects are in an array, or span lines.
+    pub(crate) fn new(lines: &mut Lines<impl BufRead>) -> Result<Self, ReadError> {
+        Ok(Self { names: Cells::default(), objects: Objects::begin(lines)? })
+    }
+
     /// Reads the next object into `rows`. Returns its line, or `None` at the end.
     pub(crate) fn next(
         &mut self,
         lines: &mut Lines<impl BufRead>,
         rows: &mut Rows,
     ) -> Result<Option<u64>, ReadError> {
+        while let Some(objects) = &mut self.objects {
+            let Some((line, text)) = objects.next(lines)? else { return Ok(None) };
+            if self.read(&text, rows).map_err(|fault| ReadError::new(line, fault))? {
+                return Ok(Some(line));
+            }
+        }
         while lines.advance()? {
-            if !is_comment(lines.line()) {
-                self.read(trim(lines.line()), rows).map_err(|fault| ReadError::new(lines.number(), fault))?;
+            if !is_comment(lines.line())
+                && self.read(trim(lines.line()), rows).map_err(|fault| ReadError::new(lines.number(), fault))?
+            {
                 return Ok(Some(lines.number()));
             }
         }
@@ -74,12 +90,33 @@ impl Json {
         Ok(&self.names)
     }
 
-    fn read(&mut self, line: &str, rows: &mut Rows) -> Result<(), String> {
-        if *self.flatten(line, &mut rows.cells)? != rows.names {
+    /// Returns whether the object is an event.
+    fn read(&mut self, line: &str, rows: &mut Rows) -> Result<bool, String> {
+        self.flatten(line, &mut rows.cells)?;
+        let column = |wanted| self.names.iter().position(|name| name == wanted);
+        // Chrome's trace events count in microseconds, and name a span's end like its beginning.
+        if let Some((phase, _)) = column("ph").zip(column("pid")) {
+            rows.default_unit = Some(Duration::from_micros(1));
+            match (rows.cells.get(phase), column("name")) {
+                ("M", _) => return Ok(false),
+                ("E" | "e", name) if !rows.is_mapped => {
+                    let cells = std::mem::take(&mut rows.cells);
+                    for (column, cell) in cells.iter().enumerate() {
+                        rows.cells.push(&if Some(column) == name { format!("{cell}_end") } else { cell.to_owned() });
+                    }
+                    if name.is_none() {
+                        self.names.push("name");
+                        rows.cells.push("end");
+                    }
+                }
+                _ => {}
+            }
+        }
+        if self.names != rows.names {
             rows.set_names(&self.names)?;
         }
         for (column, role) in [(rows.columns.time, "time"), (rows.columns.event, "event")] {
-            if column.is_none() && rows.mapping.is_none() && (role == "time" || rows.name().is_empty()) {
+            if column.is_none() && !rows.is_mapped && (role == "time" || rows.name().is_empty()) {
                 return Err(format!(
                     "the object has no `{role}`: rename a key, or name the field in a mapping"
                 ));
@@ -89,10 +126,10 @@ impl Json {
         if shows_point(rows.columns.time) || shows_point(rows.columns.key) {
             rows.mark.get_or_insert(Mark::Point);
         }
-        if rows.mapping.is_none() && rows.name().starts_with(['[', '{']) {
+        if !rows.is_mapped && rows.name().starts_with(['[', '{']) {
             return Err(format!("the event `{}` is not a name", excerpt(rows.name())));
         }
-        Ok(())
+        Ok(true)
     }
 }
 

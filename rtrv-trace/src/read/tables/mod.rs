@@ -1,4 +1,4 @@
-//! Traces whose rows have named cells: CSV and JSON Lines.
+//! Traces whose rows have named cells: CSV and JSON.
 
 mod aligned;
 mod cells;
@@ -6,6 +6,7 @@ pub(crate) mod csv;
 mod header;
 pub(crate) mod json;
 mod numbers;
+mod objects;
 pub(crate) mod plain;
 pub(crate) mod rows;
 mod samples;

@@ -41,7 +41,7 @@ pub(crate) struct PlainRow {
 impl Layout {
     /// There is one once the rows have shown that their times are numbers of a known unit.
     pub(crate) fn new(rows: &Rows, delimiter: char) -> Option<Self> {
-        (rows.mapping.is_none() && rows.kind == Some(Kind::Number)).then_some(())?;
+        (rows.kind == Some(Kind::Number) && rows.clock.style.shift == 0).then_some(())?;
         let mut roles = vec![Role::Other; rows.names.len()];
         roles[rows.columns.time?] = Role::Time;
         roles[rows.columns.event?] = Role::Event;

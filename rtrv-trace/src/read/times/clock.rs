@@ -1,10 +1,12 @@
-//! Times as tracers and logs print them.
+//! From the times of a trace, one after the other, to instants.
 
 use rtrv_core::{Duration, Instant};
 
 use crate::excerpt::excerpt;
+use crate::read::datum::Datum;
+use crate::read::number::mark_of;
 use crate::read::scan::{decimals, is_digits};
-use crate::read::times;
+use crate::read::times::{self, Kind, Reading, Style, calendar, seconds};
 
 const SECOND: u64 = 1_000_000_000;
 const MINUTE: u64 = 60 * SECOND;
@@ -24,15 +26,20 @@ pub(crate) enum Stamp<'a> {
         time: &'a str,
         delta: Option<&'a str>,
     },
+    /// A date and a time.
+    Date(&'a str),
     Missing,
 }
 
-/// Carries times of day past midnight.
+/// Carries times of day past midnight and dates past New Year, and shifts a trace that begins before 0.
 #[derive(Debug, Default)]
 pub(crate) struct Clock {
     previous: Option<u64>,
     /// Midnights that were inferred, and not confirmed by a delta.
     midnights: u64,
+    /// A time has passed 24 hours, so none wraps.
+    is_stopwatch: bool,
+    pub style: Style,
 }
 
 impl Clock {
@@ -50,29 +57,55 @@ impl Clock {
                  clock such as `mono`, print without `--clock-cycles`, or give one count's length with `--time-unit`")
             }
             Stamp::Wall { time, delta } => Ok(self.wall(time, delta)?),
+            Stamp::Date(text) => Ok(self.field(Datum::of_text(text), None)?),
             Stamp::Missing => Err(NO_TIME),
         })
     }
 
-    /// A number, an ISO 8601 time or a time of day.
-    pub(crate) fn field(&mut self, text: &str, unit: Option<Duration>) -> Result<Instant, String> {
-        // Python's and Java's loggers put a comma before the milliseconds.
-        if text.contains(':') && text.contains(',') {
-            return self.field(&text.replace(',', "."), unit);
-        }
-        let Some(of_day) = time_of_day(text) else { return times::parse(text, unit) };
-        let time = self.place(of_day);
-        self.keep(time)
+    /// The time in a field.
+    pub(crate) fn field(&mut self, datum: Datum<'_>, unit: Option<Duration>) -> Result<Instant, String> {
+        let (unit, mark) = match datum {
+            Datum::Text(cell) => (unit, cell.mark),
+            Datum::Instant(_) | Datum::Time(_) => (Some(Duration::from_nanos(1)), None),
+            _ => (unit, None),
+        };
+        let text = datum.text();
+        self.instant(&times::read(text.trim(), unit, mark_of(text.trim(), mark)?)?, &text)
     }
 
-    pub(crate) fn note(&self) -> Option<String> {
-        (self.midnights > 0).then(|| {
-            let count = self.midnights;
-            format!("the time of day fell by over 12 hours {count} time(s), which was taken for midnight")
-        })
+    pub(crate) fn instant(&mut self, reading: &Reading, text: &str) -> Result<Instant, String> {
+        let (mut nanos, kind) = (reading.nanos, reading.kind);
+        if self.previous.is_none() && nanos < 0 && matches!(kind, Kind::Number | Kind::TimeOfDay) {
+            // A round shift keeps the times readable, and leaves room for some that are out of order.
+            let round = 10_u64.checked_pow(nanos.unsigned_abs().ilog10() + 1);
+            self.style.shift = round.unwrap_or(u64::MAX).max(SECOND);
+        }
+        self.style.kind = kind;
+        self.is_stopwatch |= kind == Kind::TimeOfDay && (!(0..DAY as i64).contains(&nanos) || text.contains("day"));
+        match (kind, self.previous) {
+            (Kind::TimeOfDay, _) if !self.is_stopwatch => nanos = self.place(nanos as u64) as i64,
+            (Kind::DayOfYear, Some(previous)) => {
+                let (near, skips_leap_day) =
+                    calendar::near(nanos, previous as i64 + self.style.leap_day).unwrap_or((nanos, false));
+                self.style.leap_day += if skips_leap_day { DAY as i64 } else { 0 };
+                nanos = near - self.style.leap_day;
+            }
+            _ => {}
+        }
+        self.keep(self.style.shift.checked_add_signed(nanos).ok_or_else(|| times::negative(text))?)
+    }
+
+    pub(crate) fn notes(&self) -> impl Iterator<Item = String> + use<> {
+        let (count, shift) = (self.midnights, Duration::from_nanos(self.style.shift));
+        let midnights = (count > 0)
+            .then(|| format!("the time of day fell by over 12 hours {count} time(s), which was taken for midnight"));
+        let shifted = (shift > Duration::ZERO)
+            .then(|| format!("the times begin below 0, so those that are given in nanoseconds have {shift} added"));
+        midnights.into_iter().chain(shifted)
     }
 
     fn wall(&mut self, text: &str, delta: Option<&str>) -> Result<Instant, String> {
+        self.style.kind = if time_of_day(text).is_some() { Kind::TimeOfDay } else { Kind::LocalDate };
         let delta = delta.and_then(|delta| seconds(delta).ok());
         let expected = self.previous.zip(delta).map(|(previous, delta)| previous + delta.as_nanos());
         let time = match time_of_day(text) {
@@ -119,10 +152,6 @@ impl Clock {
 
 pub(crate) const NO_TIME: &str =
     "the line has no time: name the field that holds one with `time FIELD` in a mapping";
-
-fn seconds(text: &str) -> Result<Instant, String> {
-    times::parse(text, Some(Duration::from_secs(1)))
-}
 
 /// Nanoseconds since midnight, from `HH:MM:SS` with any decimals.
 fn time_of_day(text: &str) -> Option<u64> {

@@ -7,6 +7,7 @@ pub(crate) mod decimal;
 use rtrv_core::{Duration, Instant};
 
 use crate::excerpt::excerpt;
+use crate::read::scan::is_digits;
 use crate::read::text::trim;
 use decimal::{Decimal, Evidence, Mark};
 
@@ -23,12 +24,26 @@ const UNITS: [(u64, &[&str]); 6] = [
 ];
 
 /// How a time is written. Two kinds have different origins, so they cannot be compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Kind {
+    #[default]
     Number,
     TimeOfDay,
+    /// A date without a year, as syslog writes it.
+    DayOfYear,
     LocalDate,
-    ZonedDate,
+    /// With the seconds by which its zone is ahead.
+    ZonedDate(i32),
+}
+
+/// What it takes to show an instant as the trace writes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Style {
+    pub kind: Kind,
+    /// The nanoseconds that were added to every time, since the first was negative.
+    pub shift: u64,
+    /// The nanoseconds of a 29 February that was left out.
+    pub leap_day: i64,
 }
 
 impl Kind {
@@ -37,13 +52,14 @@ impl Kind {
             Self::Number => "a number",
             Self::TimeOfDay => "a time of day",
             Self::LocalDate => "a date without a zone",
-            Self::ZonedDate => "a date with a zone",
+            Self::DayOfYear => "a date without a year",
+            Self::ZonedDate(_) => "a date with a zone",
         }
     }
 }
 
 pub(crate) struct Reading {
-    pub time: Instant,
+    pub nanos: i64,
     pub kind: Kind,
     pub is_rounded: bool,
     /// An exponent stands for digits that are not written.
@@ -62,12 +78,21 @@ pub(crate) fn unit(name: &str) -> Option<Duration> {
 /// A time that a program wrote, so that a point is the decimal mark. A unit in the text comes before `unit`.
 pub(crate) fn parse(text: &str, unit: Option<Duration>) -> Result<Instant, String> {
     let text = trim(text);
-    let mark = match evidence(text) {
-        Evidence::Shows(mark) => mark,
-        Evidence::Ambiguous(Mark::Comma) => return Err(ambiguous(text, Mark::Comma)),
-        _ => Mark::Point,
-    };
-    read(text, unit, mark).map(|reading| reading.time)
+    let nanos = read(text, unit, super::number::mark_of(text, None)?)?.nanos;
+    nanos.try_into().map(Instant::from_nanos).map_err(|_| negative(text))
+}
+
+/// Seconds as a tool prints them, with either decimal mark.
+pub(crate) fn seconds(text: &str) -> Result<Instant, String> {
+    let plain = text.split_once(['.', ',']).filter(|(_, fraction)| fraction.len() <= 9).and_then(|(whole, fraction)| {
+        let number = |digits: &str| digits.parse::<u32>().ok().filter(|_| is_digits(digits)).map(u64::from);
+        Some(number(whole)? * 1_000_000_000 + number(fraction)? * 10_u64.pow(9 - fraction.len() as u32))
+    });
+    plain.map_or_else(|| parse(text, Some(Duration::from_secs(1))), |nanos| Ok(Instant::from_nanos(nanos)))
+}
+
+pub(crate) fn negative(text: &str) -> String {
+    format!("the time `{}` is negative or before 1970: shift the times so that the first is 0 or more", excerpt(text))
 }
 
 fn number(text: &str) -> Option<Decimal<'_>> {
@@ -75,7 +100,7 @@ fn number(text: &str) -> Option<Decimal<'_>> {
 }
 
 pub(crate) fn evidence(text: &str) -> Evidence {
-    number(text).map_or(Evidence::None, |number| number.evidence())
+    number(text.strip_prefix(['-', '−']).unwrap_or(text)).map_or(Evidence::None, |number| number.evidence())
 }
 
 pub(crate) fn ambiguous(text: &str, written: Mark) -> String {
@@ -114,10 +139,7 @@ pub(crate) fn read(text: &str, default_unit: Option<Duration>, mark: Mark) -> Re
         (nanos, kind, is_rounded, false)
     };
     match i64::try_from(nanos) {
-        _ if nanos < 0 => {
-            Err(fault("is negative or before 1970: shift the times so that the first is 0 or more"))
-        }
-        Ok(nanos) => Ok(Reading { time: Instant::from_nanos(nanos as u64), kind, is_rounded, is_coarse }),
+        Ok(nanos) => Ok(Reading { nanos, kind, is_rounded, is_coarse }),
         Err(_) => Err(fault(&format!("is too large: the limit is {} ns, so check its unit", i64::MAX))),
     }
 }

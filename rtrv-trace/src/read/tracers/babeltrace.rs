@@ -34,7 +34,7 @@ fn event<'a>(line: &'a str, record: &mut Record) -> Option<Line<'a>> {
     let (host, name) = cut_host(head);
     record.push_some("common_host", host);
     // Nothing tells a host from the first word of a name, so a rule may name both together.
-    Some(Line::Event { name: name.into(), alias: Some(head), stamp, key: None })
+    Some(Line::Event { name: name.into(), alias: Some(head), stamp })
 }
 
 fn stamp(line: &str) -> Option<(Stamp<'_>, &str)> {

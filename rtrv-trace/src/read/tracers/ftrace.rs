@@ -70,10 +70,10 @@ fn body<'a>(stamp: Stamp<'a>, text: &'a str, record: &mut Record) -> Line<'a> {
     let call = name.strip_prefix("sys_").filter(|call| call.chars().all(is_name_character));
     // The kernel prints system calls as `sys_read(fd: 3)` and `sys_read -> 0x1`.
     let name = if let Some((call, arguments)) = call.zip(rest.strip_prefix('(')) {
-        payload::read(name, arguments.trim_end_matches(')'), record);
+        payload::call(arguments.trim_end().strip_suffix(')').unwrap_or(arguments), record);
         format!("sys_enter_{call}").into()
     } else if let Some((call, result)) = call.zip(rest.strip_prefix(" -> ")) {
-        record.push("ret", result);
+        payload::result(result, record);
         format!("sys_exit_{call}").into()
     } else if name.ends_with(':') || rest.is_empty() || rest.starts_with(" <-") {
         let name = name.trim_end_matches(':');
@@ -82,7 +82,7 @@ fn body<'a>(stamp: Stamp<'a>, text: &'a str, record: &mut Record) -> Line<'a> {
     } else {
         return Line::Unknown;
     };
-    Line::Event { name, alias: None, stamp, key: None }
+    Line::Event { name, alias: None, stamp }
 }
 
 fn other(line: &str) -> Line<'static> {

@@ -6,12 +6,11 @@ use crate::read::times::clock::Stamp;
 
 /// What a line of a tracer's output is.
 pub(super) enum Line<'a> {
-    /// `alias` is another name that a rule may use, and `key` counts only without a mapping.
+    /// `alias` is another name that a rule may use.
     Event {
         name: Cow<'a, str>,
         alias: Option<&'a str>,
         stamp: Stamp<'a>,
-        key: Option<u64>,
     },
     Lost(Option<u64>),
     /// A header, a comment or a stack frame.

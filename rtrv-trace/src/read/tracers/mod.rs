@@ -2,24 +2,21 @@
 //! [`Mapping`] makes events of those.
 
 mod babeltrace;
-mod candump;
 mod ftrace;
 mod line;
-mod names;
 mod payload;
 mod perf;
 
 use line::Line;
-use names::Names;
 use rtrv_core::Duration;
 
-use super::batch::Batch;
-use super::mapping::{History, Mapping, Source};
-use super::record::{Fields, Record};
+use super::mapping::{Mapping, Source};
+use super::names::Names;
+use super::record::Record;
 use super::scan;
 use super::times::clock::{Clock, Stamp};
-use super::values::Found;
-use crate::excerpt::excerpt;
+use super::translator::Translator;
+use super::unread::Unread;
 use crate::{Format, ReadOptions};
 
 /// The format of a data or header line that only a tracer's output has.
@@ -38,8 +35,6 @@ pub(crate) fn recognise(line: &str) -> Option<Format> {
         Format::Perf
     } else if line.starts_with("# tracer: ") || is_data(ftrace::read(line, record)) {
         if line.ends_with(" DROPPED]") { Format::TraceCmd } else { Format::Ftrace }
-    } else if is_data(candump::read(line, record)) {
-        Format::Candump
     } else if !start.contains([',', ';']) && is_data(babeltrace::read(line, record)) {
         Format::Babeltrace
     } else {
@@ -65,15 +60,12 @@ fn has_stamp(line: &str) -> bool {
 pub(crate) struct Tracer {
     format: Format,
     unit: Option<Duration>,
+    /// That of a plain log, for its patterns.
     mapping: Option<Mapping>,
     record: Record,
     clock: Clock,
-    history: History,
     names: Names,
-    /// How many lines could not be read, and the first of them.
-    unknown: Option<(u64, String)>,
-    /// The number and text of the first of those that looks like an event.
-    pub unread_event: Option<(u64, String)>,
+    pub unread: Unread,
     /// The start of a line that a warning has broken in two.
     broken: String,
     saw_loss: bool,
@@ -81,47 +73,33 @@ pub(crate) struct Tracer {
 
 impl Tracer {
     pub(super) fn new(format: Format, options: &ReadOptions) -> Result<Self, String> {
-        match (format, options.mapping.as_ref().is_some_and(Mapping::has_pattern)) {
-            (Format::Log, false) => {
-                Err("a plain log needs a mapping with a `pattern` line: give `--map FILE`".into())
-            }
-            (_, true) if format != Format::Log => {
-                Err(format!("the mapping has a `pattern`, which is for a plain log and not for {format}"))
-            }
-            _ => Ok(Self {
-                format,
-                unit: options.time_unit.or(options.default_unit),
-                mapping: options.mapping.clone(),
-                record: Record::default(),
-                clock: Clock::default(),
-                history: History::default(),
-                names: Names::default(),
-                unknown: None,
-                unread_event: None,
-                broken: String::new(),
-                saw_loss: false,
-            }),
+        let mapping = options.mapping.clone().filter(Mapping::has_pattern);
+        if format == Format::Log && mapping.is_none() {
+            return Err("a plain log needs a mapping with a `pattern` line: give `--map FILE`".into());
         }
+        let (record, clock, names, unread, broken) = Default::default();
+        let unit = options.time_unit.or(options.default_unit);
+        Ok(Self { format, unit, mapping, record, clock, names, unread, broken, saw_loss: false })
     }
 
-    /// Adds the items of the line with this number to `batch`. An empty line ends the trace.
-    pub(super) fn parse(&mut self, number: u64, line: &str, batch: &mut Batch) -> Result<(), String> {
+    /// Adds the items of the line with this number. An empty line ends the trace.
+    pub(super) fn parse(&mut self, number: u64, line: &str, translator: &mut Translator) -> Result<(), String> {
         // Its stdout is buffered and its stderr is not, so a warning may land anywhere in a line.
         if let Some(at) =
             (self.format == Format::Babeltrace).then(|| line.find(babeltrace::WARNING)).flatten()
         {
             self.broken += &line[..at];
-            return self.parse_whole(number, &line[at..], batch);
+            return self.parse_whole(number, &line[at..], translator);
         }
         if self.broken.is_empty() {
-            return self.parse_whole(number, line, batch);
+            return self.parse_whole(number, line, translator);
         }
         let start = std::mem::take(&mut self.broken);
         if line.starts_with('[') && matches!(self.split(&start), Line::Event { .. }) {
-            self.parse_whole(number, &start, batch)?;
-            return self.parse_whole(number, line, batch);
+            self.parse_whole(number, &start, translator)?;
+            return self.parse_whole(number, line, translator);
         }
-        self.parse_whole(number, &(start + line), batch)
+        self.parse_whole(number, &(start + line), translator)
     }
 
     /// Whether a broken line still waits for its end.
@@ -129,33 +107,22 @@ impl Tracer {
         !self.broken.is_empty()
     }
 
-    fn parse_whole(&mut self, number: u64, line: &str, batch: &mut Batch) -> Result<(), String> {
+    fn parse_whole(&mut self, number: u64, line: &str, translator: &mut Translator) -> Result<(), String> {
         match self.split(line) {
-            Line::Event { name, alias, stamp, key } => {
+            Line::Event { name, alias, stamp } => {
                 let time = self.clock.read(stamp, self.unit)?;
-                let Some(mapping) = &self.mapping else {
-                    let find = |_: &str, name: &str, of| {
-                        Ok(self.record.cell_for(name, of, self.unit).map(Found::Cell))
-                    };
-                    return batch.push_event((time?, self.names.declarable(&name), key), find);
-                };
-                let name = if self.format == Format::Log { self.record.get("event") } else { Some(&*name) };
-                let source = Source { names: [name, alias], time, fields: &self.record, unit: self.unit };
-                mapping.translate(&source, &mut self.history, batch)?;
+                let event = if translator.mapping.is_none() { self.names.declarable(&name) } else { "" };
+                let name = if self.format == Format::Log { self.record.text("event") } else { Some(&*name) };
+                let (style, unit) = (self.clock.style, self.unit);
+                translator.take(&Source { names: [name, alias], time, style, fields: &self.record, unit }, event, None)?;
             }
             Line::Lost(count) => {
                 self.saw_loss = true;
-                batch.push_lost(count);
+                translator.batch.push_lost(count);
             }
             Line::Decoration => {}
-            Line::Unknown => {
-                let text = || excerpt(line.trim()).into_owned();
-                self.unknown.get_or_insert_with(|| (0, text())).0 += 1;
-                // A plain log's other lines are what its pattern is there to leave out.
-                if self.format != Format::Log && has_stamp(line) {
-                    self.unread_event.get_or_insert_with(|| (number, text()));
-                }
-            }
+            // A plain log's other lines are what its pattern is there to leave out.
+            Line::Unknown => self.unread.count(number, line, self.format != Format::Log && has_stamp(line)),
             Line::Refused(cause) => return Err(cause.into()),
         }
         Ok(())
@@ -169,9 +136,8 @@ impl Tracer {
             Format::Ftrace | Format::TraceCmd => ftrace::read(line, record),
             Format::Perf => perf::read(line, record),
             Format::Babeltrace => babeltrace::read(line, record),
-            Format::Candump => candump::read(line, record),
             _ if self.mapping.as_ref().is_some_and(|mapping| mapping.capture(line, record)) => {
-                Line::Event { name: "".into(), alias: None, stamp: Stamp::Missing, key: None }
+                Line::Event { name: "".into(), alias: None, stamp: Stamp::Missing }
             }
             _ => Line::Unknown,
         }
@@ -179,14 +145,10 @@ impl Tracer {
 
     /// What was skipped or assumed.
     pub(super) fn notes(&self) -> Vec<String> {
-        let unknown = self.unknown.iter().map(|(count, first)| {
-            let fault = match self.format {
-                Format::Log => "did not fit the mapping's pattern".to_owned(),
-                format => format!("could not be read as {format}"),
-            };
-            format!("{} {fault}; the first is `{first}`", scan::lines(*count))
+        let unknown = self.unread.note(&match self.format {
+            Format::Log => "did not fit the mapping's pattern".to_owned(),
+            format => format!("could not be read as {format}"),
         });
-        let mapped = self.mapping.iter().flat_map(|mapping| mapping.report(&self.history));
         let hidden_losses = match self.format {
             _ if self.saw_loss => None,
             Format::Perf => Some("`perf script` shows lost events only with `--show-lost-events`".to_owned()),
@@ -196,9 +158,9 @@ impl Tracer {
             _ => None,
         };
         unknown
-            .chain(mapped)
+            .into_iter()
             .chain(self.names.notes())
-            .chain(self.clock.note())
+            .chain(self.clock.notes())
             .chain(hidden_losses)
             .collect()
     }

@@ -1,5 +1,6 @@
 //! The fields of a kernel event, as ftrace, trace-cmd and perf print them.
 
+use crate::read::number::hex;
 use crate::read::record::Record;
 use crate::read::scan::{first_word, is_digits, is_name_character, last_word, take_while};
 
@@ -7,6 +8,11 @@ use crate::read::scan::{first_word, is_digits, is_name_character, last_word, tak
 const COMM_BYTES: usize = 15;
 
 pub(super) fn read(event: &str, text: &str, record: &mut Record) {
+    if event.starts_with("sys_enter_") && first_word(text).0.ends_with(':') {
+        return call(text, record);
+    } else if event.starts_with("sys_exit_") && text.starts_with("0x") {
+        return result(text, record);
+    }
     record.push("common_text", text);
     let rewritten = match event {
         "sched_switch" if !text.starts_with("prev_comm=") => switch(text, record),
@@ -34,6 +40,9 @@ fn assignments(text: &str, record: &mut Record) {
                 value = value.strip_suffix(suffix).unwrap_or(value);
             }
         }
+        // With the option `fields`, a number is written as `0x23 (35)`.
+        let both = value.strip_suffix(')').and_then(|value| value.split_once(" ("));
+        value = both.filter(|(first, _)| first.starts_with("0x")).map_or(value, |(_, second)| second);
         record.push(name, value.strip_prefix('"').and_then(|value| value.strip_suffix('"')).unwrap_or(value));
     }
 }
@@ -64,6 +73,34 @@ fn task_length(key: &str, value: &str) -> Option<usize> {
         let rest = value.get(length..).and_then(|rest| rest.strip_prefix(' ')?.strip_prefix(prefix));
         rest.is_some_and(|rest| rest.starts_with("pid="))
     })
+}
+
+/// A system call's arguments, which are hexadecimal with or without `0x`. A buffer's bytes and text may follow it.
+pub(super) fn call(text: &str, record: &mut Record) {
+    record.push("common_text", text);
+    // The text is not escaped, so it runs to the last quotation mark.
+    let (before, after) = text.split_once('"').map_or((text, ""), |(before, rest)| (before, rest.rsplit('"').next().unwrap_or("")));
+    let arguments = before.split(", ").chain(after.split(", ").skip(1));
+    for (name, value) in arguments.filter_map(|argument| argument.split_once(": ")) {
+        let (word, _) = first_word(value);
+        // Only a mode has a leading zero, and it is octal.
+        let octal = word.strip_prefix('0').and_then(|digits| u64::from_str_radix(digits, 8).ok());
+        match octal.filter(|_| name == "mode").or_else(|| hex(word)) {
+            Some(number) if (-4096..0).contains(&(number as i64)) => record.push(name, number as i64),
+            Some(number) if !word.starts_with("0x") => record.push(name, format_args!("{number:#x}")),
+            _ => record.push(name, word),
+        }
+    }
+}
+
+/// The kernel prints an error's negative number as unsigned.
+pub(super) fn result(text: &str, record: &mut Record) {
+    record.push("common_text", text);
+    match hex(text.trim()).filter(|_| text.starts_with("0x")) {
+        Some(number) if (number as i64) < 0 => record.push("ret", number as i64),
+        Some(number @ 0xffff_f001..=0xffff_ffff) => record.push("ret", number as i32),
+        _ => record.push("ret", text.trim()),
+    }
 }
 
 /// `fd: 0x3, count: 0x10`

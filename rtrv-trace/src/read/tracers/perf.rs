@@ -35,13 +35,20 @@ fn event<'a>(line: &'a str, record: &mut Record) -> Option<Line<'a>> {
     if name.starts_with("PERF_RECORD_LOST") {
         return Some(Line::Lost(last_word(rest).1.parse().ok()));
     }
+    if name.starts_with("PERF_RECORD_SWITCH") {
+        let (direction, details) = first_word(rest);
+        record.push("common_text", rest.trim_end());
+        record.push("direction", direction);
+        record.push("preempt", u8::from(details.starts_with("preempt")));
+        return Some(Line::Event { name: name.into(), alias: None, stamp: Stamp::Seconds(time) });
+    }
     if name.starts_with("PERF_RECORD_") {
         return Some(Line::Decoration);
     }
     let full = name.strip_suffix(':')?;
     let name = without_modifiers(full);
     payload::read(short_name(name), rest.trim_end(), record);
-    Some(Line::Event { name: name.into(), alias: Some(full), stamp: Stamp::Seconds(time), key: None })
+    Some(Line::Event { name: name.into(), alias: Some(full), stamp: Stamp::Seconds(time) })
 }
 
 /// `NAME PID/TID [CPU]`, of which `-F` may have left out any part.

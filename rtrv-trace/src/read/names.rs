@@ -1,4 +1,4 @@
-//! The events of a tracer that is read without a mapping.
+//! The events of a trace that is read without a mapping.
 
 use std::collections::BTreeSet;
 
@@ -22,22 +22,30 @@ pub(super) struct Names {
 
 impl Names {
     pub(super) fn declarable(&mut self, name: &str) -> &str {
-        let event = &mut self.current;
+        let mut event = std::mem::take(&mut self.current);
         event.clear();
         event.extend(short_name(name).chars().map(|each| if is_name_character(each) { each } else { '_' }));
+        if event.starts_with(|first: char| first.is_ascii_digit()) {
+            event.insert(0, '_');
+        }
+        self.compare(name, &event);
+        self.current = event;
+        &self.current
+    }
+
+    pub(super) fn compare(&mut self, name: &str, event: &str) {
         match self.origins.get(event) {
             Some(first) if first != name && self.merged.len() < NOTED => {
-                let [first, name, event] = [first, name, event].map(excerpt);
+                let [first, name, event] = [first.as_str(), name, event].map(excerpt);
                 self.merged.insert(format!(
                     "`{first}` and `{name}` were both read as `{event}`: a mapping can tell them apart"
                 ));
             }
             None if self.origins.len() < REMEMBERED => {
-                drop(self.origins.insert(event.clone(), name.to_owned()))
+                drop(self.origins.insert(event.to_owned(), name.to_owned()))
             }
             _ => {}
         }
-        event
     }
 
     pub(super) fn notes(&self) -> impl Iterator<Item = String> {

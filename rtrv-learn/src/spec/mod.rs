@@ -1,0 +1,112 @@
+//! From a survey, or from a DBC file, to a spec.
+
+mod bound;
+mod chains;
+mod timing;
+mod values;
+mod writer;
+
+use rtrv_core::Type;
+use rtrv_trace::{Dbc, Format};
+
+use self::bound::{Bound, duration, rough};
+use self::chains::Chains;
+use self::timing::{FRAME_AUTOMATON, Timing};
+use self::values::{Range, Values};
+use self::writer::{Writer, is_declarable};
+use crate::{Margin, Survey};
+
+/// A spec for a person to read, prune and keep.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Draft {
+    /// Its source. Without a monitor, its comments say why.
+    pub text: String,
+    /// How many it has.
+    pub monitors: usize,
+}
+
+impl Survey {
+    /// A spec that all the runs meet.
+    pub fn draft(&self, margin: Margin) -> Draft {
+        let fields = self.subjects.iter().flat_map(|subject| &subject.fields).map(|field| field.about.name.as_str());
+        let mut writer = Writer::new(self.subjects.iter().map(|subject| subject.name.as_str()).chain(fields));
+        let chains = Chains::new(self, margin);
+        let is_remote = self.format.is_some_and(|format| format.is_can() || format == Format::Bag);
+        let timing = |(place, subject)| Timing { subject, margin, is_remote, drain: chains.drain(place) };
+        let mut timings: Vec<_> = self.subjects.iter().enumerate().map(timing).collect();
+        timings.sort_by_key(|timing| timing.subject.frame);
+        if timings.iter().any(Timing::is_periodic_frame) {
+            writer.section("A heartbeat for the frames with one identifier. With a DBC file, each would be an event with fields.");
+            ["id", "extended"].into_iter().for_each(|field| drop(writer.declare_field("frame", field, "int")));
+            writer.line(FRAME_AUTOMATON);
+        }
+        for timing in timings {
+            let subject = timing.subject;
+            writer.section(timing.summary());
+            if !is_declarable(&subject.name) {
+                writer.comment("A spec cannot declare this name: give it another in a mapping.");
+                continue;
+            }
+            timing.write(&mut writer);
+            subject.fields.iter().for_each(|field| Values { subject, field, margin }.write(&mut writer));
+            writer.end_section();
+        }
+        chains.write(&mut writer);
+        self.name_rows(&mut writer);
+        writer.finish(&self.preface(margin))
+    }
+
+    /// The rows of a table without a column of events are the spec's one event with fields, so that needs one.
+    fn name_rows(&self, writer: &mut Writer) {
+        if let [only] = &self.subjects[..]
+            && only.name == "sample"
+            && let Some(field) = only.fields.first().filter(|_| !writer.has_fields())
+        {
+            writer.declare_field(&only.name, &field.about.name, field.of.unwrap_or(Type::Float).name());
+        }
+    }
+
+    fn preface(&self, margin: Margin) -> Vec<String> {
+        let (runs, length) = (self.runs, rough(self.length.as_nanos() as f64));
+        let plural = if runs == 1 { "" } else { "s" };
+        let mut lines = vec![
+            format!("Learnt from {runs} run{plural}: {} events in {length}.", self.events),
+            format!("Each bound lies a margin of {margin} beyond the worst that was seen: of a duration, or of the span of values."),
+        ];
+        lines.extend((self.losses > 0).then(|| format!("The tracer lost events in {} place(s), so gaps may be too long.", self.losses)));
+        lines.extend((self.unlisted > 0).then(|| format!("{} events are left out: there are too many names.", self.unlisted)));
+        lines
+    }
+}
+
+impl Draft {
+    /// The cycle times and ranges that DBC files state.
+    pub fn of_dbc(files: &[Dbc], margin: Margin) -> Self {
+        let messages = || files.iter().flat_map(Dbc::messages).filter(|message| is_declarable(&message.name));
+        let signals = messages().flat_map(|message| &message.signals).map(|signal| signal.name.as_str());
+        let mut writer = Writer::new(messages().map(|message| message.name.as_str()).chain(signals));
+        for message in messages() {
+            let event = &message.name;
+            writer.section(match message.cycle {
+                Some(cycle) => format!("{event}: every {cycle}."),
+                None => format!("{event}: not cyclic."),
+            });
+            if let Some(cycle) = message.cycle {
+                let most = Bound::new(duration(cycle.as_nanos() as f64 * (1.0 + margin.0)), format!("{cycle} and the margin"));
+                let most = writer.constant(&format!("{event} gap max"), &most);
+                writer.declare(event);
+                writer.monitor(&format!("{event} gap"), None, format_args!("heartbeat({event}, {most})"));
+            }
+            for signal in message.signals.iter().filter(|signal| is_declarable(&signal.name)) {
+                if let Some((least, most)) = signal.detail.range {
+                    let of = if signal.is_whole() { Type::Int } else { Type::Float };
+                    let range = Range { event, field: &signal.name, of, is_always_set: !signal.is_multiplexed() };
+                    range.write([least, most].map(|end| (end, "from the DBC file".to_owned())), &mut writer);
+                }
+            }
+            writer.end_section();
+        }
+        writer.finish(&[format!("What the DBC file states, with a margin of {margin} on cycle times. No run was seen.")])
+    }
+}
