@@ -21,7 +21,7 @@ pub(crate) struct Reading {
     trace_unit: Option<Duration>,
     /// A file of rules that turn the trace's lines into events and keys
     #[arg(long, value_name = "FILE")]
-    map: Option<PathBuf>,
+    pub map: Option<PathBuf>,
     /// A DBC file that makes events and fields of a CAN log's frames, perhaps for one bus only; may be repeated
     #[arg(long, value_name = "[BUS=]FILE")]
     pub dbc: Vec<PathBuf>,

@@ -17,7 +17,9 @@ const TRACE_ENDINGS: [&str; 14] =
 
 /// Lists what a trace holds. Returns false, having printed nothing, for a file that is no trace.
 pub(crate) fn print(path: &Path, reading: &Reading, time_unit: Option<Duration>, json: bool) -> Result<bool> {
-    let ends_in = |endings: &[&str]| path.extension().is_some_and(|own| endings.iter().any(|end| own.eq_ignore_ascii_case(end)));
+    let ends_in = |endings: &[&str]| {
+        path.extension().is_some_and(|own| endings.iter().any(|end| own.eq_ignore_ascii_case(end)))
+    };
     let is_meant = reading.is_given() || ends_in(&TRACE_ENDINGS) || path.is_dir() || path == Path::new("-");
     // A pipe cannot be read a second time, as a spec.
     if !is_meant && (ends_in(&SPEC_ENDINGS) || !path.is_file()) {
@@ -42,21 +44,37 @@ pub(crate) fn print(path: &Path, reading: &Reading, time_unit: Option<Duration>,
 
 fn lines(inventory: &Inventory, notation: &Notation) -> Vec<String> {
     let start = inventory.start_ns.map(Instant::from_nanos);
-    let start = start.map(|start| format!(" from {}", notation.time(start).unwrap_or_else(|| start.to_string())));
+    let start =
+        start.map(|start| format!(" from {}", notation.time(start).unwrap_or_else(|| start.to_string())));
     let (count, length) = (counted(inventory.count, "event"), Duration::from_nanos(inventory.length_ns));
     let mut lines = vec![format!("{}: {count} in {length}{}", inventory.format, start.unwrap_or_default())];
-    lines.extend((inventory.losses > 0).then(|| format!("the tracer lost events in {}", counted(inventory.losses, "place"))));
-    lines.extend((inventory.unlisted > 0).then(|| format!("{} not listed: there are too many names", counted(inventory.unlisted, "event"))));
+    lines.extend(
+        (inventory.losses > 0)
+            .then(|| format!("the tracer lost events in {}", counted(inventory.losses, "place"))),
+    );
+    lines.extend(
+        (inventory.unlisted > 0).then(|| {
+            format!("{} not listed: there are too many names", counted(inventory.unlisted, "event"))
+        }),
+    );
     let fields = inventory.events.iter().flat_map(|event| &event.fields).map(|field| field.name.len() + 2);
-    let width = inventory.events.iter().map(|event| event.name.len()).chain(fields).max().unwrap_or(0).clamp(5, 48);
+    let width =
+        inventory.events.iter().map(|event| event.name.len()).chain(fields).max().unwrap_or(0).clamp(5, 48);
     let row = |name: &str, [count, rate, median, longest, keys]: [&str; 5]| {
-        format!("{name:width$}  {count:>9}  {rate:>11}  {median:>10}  {longest:>11}  {keys:>6}").trim_end().to_owned()
+        format!("{name:width$}  {count:>9}  {rate:>11}  {median:>10}  {longest:>11}  {keys:>6}")
+            .trim_end()
+            .to_owned()
     };
     let has_keys = inventory.events.iter().any(|event| event.keys > 0);
-    lines.extend([String::new(), row("event", ["count", "rate", "median gap", "longest gap", if has_keys { "keys" } else { "" }])]);
+    lines.extend([
+        String::new(),
+        row("event", ["count", "rate", "median gap", "longest gap", if has_keys { "keys" } else { "" }]),
+    ]);
     for event in &inventory.events {
         lines.push(row(&event.name, cells(event).each_ref().map(String::as_str)));
-        lines.extend(event.fields.iter().map(|field| format!("  {:1$}  {2}", field.name, width - 2, described(field))));
+        lines.extend(
+            event.fields.iter().map(|field| format!("  {:1$}  {2}", field.name, width - 2, described(field))),
+        );
     }
     lines
 }

@@ -67,21 +67,33 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
         survey::read(&mut survey, &name, &mut trace, arguments.reorder)?;
         if let Some((line, error)) = survey.disorder() {
             let remedy = match *error {
-                CheckError::Backwards { previous, time } => format!("; {}", reading::remedy_for_disorder(previous.since(time))),
+                CheckError::Backwards { previous, time } => {
+                    format!("; {}", reading::remedy_for_disorder(previous.since(time)))
+                }
                 _ => String::new(),
             };
             return Err(Failure::at(format_args!("{name}:{line}"), format_args!("{error}{remedy}")));
         }
     }
     let (draft, lack) = if traces.is_empty() {
-        (Draft::of_dbc(&options.dbc, arguments.margin.unwrap_or(Margin::OF_CYCLES)), "the DBC file states no cycle time and no range")
+        (
+            Draft::of_dbc(&options.dbc, arguments.margin.unwrap_or(Margin::OF_CYCLES)),
+            "the DBC file states no cycle time and no range",
+        )
     } else {
-        (survey.draft(arguments.margin.unwrap_or(Margin::OF_RUNS)), "the data is too thin, as the comments say: record a longer run")
+        (
+            survey.draft(arguments.margin.unwrap_or(Margin::OF_RUNS)),
+            "the data is too thin, as the comments say: record a longer run",
+        )
     };
     let mut output = Output::new();
     match arguments.json {
         true => output.json(&Learnt { monitors: draft.monitors, spec: &draft.text })?,
         false => draft.text.lines().try_for_each(|line| output.line(line))?,
     }
-    if draft.monitors == 0 { Err(Failure::new(format_args!("no monitor was learnt: {lack}"))) } else { Ok(ExitCode::SUCCESS) }
+    if draft.monitors == 0 {
+        Err(Failure::new(format_args!("no monitor was learnt: {lack}")))
+    } else {
+        Ok(ExitCode::SUCCESS)
+    }
 }

@@ -18,19 +18,30 @@ pub(super) fn open(path: &Path, options: &mut ReadOptions) -> Result<(String, An
     options.schema = Schema::everything();
     let Input { name, mut reader } = Input::trace(path, options)?;
     if Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?) {
-        return Err(Failure::at(name, "a flight recording has no names for its events: only `rtrv check` with its spec can read it"));
+        return Err(Failure::at(
+            name,
+            "a flight recording has no names for its events: only `rtrv check` with its spec can read it",
+        ));
     }
     let trace = Trace::new(reader, options).map_err(|error| Failure::at(error.place(&name), error))?;
     Ok((name, trace))
 }
 
-pub(super) fn read(survey: &mut Survey, name: &str, trace: &mut AnyTrace, reorder: Option<Duration>) -> Result<()> {
+pub(super) fn read(
+    survey: &mut Survey,
+    name: &str,
+    trace: &mut AnyTrace,
+    reorder: Option<Duration>,
+) -> Result<()> {
     let read = survey.add(trace, reorder);
     console::end_progress();
     read.map_err(|error| Failure::at(error.place(name), error))?;
     trace.notes().iter().for_each(|note| console::note(format_args!("{name}: {note}")));
     trace.unread_event().map_or(Ok(()), |(line, text)| {
-        let cause = format!("`{text}` looks like an event, but is not one of {}: mend or remove the line", trace.format());
+        let cause = format!(
+            "`{text}` looks like an event, but is not one of {}: mend or remove the line",
+            trace.format()
+        );
         Err(Failure::at(format_args!("{name}:{line}"), cause))
     })
 }

@@ -69,9 +69,14 @@ impl Bound {
     /// An upper bound on the durations `seen`, which are called `what`.
     pub(super) fn upper(nanos: f64, seen: &Spread, what: &str, margin: Margin) -> Self {
         let widened = nanos > up(seen.most() + margin.0 * seen.most().abs());
-        let stands_out = seen.most() > 1.8 * seen.quantile(0.95) && seen.upper.scale(seen.count) < seen.most() / 30.0;
-        let remarks = [(widened, "; widened for a long tail"), (stands_out && seen.least() >= 0.0, "; the worst stands out: was that run good?")];
-        let remarks: String = remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect();
+        let stands_out =
+            seen.most() > 1.8 * seen.quantile(0.95) && seen.upper.scale(seen.count) < seen.most() / 30.0;
+        let remarks = [
+            (widened, "; widened for a long tail"),
+            (stands_out && seen.least() >= 0.0, "; the worst stands out: was that run good?"),
+        ];
+        let remarks: String =
+            remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect();
         Self::new(duration(nanos), format!("{}{remarks}", figures(seen, what, rough, true)))
     }
 
@@ -82,8 +87,17 @@ impl Bound {
 
 /// The count, the median, and the 99th percentile and the worst on one side.
 pub(super) fn figures(seen: &Spread, what: &str, show: impl Fn(f64) -> String, is_upper: bool) -> String {
-    let (name, percentile, worst) =
-        if is_upper { ("p99", seen.quantile(0.99), seen.most()) } else { ("p1", seen.quantile(0.01), seen.least()) };
+    let (name, percentile, worst) = if is_upper {
+        ("p99", seen.quantile(0.99), seen.most())
+    } else {
+        ("p1", seen.quantile(0.01), seen.least())
+    };
     let thin = if seen.count < PLENTY { "; thin data" } else { "" };
-    format!("{} {what}: median {}, {name} {}, worst {}{thin}", seen.count, show(seen.quantile(0.5)), show(percentile), show(worst))
+    format!(
+        "{} {what}: median {}, {name} {}, worst {}{thin}",
+        seen.count,
+        show(seen.quantile(0.5)),
+        show(percentile),
+        show(worst)
+    )
 }

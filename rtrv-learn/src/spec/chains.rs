@@ -9,10 +9,12 @@ use crate::survey::pairs::{Link, Pair};
 use crate::{Margin, Survey};
 
 const BEGINNINGS: [&str; 14] = [
-    "begin", "start", "enter", "entry", "request", "req", "send", "open", "wake", "waking", "wakeup", "release", "ping", "rise",
+    "begin", "start", "enter", "entry", "request", "req", "send", "open", "wake", "waking", "wakeup",
+    "release", "ping", "rise",
 ];
 const ENDINGS: [&str; 15] = [
-    "end", "stop", "exit", "done", "finish", "response", "resp", "reply", "ack", "close", "complete", "pong", "fall", "run", "grant",
+    "end", "stop", "exit", "done", "finish", "response", "resp", "reply", "ack", "close", "complete", "pong",
+    "fall", "run", "grant",
 ];
 
 pub(super) struct Chains<'a> {
@@ -32,7 +34,9 @@ impl<'a> Chains<'a> {
         // The wait for the next round is a link too. It comes last, and would close a circle.
         links.sort_by_key(|link| (!chains.is_named(*link), chains.sound[link].latencies.mean() as u64));
         for link @ (trigger, response, _) in links {
-            if !chains.hops.contains_key(&response) && !chains.ancestors(trigger).any(|ancestor| ancestor == response) {
+            if !chains.hops.contains_key(&response)
+                && !chains.ancestors(trigger).any(|ancestor| ancestor == response)
+            {
                 chains.hops.insert(response, link);
             }
         }
@@ -41,23 +45,39 @@ impl<'a> Chains<'a> {
 
     /// How long after the last `subject` its chain may go on.
     pub(super) fn drain(&self, subject: usize) -> f64 {
-        let from_it = self.sound.iter().filter(|&(&(trigger, _, is_keyed), pair)| trigger == subject && is_keyed && pair.open == 0);
-        let onward = from_it.filter(|&(&(_, response, _), _)| self.ancestors(response).any(|ancestor| ancestor == subject));
+        let from_it = self
+            .sound
+            .iter()
+            .filter(|&(&(trigger, _, is_keyed), pair)| trigger == subject && is_keyed && pair.open == 0);
+        let onward = from_it
+            .filter(|&(&(_, response, _), _)| self.ancestors(response).any(|ancestor| ancestor == subject));
         onward.map(|(_, pair)| pair.latencies.quantile(0.99)).fold(0.0, f64::max)
     }
 
     pub(super) fn write(&self, writer: &mut Writer) {
         for &link in self.hops.values() {
-            writer.section(format_args!("{} answers {}{}.", self.name(link.1), self.name(link.0), for_each_key(link)));
+            writer.section(format_args!(
+                "{} answers {}{}.",
+                self.name(link.1),
+                self.name(link.0),
+                for_each_key(link)
+            ));
             self.latency(link, writer);
         }
         for (&last, &(.., is_keyed)) in &self.hops {
             let mut chain: Vec<_> = self.ancestors(last).collect();
             chain.reverse();
             let link = (chain[0], last, is_keyed);
-            if chain.len() > 2 && self.sound.contains_key(&link) && self.hops.values().all(|hop| hop.0 != last) {
+            if chain.len() > 2
+                && self.sound.contains_key(&link)
+                && self.hops.values().all(|hop| hop.0 != last)
+            {
                 let names: Vec<_> = chain.into_iter().map(|subject| self.name(subject)).collect();
-                writer.section(format_args!("The chain {} from end to end{}.", names.join(", "), for_each_key(link)));
+                writer.section(format_args!(
+                    "The chain {} from end to end{}.",
+                    names.join(", "),
+                    for_each_key(link)
+                ));
                 self.latency(link, writer);
             }
         }
@@ -72,7 +92,11 @@ impl<'a> Chains<'a> {
         let open = pair.peak.max(pair.open.div_ceil(self.survey.runs));
         let room = link.2.then(|| writer.constant(&format!("{about} keys"), &room(open, "open at once")));
         [trigger, response].into_iter().for_each(|event| writer.declare(event));
-        writer.monitor(&about, room.as_deref(), format_args!("responds_within({trigger}, {response}, {most})"));
+        writer.monitor(
+            &about,
+            room.as_deref(),
+            format_args!("responds_within({trigger}, {response}, {most})"),
+        );
     }
 
     /// Names the keyed pairs that only a few lost answers keep from being sound.
@@ -81,10 +105,12 @@ impl<'a> Chains<'a> {
         let pairs: BTreeMap<_, _> = self.survey.pairs.iter().collect();
         for ((trigger, response, is_keyed), pair) in pairs {
             let (all, answered) = (self.survey.subjects[trigger].count, pair.latencies.count);
-            let is_near = is_keyed && answered >= ENOUGH && 10 * answered >= 8 * all && pair.gaps.count == 0.0;
+            let is_near =
+                is_keyed && answered >= ENOUGH && 10 * answered >= 8 * all && pair.gaps.count == 0.0;
             if is_near && !self.is_answered(trigger, pair) {
                 let (trigger, response) = (self.name(trigger), self.name(response));
-                writer.comment(format_args!("{response} answers {trigger} for only {answered} of {all} keys."));
+                writer
+                    .comment(format_args!("{response} answers {trigger} for only {answered} of {all} keys."));
             }
         }
     }
@@ -94,14 +120,16 @@ impl<'a> Chains<'a> {
     }
 
     fn is_answered(&self, trigger: usize, pair: &Pair) -> bool {
-        pair.latencies.count + pair.open == self.survey.subjects[trigger].count && pair.longest_open <= self.limit(pair)
+        pair.latencies.count + pair.open == self.survey.subjects[trigger].count
+            && pair.longest_open <= self.limit(pair)
     }
 
     fn is_sound(&self, link @ (trigger, response, is_keyed): Link, pair: &Pair) -> bool {
         let (answers, own) = (pair.latencies.count, &self.survey.subjects[response]);
         let is_named = self.is_named(link);
         // Those at the start of a run answer what came before it.
-        let few_are_spare = own.count - answers <= self.survey.runs * if is_keyed { 2 * pair.peak } else { 1 };
+        let few_are_spare =
+            own.count - answers <= self.survey.runs * if is_keyed { 2 * pair.peak } else { 1 };
         // Two sources with one period take turns too, but only a cause passes its jitter on.
         let is_caused = match pair.gaps.slope() {
             Some((slope, error)) if slope > 0.5 && slope > 4.0 * error => true,

@@ -29,7 +29,8 @@ pub struct Draft {
 impl Survey {
     /// A spec that all the runs meet.
     pub fn draft(&self, margin: Margin) -> Draft {
-        let fields = self.subjects.iter().flat_map(|subject| &subject.fields).map(|field| field.about.name.as_str());
+        let fields =
+            self.subjects.iter().flat_map(|subject| &subject.fields).map(|field| field.about.name.as_str());
         let mut writer = Writer::new(self.subjects.iter().map(|subject| subject.name.as_str()).chain(fields));
         let chains = Chains::new(self, margin);
         let is_remote = self.format.is_some_and(|format| format.is_can() || format == Format::Bag);
@@ -38,7 +39,9 @@ impl Survey {
         timings.sort_by_key(|timing| timing.subject.frame);
         if timings.iter().any(Timing::is_periodic_frame) {
             writer.section("A heartbeat for the frames with one identifier. With a DBC file, each would be an event with fields.");
-            ["id", "extended"].into_iter().for_each(|field| drop(writer.declare_field("frame", field, "int")));
+            ["id", "extended"]
+                .into_iter()
+                .for_each(|field| drop(writer.declare_field("frame", field, "int")));
             writer.line(FRAME_AUTOMATON);
         }
         for timing in timings {
@@ -72,10 +75,17 @@ impl Survey {
         let plural = if runs == 1 { "" } else { "s" };
         let mut lines = vec![
             format!("Learnt from {runs} run{plural}: {} events in {length}.", self.events),
-            format!("Each bound lies a margin of {margin} beyond the worst that was seen: of a duration, or of the span of values."),
+            format!(
+                "Each bound lies a margin of {margin} beyond the worst that was seen: of a duration, or of the span of values."
+            ),
         ];
-        lines.extend((self.losses > 0).then(|| format!("The tracer lost events in {} place(s), so gaps may be too long.", self.losses)));
-        lines.extend((self.unlisted > 0).then(|| format!("{} events are left out: there are too many names.", self.unlisted)));
+        lines.extend((self.losses > 0).then(|| {
+            format!("The tracer lost events in {} place(s), so gaps may be too long.", self.losses)
+        }));
+        lines.extend(
+            (self.unlisted > 0)
+                .then(|| format!("{} events are left out: there are too many names.", self.unlisted)),
+        );
         lines
     }
 }
@@ -93,7 +103,10 @@ impl Draft {
                 None => format!("{event}: not cyclic."),
             });
             if let Some(cycle) = message.cycle {
-                let most = Bound::new(duration(cycle.as_nanos() as f64 * (1.0 + margin.0)), format!("{cycle} and the margin"));
+                let most = Bound::new(
+                    duration(cycle.as_nanos() as f64 * (1.0 + margin.0)),
+                    format!("{cycle} and the margin"),
+                );
                 let most = writer.constant(&format!("{event} gap max"), &most);
                 writer.declare(event);
                 writer.monitor(&format!("{event} gap"), None, format_args!("heartbeat({event}, {most})"));
@@ -101,12 +114,15 @@ impl Draft {
             for signal in message.signals.iter().filter(|signal| is_declarable(&signal.name)) {
                 if let Some((least, most)) = signal.detail.range {
                     let of = if signal.is_whole() { Type::Int } else { Type::Float };
-                    let range = Range { event, field: &signal.name, of, is_always_set: !signal.is_multiplexed() };
+                    let range =
+                        Range { event, field: &signal.name, of, is_always_set: !signal.is_multiplexed() };
                     range.write([least, most].map(|end| (end, "from the DBC file".to_owned())), &mut writer);
                 }
             }
             writer.end_section();
         }
-        writer.finish(&[format!("What the DBC file states, with a margin of {margin} on cycle times. No run was seen.")])
+        writer.finish(&[format!(
+            "What the DBC file states, with a margin of {margin} on cycle times. No run was seen."
+        )])
     }
 }

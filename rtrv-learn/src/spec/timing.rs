@@ -58,7 +58,10 @@ impl Timing<'_> {
 
     pub(super) fn is_periodic_frame(&self) -> bool {
         let Subject { frame, rhythm, .. } = self.subject;
-        frame.is_some() && rhythm.gaps.count >= ENOUGH && rhythm.is_periodic() && rhythm.trailing <= self.longest(&rhythm.gaps)
+        frame.is_some()
+            && rhythm.gaps.count >= ENOUGH
+            && rhythm.is_periodic()
+            && rhythm.trailing <= self.longest(&rhythm.gaps)
     }
 
     pub(super) fn is_periodic_by_key(&self) -> bool {
@@ -81,7 +84,8 @@ impl Timing<'_> {
 
     fn frame(&self, key: u64, writer: &mut Writer) {
         if self.is_periodic_frame() {
-            let ((id, is_extended), most) = (split_frame(key), self.longest_gap(&self.subject.rhythm.gaps, writer));
+            let ((id, is_extended), most) =
+                (split_frame(key), self.longest_gap(&self.subject.rhythm.gaps, writer));
             let body = format!("frame_heartbeat({id:#X}, {}, {most})", u8::from(is_extended));
             writer.monitor(&format!("{} gap", self.about()), None, body);
         } else {
@@ -105,7 +109,11 @@ impl Timing<'_> {
         writer.declare(name);
         if falls_silent {
             writer.comment("It stops before a run ends, so a gap is judged only when it is over.");
-            writer.monitor(&format!("{name} gap"), room, format_args!("always {name} -> gap({name}) <= {most}"));
+            writer.monitor(
+                &format!("{name} gap"),
+                room,
+                format_args!("always {name} -> gap({name}) <= {most}"),
+            );
         } else {
             writer.monitor(&format!("{name} gap"), room, format_args!("heartbeat({name}, {most})"));
         }
@@ -124,7 +132,11 @@ impl Timing<'_> {
         } else {
             let least = writer.constant(&format!("{name} gap min"), &Bound::lower(shortest, gaps, "gaps"));
             writer.declare(name);
-            writer.monitor(&format!("{name} gap"), None, format_args!("gap_between({name}, {least}, {most})"));
+            writer.monitor(
+                &format!("{name} gap"),
+                None,
+                format_args!("gap_between({name}, {least}, {most})"),
+            );
         }
         self.mean(writer);
     }
@@ -142,7 +154,11 @@ impl Timing<'_> {
         let basis = format!("worst {} off a grid, with no drift", rough(grid.width / 2.0));
         let jitter = writer.constant(&format!("{name} jitter"), &Bound::new(duration(jitter), basis));
         writer.declare(name);
-        writer.monitor(&format!("{name} period"), None, format_args!("periodic_any_phase({name}, {period}, {jitter})"));
+        writer.monitor(
+            &format!("{name} period"),
+            None,
+            format_args!("periodic_any_phase({name}, {period}, {jitter})"),
+        );
         true
     }
 
@@ -155,35 +171,58 @@ impl Timing<'_> {
         }
         // The windows overlap, so they hold less evidence than their count suggests.
         let room = self.margin.0 * (means.mean() / 5.0).max(8.0 * (means.most() - means.least()));
-        let (least, most) = (-up_to(room - means.least(), means.mean()).ceil(), up_to(means.most() + room, means.mean()).ceil());
+        let (least, most) = (
+            -up_to(room - means.least(), means.mean()).ceil(),
+            up_to(means.most() + room, means.mean()).ceil(),
+        );
         if room < means.mean() / 5.0 {
             let what = format!("means of {WINDOW} gaps");
-            let most = writer.constant(&format!("{name} mean gap max"), &Bound::new(duration(most), figures(means, &what, rough, true)));
+            let most = writer.constant(
+                &format!("{name} mean gap max"),
+                &Bound::new(duration(most), figures(means, &what, rough, true)),
+            );
             let least = writer.constant(&format!("{name} mean gap min"), &Bound::lower(least, means, &what));
-            writer.monitor(&format!("{name} rate"), None, format_args!("mean_rate({name}, {WINDOW}, {least}, {most})"));
+            writer.monitor(
+                &format!("{name} rate"),
+                None,
+                format_args!("mean_rate({name}, {WINDOW}, {least}, {most})"),
+            );
         }
     }
 
     fn sporadic(&self, writer: &mut Writer) {
         let Subject { name, rhythm, keys, .. } = self.subject;
         let shortest = below(&rhythm.gaps, self.margin);
-        if rhythm.gaps.count >= ENOUGH_FOR_SPORADIC && shortest > rhythm.gaps.least() / 3.0 && keys.gaps.count == 0 {
-            let least = writer.constant(&format!("{name} gap min"), &Bound::lower(shortest, &rhythm.gaps, "gaps"));
+        if rhythm.gaps.count >= ENOUGH_FOR_SPORADIC
+            && shortest > rhythm.gaps.least() / 3.0
+            && keys.gaps.count == 0
+        {
+            let least =
+                writer.constant(&format!("{name} gap min"), &Bound::lower(shortest, &rhythm.gaps, "gaps"));
             writer.declare(name);
             writer.monitor(&format!("{name} spacing"), None, format_args!("min_gap({name}, {least})"));
         } else {
-            writer.comment(format_args!("No bound on its gaps is safe. {}.", figures(&rhythm.gaps, "gaps", rough, false)));
+            writer.comment(format_args!(
+                "No bound on its gaps is safe. {}.",
+                figures(&rhythm.gaps, "gaps", rough, false)
+            ));
         }
     }
 
     /// The words for its names.
     fn about(&self) -> String {
         let Subject { name, frame, .. } = self.subject;
-        frame.map_or_else(|| name.clone(), |key| format!("{name} {:x}{}", split_frame(key).0, if split_frame(key).1 { "x" } else { "" }))
+        frame.map_or_else(
+            || name.clone(),
+            |key| format!("{name} {:x}{}", split_frame(key).0, if split_frame(key).1 { "x" } else { "" }),
+        )
     }
 }
 
 /// The room for keys, of which `most` were there at once.
 pub(super) fn room(most: u64, when: &str) -> Bound {
-    Bound::new((4 * most).next_power_of_two().clamp(16, 1 << 20).to_string(), format!("room for keys: at most {most} {when}"))
+    Bound::new(
+        (4 * most).next_power_of_two().clamp(16, 1 << 20).to_string(),
+        format!("room for keys: at most {most} {when}"),
+    )
 }

@@ -32,7 +32,8 @@ pub(super) fn is_declarable(name: &str) -> bool {
 pub(super) fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for each in name.chars() {
-        let begins_word = each.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase());
+        let begins_word =
+            each.is_ascii_uppercase() && spaced.ends_with(|last: char| last.is_ascii_lowercase());
         spaced.extend(begins_word.then_some(' '));
         spaced.push(if each.is_ascii_alphanumeric() { each } else { ' ' });
     }
@@ -96,7 +97,8 @@ impl Writer {
     pub(super) fn monitor(&mut self, about: &str, keys: Option<&str>, body: impl Display) {
         let capitalised = |word: String| word[..1].to_uppercase() + &word[1..];
         let name = self.fresh(words(about).into_iter().map(capitalised).collect());
-        let line = format!("monitor {name}{} = {body};", keys.map(|keys| format!("[{keys}]")).unwrap_or_default());
+        let line =
+            format!("monitor {name}{} = {body};", keys.map(|keys| format!("[{keys}]")).unwrap_or_default());
         if self.monitors == MAX_MONITORS {
             return self.comment(format_args!("Beyond the limit of {MAX_MONITORS}: {line}"));
         }

@@ -51,7 +51,9 @@ impl Field {
             Value::Int(value) => (Type::Int, value as f64),
             Value::Float(value) => (Type::Float, value),
             Value::Time(nanos) => (Type::Time, nanos as f64),
-            Value::Instant(stamp) => (Type::Instant, (now.as_nanos() as i64 - stamp.as_nanos() as i64) as f64),
+            Value::Instant(stamp) => {
+                (Type::Instant, (now.as_nanos() as i64 - stamp.as_nanos() as i64) as f64)
+            }
             _ => return,
         };
         match (self.of.unwrap_or(of), of) {

@@ -43,7 +43,11 @@ pub struct Survey {
 
 impl Survey {
     /// Reads one run. Events that are up to `reorder` out of order are put in order.
-    pub fn add(&mut self, trace: &mut Trace<impl BufRead>, reorder: Option<Duration>) -> Result<(), ReadError> {
+    pub fn add(
+        &mut self,
+        trace: &mut Trace<impl BufRead>,
+        reorder: Option<Duration>,
+    ) -> Result<(), ReadError> {
         (self.format, self.span, self.runs) = (Some(trace.format()), None, self.runs + 1);
         let mut reorder = reorder.map(Reorder::new);
         let (mut name, mut values) = (String::new(), Vec::new());
@@ -63,9 +67,11 @@ impl Survey {
             if let Err(error) = reorder.push(Held::new(event), trace.line()) {
                 self.disorder.get_or_insert((trace.line(), error));
             }
-            std::iter::from_fn(|| reorder.pop(false)).for_each(|held| self.take(held.event(), held.line, trace));
+            std::iter::from_fn(|| reorder.pop(false))
+                .for_each(|held| self.take(held.event(), held.line, trace));
         }
-        std::iter::from_fn(|| reorder.as_mut()?.pop(true)).for_each(|held| self.take(held.event(), held.line, trace));
+        std::iter::from_fn(|| reorder.as_mut()?.pop(true))
+            .for_each(|held| self.take(held.event(), held.line, trace));
         self.end_run(trace);
         Ok(())
     }
@@ -78,12 +84,14 @@ impl Survey {
     fn take(&mut self, event: Event<'_>, line: u64, trace: &Trace<impl BufRead>) {
         let (_, latest) = self.span.get_or_insert((event.time, event.time));
         if event.time < *latest {
-            self.disorder.get_or_insert((line, CheckError::Backwards { previous: *latest, time: event.time }));
+            self.disorder
+                .get_or_insert((line, CheckError::Backwards { previous: *latest, time: event.time }));
         }
         *latest = event.time.max(*latest);
         let time = latest.as_nanos();
         self.events += 1;
-        let frame = event.key.filter(|_| event.name == "frame" && trace.format().is_can() && !trace.is_mapped());
+        let frame =
+            event.key.filter(|_| event.name == "frame" && trace.format().is_can() && !trace.is_mapped());
         let Some(place) = self.place(event.name, frame) else { return self.unlisted += 1 };
         let subject = &mut self.subjects[place];
         subject.count += 1;
@@ -95,7 +103,8 @@ impl Survey {
         for (index, (about, &value)) in trace.fields(event.name).iter().zip(event.values).enumerate() {
             let is_it = |field: &Field| field.about.name == about.name;
             let found = subject.fields.get(index).filter(|field| is_it(field)).map(|_| index);
-            let place = found.or_else(|| subject.fields.iter().position(is_it)).unwrap_or(subject.fields.len());
+            let place =
+                found.or_else(|| subject.fields.iter().position(is_it)).unwrap_or(subject.fields.len());
             if place == subject.fields.len() && self.fields < MAX_FIELDS {
                 subject.fields.push(Field::new(about.clone()));
                 self.fields += 1;
@@ -106,7 +115,8 @@ impl Survey {
     }
 
     fn place(&mut self, name: &str, frame: Option<u64>) -> Option<usize> {
-        if let Some(&known) = frame.map_or_else(|| self.by_name.get(name), |frame| self.by_frame.get(&frame)) {
+        if let Some(&known) = frame.map_or_else(|| self.by_name.get(name), |frame| self.by_frame.get(&frame))
+        {
             return Some(known);
         }
         let place = Some(self.subjects.len()).filter(|&place| place < MAX_EVENTS)?;
@@ -120,13 +130,15 @@ impl Survey {
 
     fn end_run(&mut self, trace: &Trace<impl BufRead>) {
         let Some((start, end)) = self.span else { return };
-        self.length = self.length + end.since(start);
+        self.length =
+            Duration::from_nanos(self.length.as_nanos().saturating_add(end.since(start).as_nanos()));
         self.pairs.end_run(&mut self.subjects, end.as_nanos());
         for subject in &mut self.subjects {
             subject.rhythm.end_run(end.as_nanos());
             let found = trace.fields(&subject.name);
             for field in &mut subject.fields {
-                field.about.has_text |= found.iter().any(|about| about.name == field.about.name && about.has_text);
+                field.about.has_text |=
+                    found.iter().any(|about| about.name == field.about.name && about.has_text);
                 field.end_run();
             }
         }

@@ -84,15 +84,20 @@ impl Pairs {
     pub(crate) fn end_run(&mut self, subjects: &mut [Subject], end: u64) {
         let mut responses = FxHashMap::<_, Vec<_>>::default();
         for (&(trigger, response, is_keyed), pair) in &mut self.all {
-            responses.entry((trigger, is_keyed)).or_default().extend(pair.as_mut().map(|pair| (response, pair)));
+            responses
+                .entry((trigger, is_keyed))
+                .or_default()
+                .extend(pair.as_mut().map(|pair| (response, pair)));
         }
-        for (seen, is_keyed) in self.by_key.values().map(|seen| (seen, true)).chain([(&self.keyless, false)]) {
+        for (seen, is_keyed) in self.by_key.values().map(|seen| (seen, true)).chain([(&self.keyless, false)])
+        {
             for (place, trigger) in seen.iter().enumerate() {
                 let silence = (end - trigger.time) as f64;
                 if is_keyed {
                     subjects[trigger.subject].keys.end(silence);
                 }
-                for (response, pair) in responses.get_mut(&(trigger.subject, is_keyed)).into_iter().flatten() {
+                for (response, pair) in responses.get_mut(&(trigger.subject, is_keyed)).into_iter().flatten()
+                {
                     if !seen[place..].iter().any(|later| later.subject == *response) {
                         (pair.open, pair.longest_open) = (pair.open + 1, pair.longest_open.max(silence));
                     }

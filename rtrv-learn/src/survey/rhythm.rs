@@ -63,7 +63,10 @@ impl Rhythm {
         self.recent.clear();
         let grid = self.run.take().and_then(|fit| fit.grid());
         match grid.filter(|own| self.grid.is_none_or(|grid| grid.period == own.period)) {
-            Some(own) => self.grid = Some(Grid { width: self.grid.map_or(0.0, |grid| grid.width).max(own.width), ..own }),
+            Some(own) => {
+                self.grid =
+                    Some(Grid { width: self.grid.map_or(0.0, |grid| grid.width).max(own.width), ..own })
+            }
             None => self.is_off_grid = true,
         }
     }

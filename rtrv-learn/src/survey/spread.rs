@@ -70,7 +70,9 @@ impl Tail {
     /// plateau count as a long tail, since it must show both below and above its middle.
     pub(crate) fn scale(&self, count: u64) -> f64 {
         let middle = (EXTREMES / 2).min(count as usize / 8);
-        let (Some(first), Some(inner), Some(base)) = (self.0.first(), self.0.get(middle), self.0.get(2 * middle)) else {
+        let (Some(first), Some(inner), Some(base)) =
+            (self.0.first(), self.0.get(middle), self.0.get(2 * middle))
+        else {
             return 0.0;
         };
         ((inner - base) / 2_f64.ln()).min(2.0 * (first - inner) / (middle as f64 + 2.0).ln())

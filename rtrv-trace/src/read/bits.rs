@@ -38,7 +38,10 @@ impl Bits {
 
     pub(crate) fn number(self, data: &[u8]) -> Option<Number> {
         let (raw, unused) = (self.raw(data)?, 64 - self.length);
-        Some(Number::Exact(if self.is_signed { ((raw << unused) as i64 >> unused).into() } else { raw.into() }, 0))
+        Some(Number::Exact(
+            if self.is_signed { ((raw << unused) as i64 >> unused).into() } else { raw.into() },
+            0,
+        ))
     }
 }
 

@@ -95,18 +95,19 @@ impl<'a> Datum<'a> {
         let misfit = |wanted: &str| format!("`{}` is not {wanted}", excerpt(trim(&self.text())));
         match of {
             Type::Bool => self.truth().map(Value::Bool).ok_or_else(|| misfit("`true`, `false`, `1` or `0`")),
-            Type::Time => {
-                self.nanos(unit)?.try_into().map(Value::Time).map_err(|_| misfit("a duration"))
-            }
+            Type::Time => self.nanos(unit)?.try_into().map(Value::Time).map_err(|_| misfit("a duration")),
             Type::Instant => {
-                let nanos = i64::try_from(self.nanos(unit)? + i128::from(shift)).ok().filter(|&nanos| nanos >= 0);
+                let nanos =
+                    i64::try_from(self.nanos(unit)? + i128::from(shift)).ok().filter(|&nanos| nanos >= 0);
                 let instant = nanos.map(|nanos| Value::Instant(Instant::from_nanos(nanos as u64)));
                 instant.ok_or_else(|| misfit("an instant: it is negative or before 1970"))
             }
             _ if matches!(self, Self::Time(_) | Self::Instant(_)) && of == Type::Float => {
                 Err(misfit("a plain number: declare the field as an `instant` or a `time`"))
             }
-            Type::Float => self.number()?.map(|number| Value::Float(number.float())).ok_or_else(|| misfit("a number")),
+            Type::Float => {
+                self.number()?.map(|number| Value::Float(number.float())).ok_or_else(|| misfit("a number"))
+            }
             _ => {
                 let whole = match self {
                     Self::Number(Number::Float(value)) if value.fract() == 0.0 => Some(value as i128),
@@ -137,7 +138,9 @@ impl<'a> Datum<'a> {
         match self {
             Self::Text(cell) if trim(cell.text).eq_ignore_ascii_case("true") => Some(true),
             Self::Text(cell) if trim(cell.text).eq_ignore_ascii_case("false") => Some(false),
-            _ => [false, true].into_iter().find(|&truth| self.number() == Ok(Some(Number::Exact(truth.into(), 0)))),
+            _ => [false, true]
+                .into_iter()
+                .find(|&truth| self.number() == Ok(Some(Number::Exact(truth.into(), 0)))),
         }
     }
 

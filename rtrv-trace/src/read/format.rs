@@ -44,9 +44,9 @@ impl Format {
         Self::Babeltrace,
         Self::Candump,
         Self::CandumpDeltas,
- Self::Asc,
- Self::Blf,
- Self::Bag,
+        Self::Asc,
+        Self::Blf,
+        Self::Bag,
         Self::Log,
     ];
 

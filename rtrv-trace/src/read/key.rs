@@ -16,7 +16,9 @@ pub(super) fn key(parts: &[Datum<'_>], notation: &Notation) -> Result<u64, Strin
             (Some(whole), [_]) => {
                 let key = whole.try_into().map_err(|_| misfit(part))?;
                 let is_hex = |text: &str| text.contains(['x', 'X']);
-                if matches!(part, Datum::Identifier(_)) || matches!(part, Datum::Text(cell) if is_hex(cell.text)) {
+                if matches!(part, Datum::Identifier(_))
+                    || matches!(part, Datum::Text(cell) if is_hex(cell.text))
+                {
                     notation.name_key(key, || shown(part));
                 }
                 return Ok(key);
@@ -38,7 +40,8 @@ fn whole(part: Datum<'_>) -> Result<Option<i128>, String> {
     let text = trim(cell.text);
     let is_error = text.starts_with('#') && (text == "#N/A" || text.ends_with(['!', '?', '#']));
     // An address such as 10.100.200.100, or an identifier such as 12e3, only looks like a number.
-    let is_word = text.matches('.').count() == 3 || text.contains(char::is_alphabetic) && !text.contains(['+', '.', ',', 'x', 'X']);
+    let is_word = text.matches('.').count() == 3
+        || text.contains(char::is_alphabetic) && !text.contains(['+', '.', ',', 'x', 'X']);
     match part.number() {
         _ if is_error || text.contains(char::REPLACEMENT_CHARACTER) => Err(misfit(part)),
         _ if is_word => Ok(None),
@@ -51,5 +54,9 @@ fn shown(part: Datum<'_>) -> String {
 }
 
 fn misfit(part: Datum<'_>) -> String {
-    format!("the key `{}` is not a whole number from 0 to {}, with all its digits, or a name", shown(part), u64::MAX)
+    format!(
+        "the key `{}` is not a whole number from 0 to {}, with all its digits, or a name",
+        shown(part),
+        u64::MAX
+    )
 }

@@ -102,7 +102,9 @@ impl<R: BufRead> Lines<R> {
                 self.skip(at + 1);
                 return Ok(true);
             }
-            self.skip(unread.rfind('\n').filter(|at| unread.len() - at < wanted.len()).unwrap_or(unread.len()));
+            self.skip(
+                unread.rfind('\n').filter(|at| unread.len() - at < wanted.len()).unwrap_or(unread.len()),
+            );
             if !self.read_more()? {
                 return Ok(false);
             }

@@ -34,7 +34,12 @@ impl Notation {
         let nanos = time.as_nanos();
         let date = |nanos: u64, seconds_ahead, format: &str| {
             let offset = Offset::from_seconds(seconds_ahead).ok()?;
-            Some(offset.to_datetime(Timestamp::from_nanosecond(nanos.into()).ok()?).strftime(format).to_string())
+            Some(
+                offset
+                    .to_datetime(Timestamp::from_nanosecond(nanos.into()).ok()?)
+                    .strftime(format)
+                    .to_string(),
+            )
         };
         let Some(unsigned) = nanos.checked_sub(shift) else {
             return Some(format!("-{}", Duration::from_nanos(shift - nanos)));

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use super::times::decimal::{Decimal, Evidence, Mark};
 use super::times;
+use super::times::decimal::{Decimal, Evidence, Mark};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Number {
@@ -67,7 +67,8 @@ impl Number {
     }
 
     pub(crate) fn plus(self, other: Self) -> Self {
-        let exact = self.aligned(other).and_then(|(a, b, decimals)| Some(Self::Exact(a.checked_add(b)?, decimals)));
+        let exact =
+            self.aligned(other).and_then(|(a, b, decimals)| Some(Self::Exact(a.checked_add(b)?, decimals)));
         exact.unwrap_or_else(|| Self::Float(self.float() + other.float()))
     }
 

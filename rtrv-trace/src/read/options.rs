@@ -6,9 +6,9 @@ use rtrv_core::Duration;
 
 use super::bag::Definitions;
 use super::can::dbc::Dbc;
-use super::notation::Notation;
 use super::format::Format;
 use super::mapping::Mapping;
+use super::notation::Notation;
 use super::values::Schema;
 
 /// What a trace does not say itself.

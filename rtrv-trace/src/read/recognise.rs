@@ -71,7 +71,11 @@ pub(crate) fn recognise(
         } else if is_open && titles == 0 && is_page(line) {
             lines.unmark();
             let cause = "this web page holds no trace: of those, only systrace's are read";
-            return if lines.skip_to_line(Start::PAGE_MARK)? { Ok((Start::Page, None)) } else { Err(ReadError::new(1, cause)) };
+            return if lines.skip_to_line(Start::PAGE_MARK)? {
+                Ok((Start::Page, None))
+            } else {
+                Err(ReadError::new(1, cause))
+            };
         } else if let Some(header) = header(line, stated, is_mapped, !is_open)
             .or_else(|| of_samples(line, stated, options))
             .or_else(|| timed_by_mapping(line, stated, options))
@@ -116,7 +120,9 @@ fn is_json(text: &str) -> bool {
 
 fn is_page(line: &str) -> bool {
     let start = line.trim_start().as_bytes();
-    ["<!doctype html", "<html"].iter().any(|tag| start.get(..tag.len()).is_some_and(|own| own.eq_ignore_ascii_case(tag.as_bytes())))
+    ["<!doctype html", "<html"]
+        .iter()
+        .any(|tag| start.get(..tag.len()).is_some_and(|own| own.eq_ignore_ascii_case(tag.as_bytes())))
 }
 
 /// The header of a table whose column of times only the mapping names.

@@ -17,7 +17,8 @@ pub(super) fn declarable(name: &str) -> Cow<'_, str> {
     if !needs_start && name.chars().all(is_name_character) {
         return name.into();
     }
-    let plain = name.chars().filter(|&each| each != ']').map(|each| if is_name_character(each) { each } else { '_' });
+    let plain =
+        name.chars().filter(|&each| each != ']').map(|each| if is_name_character(each) { each } else { '_' });
     needs_start.then_some('_').into_iter().chain(plain).collect()
 }
 

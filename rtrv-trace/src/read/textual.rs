@@ -38,7 +38,10 @@ impl<R: BufRead> Text<R> {
         let (start, title_note) = recognise(&mut lines, options)?;
         let (line, is_embedded) = (lines.number(), matches!(start, Start::Page));
         let format = start.format();
-        if format != Format::Log && options.mapping.as_ref().is_some_and(|mapping| mapping.has_pattern()) && !format.is_table() {
+        if format != Format::Log
+            && options.mapping.as_ref().is_some_and(|mapping| mapping.has_pattern())
+            && !format.is_table()
+        {
             let cause = format!("the mapping has a `pattern`, which is for a plain log and not for {format}");
             return Err(ReadError::new(line + 1, cause));
         }
@@ -50,7 +53,9 @@ impl<R: BufRead> Text<R> {
             }
             Start::Other(Format::JsonLines) => Reader::Json(Json::new(&mut lines)?, rows),
             _ if format.is_can() => Reader::Can(Box::new(CanLog::new(format, options))),
-            _ => Reader::Tracer(Box::new(Tracer::new(format, options).map_err(|fault| ReadError::new(line + 1, fault))?)),
+            _ => Reader::Tracer(Box::new(
+                Tracer::new(format, options).map_err(|fault| ReadError::new(line + 1, fault))?,
+            )),
         };
         Ok((Self { lines, layout: None, reader, is_embedded, title_note }, format))
     }
@@ -80,7 +85,9 @@ impl<R: BufRead> Text<R> {
                 return rows.map(line, translator);
             }
             rows.push(line, &mut translator.batch)?;
-            self.layout = delimiter.filter(|_| rows.schema.is_empty()).and_then(|delimiter| Layout::new(rows, delimiter));
+            self.layout = delimiter
+                .filter(|_| rows.schema.is_empty())
+                .and_then(|delimiter| Layout::new(rows, delimiter));
             Ok(())
         })
     }

@@ -42,7 +42,9 @@ impl<R: BufRead> Trace<R> {
     pub fn new(mut input: R, options: &ReadOptions) -> Result<Self, ReadError> {
         let (translator, fault) = (Translator::new(options), |cause| ReadError::new(0, cause));
         let (reader, format) = match binary_format(&mut input, options)? {
-            Some(Format::Bag) => (Reader::Bag(Box::new(Bag::new(input, options, &translator).map_err(fault)?)), Format::Bag),
+            Some(Format::Bag) => {
+                (Reader::Bag(Box::new(Bag::new(input, options, &translator).map_err(fault)?)), Format::Bag)
+            }
             Some(_) => (Reader::Blf(Box::new(Blf::new(input, options).map_err(fault)?)), Format::Blf),
             None => Text::new(input, options).map(|(text, format)| (Reader::Text(text), format))?,
         };
@@ -56,7 +58,10 @@ impl<R: BufRead> Trace<R> {
     /// Like [`Self::new`], for an input that gives only whole lines and has no end yet.
     pub(crate) fn growing(mut input: R, options: &ReadOptions) -> Result<Self, ReadError> {
         match binary_format(&mut input, options)? {
-            Some(format) => Err(ReadError::new(0, format!("only text can be followed: check this {format} once it is written"))),
+            Some(format) => Err(ReadError::new(
+                0,
+                format!("only text can be followed: check this {format} once it is written"),
+            )),
             None => Self::new(input, options),
         }
     }
@@ -70,7 +75,9 @@ impl<R: BufRead> Trace<R> {
     #[inline(always)]
     pub(crate) fn next_with_line(&mut self) -> Result<Option<(Item<'_>, u64)>, ReadError> {
         let plain = match &self.reader {
-            Reader::Text(Text { layout: Some(layout), lines, .. }) if self.taken == self.translator.batch.len() => {
+            Reader::Text(Text { layout: Some(layout), lines, .. })
+                if self.taken == self.translator.batch.len() =>
+            {
                 layout.row(lines.unread().as_bytes())
             }
             _ => None,

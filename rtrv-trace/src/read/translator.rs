@@ -29,7 +29,9 @@ impl Translator {
 
     /// Whether a field of the records with these two names may be asked for. The second is the event's.
     pub(super) fn reads(&self, names: [&str; 2]) -> bool {
-        self.mapping.as_ref().map_or_else(|| self.batch.schema.reads(names[1]), |mapping| mapping.is_for(names.map(Some)))
+        self.mapping
+            .as_ref()
+            .map_or_else(|| self.batch.schema.reads(names[1]), |mapping| mapping.is_for(names.map(Some)))
     }
 
     pub(super) fn notes(&self) -> Vec<String> {

@@ -106,7 +106,8 @@ impl Schema {
     }
 
     fn position(&self, event: &str) -> Option<usize> {
-        let folded = || event.contains(char::is_uppercase).then(|| self.positions.get(&event.to_lowercase()))?;
+        let folded =
+            || event.contains(char::is_uppercase).then(|| self.positions.get(&event.to_lowercase()))?;
         (!self.events.is_empty()).then(|| self.positions.get(event).or_else(folded).copied())?
     }
 
@@ -144,7 +145,9 @@ impl Schema {
             if !all.contains_key(event) && all.len() < DISCOVERED_EVENTS {
                 all.insert(event.to_owned(), Vec::new());
             }
-            return all.get_mut(event).map_or(Ok(()), |fields| discover(fields, source, (unit, shift), values));
+            return all
+                .get_mut(event)
+                .map_or(Ok(()), |fields| discover(fields, source, (unit, shift), values));
         }
         let Some((event, fields)) = self.position(event).map(|position| &mut self.events[position]) else {
             return Ok(());
@@ -172,14 +175,18 @@ fn discover(
     let mut place = 0;
     source.list(&mut |name, detail| {
         let is_it = |field: &Discovered| field.name == name;
-        if !fields.get(place).is_some_and(is_it) && fields.len() < DISCOVERED_FIELDS && !fields.iter().any(is_it) {
+        if !fields.get(place).is_some_and(is_it)
+            && fields.len() < DISCOVERED_FIELDS
+            && !fields.iter().any(is_it)
+        {
             let is_stamp = name.to_lowercase().contains("stamp");
             fields.push(Discovered { name: name.to_owned(), detail, has_text: false, is_stamp });
         }
         place += 1;
     });
     for field in fields {
-        let value = source.get(&field.name)?.unwrap_or(Datum::Empty).natural_value(field.is_stamp, unit, shift);
+        let value =
+            source.get(&field.name)?.unwrap_or(Datum::Empty).natural_value(field.is_stamp, unit, shift);
         field.has_text |= value.is_none();
         values.push(value.unwrap_or(Value::Unchanged));
     }

@@ -24,28 +24,35 @@ enum Part {
 /// The way to `pose.position.x` or `pose_position_x`, `ranges[0]` or `ranges_0`, and `ranges_len`.
 pub(super) fn path(layout: &Struct, name: &str) -> Option<Vec<Step>> {
     let exact = layout.members.iter().position(|member| member.name == name && member.count == Count::One);
-    let in_member = |place: usize| {
-        let member = &layout.members[place];
-        let mut rest = name.strip_prefix(&member.name)?;
-        let part = match (member.count, rest) {
-            (Count::One, _) | (_, "") => Part::Whole,
-            (_, "_len" | ".len") => return Some(vec![Step(place, Part::Length)]),
-            _ => {
-                let (digits, after) = take_while(rest.strip_prefix(['_', '['])?, |each| each.is_ascii_digit());
-                rest = after.strip_prefix(']').unwrap_or(after);
-                Part::Element(digits.parse().ok().filter(|&index| !matches!(member.count, Count::Array(length) if index >= length))?)
-            }
+    let in_member =
+        |place: usize| {
+            let member = &layout.members[place];
+            let mut rest = name.strip_prefix(&member.name)?;
+            let part =
+                match (member.count, rest) {
+                    (Count::One, _) | (_, "") => Part::Whole,
+                    (_, "_len" | ".len") => return Some(vec![Step(place, Part::Length)]),
+                    _ => {
+                        let (digits, after) =
+                            take_while(rest.strip_prefix(['_', '['])?, |each| each.is_ascii_digit());
+                        rest = after.strip_prefix(']').unwrap_or(after);
+                        Part::Element(digits.parse().ok().filter(
+                            |&index| !matches!(member.count, Count::Array(length) if index >= length),
+                        )?)
+                    }
+                };
+            let inner = match (&member.item, rest) {
+                (Item::Unsigned(1), "") => Vec::new(),
+                (Item::Struct(_), "") => return None,
+                (_, "") if member.count != Count::One && matches!(part, Part::Whole) => return None,
+                (_, "") => Vec::new(),
+                (Item::Struct(inner) | Item::Instant(inner) | Item::Duration(inner), _) => {
+                    path(inner, rest.strip_prefix(['_', '.'])?)?
+                }
+                _ => return None,
+            };
+            Some([Step(place, part)].into_iter().chain(inner).collect())
         };
-        let inner = match (&member.item, rest) {
-            (Item::Unsigned(1), "") => Vec::new(),
-            (Item::Struct(_), "") => return None,
-            (_, "") if member.count != Count::One && matches!(part, Part::Whole) => return None,
-            (_, "") => Vec::new(),
-            (Item::Struct(inner) | Item::Instant(inner) | Item::Duration(inner), _) => path(inner, rest.strip_prefix(['_', '.'])?)?,
-            _ => return None,
-        };
-        Some([Step(place, part)].into_iter().chain(inner).collect())
-    };
     exact.into_iter().chain(0..layout.members.len()).find_map(in_member)
 }
 
@@ -58,7 +65,9 @@ pub(super) fn list(layout: &Struct, prefix: &str, names: &mut Vec<(String, Detai
         }
         let elements = match *count {
             Count::One => vec![format!("{prefix}{name}")],
-            Count::Array(length @ ..=LISTED_ELEMENTS) => (0..length).map(|index| format!("{prefix}{name}_{index}")).collect(),
+            Count::Array(length @ ..=LISTED_ELEMENTS) => {
+                (0..length).map(|index| format!("{prefix}{name}_{index}")).collect()
+            }
             Count::Array(_) => Vec::new(),
             Count::Sequence => {
                 names.push((format!("{prefix}{name}_len"), Detail::default()));
@@ -68,7 +77,9 @@ pub(super) fn list(layout: &Struct, prefix: &str, names: &mut Vec<(String, Detai
         for name in elements {
             match item {
                 Item::Struct(inner) => list(inner, &format!("{name}_"), names, visits),
-                Item::Unsigned(bytes) => names.push((name, Detail { bits: Some(8 * *bytes as u32), range: None })),
+                Item::Unsigned(bytes) => {
+                    names.push((name, Detail { bits: Some(8 * *bytes as u32), range: None }))
+                }
                 _ => names.push((name, Detail::default())),
             }
         }
@@ -106,32 +117,43 @@ impl<'a> Cursor<'a> {
         }
         Some(match &member.item {
             Item::Struct(inner) => self.find(inner, inner_path)?,
-            Item::Instant(inner) | Item::Duration(inner) if !inner_path.is_empty() => self.find(inner, inner_path)?,
+            Item::Instant(inner) | Item::Duration(inner) if !inner_path.is_empty() => {
+                self.find(inner, inner_path)?
+            }
             Item::Instant(_) => Datum::Instant(self.nanos()?),
             Item::Duration(_) => Datum::Time(self.nanos()?),
             Item::Bool => Datum::Bool(self.word(1)? != 0),
             Item::Unsigned(bytes) => Datum::of_whole(self.word(*bytes)?),
-            Item::Signed(bytes) => Datum::of_whole((self.word(*bytes)? << (64 - 8 * bytes)) as i64 >> (64 - 8 * bytes)),
+            Item::Signed(bytes) => {
+                Datum::of_whole((self.word(*bytes)? << (64 - 8 * bytes)) as i64 >> (64 - 8 * bytes))
+            }
             Item::Float(4) => Datum::Number(Number::Float(f32::from_bits(self.word(4)? as u32).into())),
             Item::Float(_) => Datum::Number(Number::Float(f64::from_bits(self.word(8)?))),
             Item::WideString => Datum::Bytes(self.string(true)?),
             Item::String => {
                 let bytes = self.string(false)?;
-                str::from_utf8(bytes.strip_suffix(&[0]).unwrap_or(bytes)).map_or(Datum::Bytes(bytes), Datum::of_text)
+                str::from_utf8(bytes.strip_suffix(&[0]).unwrap_or(bytes))
+                    .map_or(Datum::Bytes(bytes), Datum::of_text)
             }
         })
     }
 
     fn skip_members(&mut self, members: &[Member<Item>]) -> Option<()> {
-        members.iter().try_for_each(|member| self.length(member).and_then(|length| self.skip(&member.item, length)))
+        members
+            .iter()
+            .try_for_each(|member| self.length(member).and_then(|length| self.skip(&member.item, length)))
     }
 
     fn skip(&mut self, item: &Item, count: usize) -> Option<()> {
         match item {
             Item::Bool => self.take(1, count).map(drop),
-            Item::Unsigned(bytes) | Item::Signed(bytes) | Item::Float(bytes) => self.take(*bytes, count).map(drop),
+            Item::Unsigned(bytes) | Item::Signed(bytes) | Item::Float(bytes) => {
+                self.take(*bytes, count).map(drop)
+            }
             Item::Instant(_) | Item::Duration(_) => self.take(4, count.checked_mul(2)?).map(drop),
-            Item::String | Item::WideString => (0..count).try_for_each(|_| self.string(matches!(item, Item::WideString)).map(drop)),
+            Item::String | Item::WideString => {
+                (0..count).try_for_each(|_| self.string(matches!(item, Item::WideString)).map(drop))
+            }
             // ROS gives a type without members one byte.
             Item::Struct(inner) if inner.members.is_empty() => self.take(1, count).map(drop),
             Item::Struct(inner) => (0..count).try_for_each(|_| self.skip_members(&inner.members)),
@@ -140,7 +162,8 @@ impl<'a> Cursor<'a> {
 
     /// Passes what stands before a member's elements, and returns how many there are.
     fn length(&mut self, member: &Member<Item>) -> Option<usize> {
-        let is_primitive = matches!(member.item, Item::Bool | Item::Unsigned(_) | Item::Signed(_) | Item::Float(_));
+        let is_primitive =
+            matches!(member.item, Item::Bool | Item::Unsigned(_) | Item::Signed(_) | Item::Float(_));
         if self.is_version_2 && member.count != Count::One && !is_primitive {
             self.word(4)?;
         }
@@ -162,7 +185,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn word(&mut self, bytes: usize) -> Option<u64> {
-        let (bytes, append) = (self.take(bytes, 1)?.iter(), |word: u64, &byte: &u8| word << 8 | u64::from(byte));
+        let (bytes, append) =
+            (self.take(bytes, 1)?.iter(), |word: u64, &byte: &u8| word << 8 | u64::from(byte));
         Some(if self.is_big_endian { bytes.fold(0, append) } else { bytes.rev().fold(0, append) })
     }
 

@@ -51,8 +51,14 @@ pub(super) fn scan(
         bytes.clear();
         append(&mut input, FRAME_BYTES, &mut bytes).map_err(damaged)?;
         // A crash may leave zeros where the data was to go.
-        let Some((length, opcode)) = u64_at(&bytes, 1).zip(bytes.first().copied().filter(|&opcode| opcode != 0)) else {
-            return if is_closed { Err(damaged(format_args!("no record begins at byte {offset}"))) } else { Ok(true) };
+        let Some((length, opcode)) =
+            u64_at(&bytes, 1).zip(bytes.first().copied().filter(|&opcode| opcode != 0))
+        else {
+            return if is_closed {
+                Err(damaged(format_args!("no record begins at byte {offset}")))
+            } else {
+                Ok(true)
+            };
         };
         let body = offset + FRAME_BYTES;
         let is_unfinished = opcode == op::CHUNK && length == u64::MAX && !is_closed;
@@ -65,14 +71,22 @@ pub(super) fn scan(
         }
         if is_over {
             let length = (end - body).min(MAX_RECORD_BYTES);
-            blocks.extend((opcode == op::CHUNK).then_some(Block { start: 0, offset: body, length, kind: Kind::CutChunk }));
+            blocks.extend((opcode == op::CHUNK).then_some(Block {
+                start: 0,
+                offset: body,
+                length,
+                kind: Kind::CutChunk,
+            }));
             return Ok(true);
         }
         let wanted = if matches!(opcode, op::SCHEMA | op::CHANNEL) { length } else { length.min(14) };
         bytes.clear();
         append(&mut input, wanted, &mut bytes).map_err(damaged)?;
         input.seek_relative((length - wanted) as i64).map_err(damaged)?;
-        let time = |at| u64_at(&bytes, at).ok_or_else(|| damaged(format_args!("the record at byte {offset} is too short")));
+        let time = |at| {
+            u64_at(&bytes, at)
+                .ok_or_else(|| damaged(format_args!("the record at byte {offset} is too short")))
+        };
         match (opcode, blocks.last_mut()) {
             (op::FOOTER, _) => return Ok(!is_closed),
             (op::SCHEMA | op::CHANNEL, _) => define(opcode, &bytes)?,
@@ -80,7 +94,9 @@ pub(super) fn scan(
             (op::MESSAGE, Some(run)) if run.kind == Kind::Run && body + length - run.offset < RUN_BYTES => {
                 (run.start, run.length) = (run.start.min(time(6)?), body + length - run.offset);
             }
-            (op::MESSAGE, _) => blocks.push(Block { start: time(6)?, offset, length: FRAME_BYTES + length, kind: Kind::Run }),
+            (op::MESSAGE, _) => {
+                blocks.push(Block { start: time(6)?, offset, length: FRAME_BYTES + length, kind: Kind::Run })
+            }
             _ => {}
         }
         offset = body + length;
@@ -102,7 +118,8 @@ impl Unpacker {
         block: Block,
         mut each: impl FnMut(u8, &[u8]) -> Result<(), String>,
     ) -> Result<(), String> {
-        let fault = |cause: &dyn std::fmt::Display| damaged(format_args!("near byte {}, {cause}", block.offset));
+        let fault =
+            |cause: &dyn std::fmt::Display| damaged(format_args!("near byte {}, {cause}", block.offset));
         self.packed.resize(block.length as usize, 0);
         file.read_exact_at(&mut self.packed, block.offset).map_err(|error| fault(&error))?;
         let mut rest = match block.kind {
@@ -110,7 +127,8 @@ impl Unpacker {
             _ => self.contents(block.kind == Kind::CutChunk).map_err(|error| fault(&error))?,
         };
         while let Some(&opcode) = rest.first() {
-            let body = u64_at(rest, 1).and_then(|length| rest[FRAME_BYTES as usize..].split_at_checked(length.try_into().ok()?));
+            let body = u64_at(rest, 1)
+                .and_then(|length| rest[FRAME_BYTES as usize..].split_at_checked(length.try_into().ok()?));
             match body.filter(|_| opcode != 0) {
                 Some((body, after)) => {
                     each(opcode, body)?;
@@ -125,13 +143,21 @@ impl Unpacker {
 
     fn contents(&mut self, is_cut: bool) -> io::Result<&[u8]> {
         let Some((size, checksum, method, packed)) = header(&self.packed) else {
-            return if is_cut { Ok(&[]) } else { Err(io::Error::other("a chunk's header is longer than the chunk")) };
+            return if is_cut {
+                Ok(&[])
+            } else {
+                Err(io::Error::other("a chunk's header is longer than the chunk"))
+            };
         };
         if size > MAX_RECORD_BYTES && !(is_cut && size == u64::MAX) {
-            return Err(io::Error::other(format!("a chunk claims {size} bytes, over the limit of {MAX_RECORD_BYTES}")));
+            return Err(io::Error::other(format!(
+                "a chunk claims {size} bytes, over the limit of {MAX_RECORD_BYTES}"
+            )));
         }
         self.unpacked.clear();
-        let mut through = |decompressor: &mut dyn Read| unpack(decompressor, size.min(MAX_RECORD_BYTES), &mut self.unpacked);
+        let mut through = |decompressor: &mut dyn Read| {
+            unpack(decompressor, size.min(MAX_RECORD_BYTES), &mut self.unpacked)
+        };
         let contents = match method {
             b"" => packed,
             b"zstd" => through(&mut zstd::Decoder::with_buffer(packed)?).map(|()| &*self.unpacked)?,
@@ -154,5 +180,10 @@ impl Unpacker {
 fn header(chunk: &[u8]) -> Option<(u64, u32, &[u8], &[u8])> {
     let (method, rest) = chunk.get(32..)?.split_at_checked(u32_at(chunk, 28)? as usize)?;
     let (length, packed) = (u64_at(rest, 0)?, rest.get(8..)?);
-    Some((u64_at(chunk, 16)?, u32_at(chunk, 24)?, method, &packed[..length.min(packed.len() as u64) as usize]))
+    Some((
+        u64_at(chunk, 16)?,
+        u32_at(chunk, 24)?,
+        method,
+        &packed[..length.min(packed.len() as u64) as usize],
+    ))
 }

@@ -11,7 +11,8 @@ use super::types::{Count, Member, Written};
 use crate::excerpt::excerpt;
 
 /// What is passed over, or else in the group a token: a text, a name or a sign.
-const TOKEN: &str = r#"(?m)^\s*(?:#|===|IDL:).*|//.*|/\*(?s:.*?)\*/|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(?:\w|::)+|\S)"#;
+const TOKEN: &str =
+    r#"(?m)^\s*(?:#|===|IDL:).*|//.*|/\*(?s:.*?)\*/|("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|(?:\w|::)+|\S)"#;
 
 struct Parser<'a> {
     tokens: Peekable<IntoIter<&'a str>>,
@@ -21,10 +22,14 @@ struct Parser<'a> {
 
 pub(super) fn parse(text: &str) -> Result<Written, String> {
     static TOKENS: LazyLock<Regex> = LazyLock::new(|| Regex::new(TOKEN).expect("a valid expression"));
-    let tokens: Vec<_> = TOKENS.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str())).collect();
+    let tokens: Vec<_> =
+        TOKENS.captures_iter(text).filter_map(|found| Some(found.get(1)?.as_str())).collect();
     let mut parser = Parser { tokens: tokens.into_iter().peekable(), aliases: FxHashMap::default() };
     parser.types().ok_or_else(|| {
-        format!("its IDL is not understood near `{}`", excerpt(&parser.tokens.take(4).collect::<Vec<_>>().join(" ")))
+        format!(
+            "its IDL is not understood near `{}`",
+            excerpt(&parser.tokens.take(4).collect::<Vec<_>>().join(" "))
+        )
     })
 }
 
@@ -77,7 +82,8 @@ impl<'a> Parser<'a> {
 
     fn of_type(&mut self, first: &str) -> Option<(String, Count)> {
         let is_sequence = first == "sequence";
-        let mut name = if is_sequence { self.eat("<").then(|| self.tokens.next())?? } else { first }.to_owned();
+        let mut name =
+            if is_sequence { self.eat("<").then(|| self.tokens.next())?? } else { first }.to_owned();
         while let Some(word) = self.tokens.next_if(|word| matches!(*word, "long" | "short")) {
             name = format!("{name} {word}");
         }

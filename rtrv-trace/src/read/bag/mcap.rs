@@ -58,11 +58,14 @@ impl Channels {
         }
         self.bytes += body.len();
         if self.bytes > MAX_DEFINED_BYTES {
-            return Err(damaged(format_args!("its schemas and channels pass the limit of {MAX_DEFINED_BYTES} bytes")));
+            return Err(damaged(format_args!(
+                "its schemas and channels pass the limit of {MAX_DEFINED_BYTES} bytes"
+            )));
         }
         match mcap::parse_record(opcode, body).map_err(|_| damaged("a schema or a channel cannot be read"))? {
             Record::Schema { header, data } => {
-                self.schemas.insert(id, [header.name, header.encoding, String::from_utf8_lossy(&data).into_owned()]);
+                self.schemas
+                    .insert(id, [header.name, header.encoding, String::from_utf8_lossy(&data).into_owned()]);
             }
             Record::Channel(channel) => drop(self.declared.insert(id, channel)),
             _ => {}
@@ -71,7 +74,12 @@ impl Channels {
     }
 
     /// `None` is for a channel whose own record, or whose schema's, has not been met.
-    fn topic(&mut self, id: u16, topics: &mut Topics, translator: &Translator) -> Result<Option<(usize, bool)>, String> {
+    fn topic(
+        &mut self,
+        id: u16,
+        topics: &mut Topics,
+        translator: &Translator,
+    ) -> Result<Option<(usize, bool)>, String> {
         if let Some(&known) = self.topics.get(&id) {
             return Ok(Some(known));
         }
@@ -81,7 +89,13 @@ impl Channels {
             None if channel.schema_id == 0 => [""; 3],
             None => return Ok(None),
         };
-        let declaration = Declaration { name: &channel.topic, encoding: &channel.message_encoding, of_type, syntax, definition };
+        let declaration = Declaration {
+            name: &channel.topic,
+            encoding: &channel.message_encoding,
+            of_type,
+            syntax,
+            definition,
+        };
         Ok(Some(*self.topics.entry(id).or_insert(topics.add(&declaration, translator)?)))
     }
 }
@@ -93,17 +107,35 @@ impl Mcap {
         let mut waiting: Vec<_> = (0..blocks.len()).collect();
         waiting.sort_by_key(|&place| Reverse((blocks[place].start, place)));
         let (unpacker, held, queue, current) = Default::default();
-        Ok(Self { file, blocks, waiting, searched: 0, unpacker, channels, held, held_bytes: 0, queue, current, is_cut })
+        Ok(Self {
+            file,
+            blocks,
+            waiting,
+            searched: 0,
+            unpacker,
+            channels,
+            held,
+            held_bytes: 0,
+            queue,
+            current,
+            is_cut,
+        })
     }
 
     /// The time of the next message. Equal times keep the order of the file.
     #[inline]
-    pub(super) fn peek(&mut self, topics: &mut Topics, translator: &Translator) -> Result<Option<u64>, String> {
+    pub(super) fn peek(
+        &mut self,
+        topics: &mut Topics,
+        translator: &Translator,
+    ) -> Result<Option<u64>, String> {
         loop {
             let current = self.current.1.peek().map(|time| (time, self.current.0));
             let held = self.queue.peek().map(|first| first.0);
             let waiting = self.waiting.last().map(|&place| (self.blocks[place].start, place));
-            let Some(first @ (time, place)) = [current, held, waiting].into_iter().flatten().min() else { return Ok(None) };
+            let Some(first @ (time, place)) = [current, held, waiting].into_iter().flatten().min() else {
+                return Ok(None);
+            };
             if Some(first) == current {
                 return Ok(Some(time));
             }
@@ -127,7 +159,9 @@ impl Mcap {
     fn hold(&mut self, place: usize, messages: Messages) -> Result<(), String> {
         let Some(time) = messages.peek() else { return Ok(()) };
         if !self.held.is_empty() && self.held_bytes + messages.bytes() > MAX_HELD_BYTES {
-            return Err(format!("chunks of over {MAX_HELD_BYTES} bytes overlap in time: sort the file with `mcap sort`"));
+            return Err(format!(
+                "chunks of over {MAX_HELD_BYTES} bytes overlap in time: sort the file with `mcap sort`"
+            ));
         }
         self.held_bytes += messages.bytes();
         self.queue.push(Reverse((time, place)));
@@ -135,7 +169,12 @@ impl Mcap {
         Ok(())
     }
 
-    fn load(&mut self, place: usize, topics: &mut Topics, translator: &Translator) -> Result<Messages, String> {
+    fn load(
+        &mut self,
+        place: usize,
+        topics: &mut Topics,
+        translator: &Translator,
+    ) -> Result<Messages, String> {
         let block = self.blocks[place];
         loop {
             let (mut messages, mut unknown) = (Messages::default(), None);
@@ -163,8 +202,12 @@ impl Mcap {
             };
             // Its channel stands in a block that is earlier in the file, and later in time.
             while self.channels.topic(id, topics, translator)?.is_none() {
-                let block = self.blocks.get(self.searched).ok_or_else(|| damaged(format_args!("channel {id} is never declared")))?;
-                self.unpacker.records(&self.file, *block, |opcode, body| self.channels.define(opcode, body))?;
+                let block = self
+                    .blocks
+                    .get(self.searched)
+                    .ok_or_else(|| damaged(format_args!("channel {id} is never declared")))?;
+                self.unpacker
+                    .records(&self.file, *block, |opcode, body| self.channels.define(opcode, body))?;
                 self.searched += 1;
             }
         }

@@ -1,6 +1,5 @@
 //! ROS 2 bags. A storage's reader gives messages in order of time, and their fields are decoded when asked for.
 
-
 mod cdr;
 mod chunk;
 mod folder;
@@ -43,7 +42,11 @@ pub(super) struct Bag {
 
 impl Bag {
     /// `input` is read only if the options give no file or folder.
-    pub(super) fn new(input: impl BufRead, options: &ReadOptions, translator: &Translator) -> Result<Self, String> {
+    pub(super) fn new(
+        input: impl BufRead,
+        options: &ReadOptions,
+        translator: &Translator,
+    ) -> Result<Self, String> {
         let mut bag = Self {
             topics: Topics::new(options.definitions.clone()),
             waiting: Vec::new(),

@@ -28,10 +28,14 @@ impl Definitions {
         let (mut folders, mut entries, mut found) = (vec![(folder.canonicalize()?, 0)], 0, 0);
         while let Some((folder, depth)) = folders.pop() {
             let listing = fs::read_dir(&folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-            for path in if depth == 0 { listing? } else { listing.unwrap_or_default() }.iter().map(fs::DirEntry::path) {
+            for path in
+                if depth == 0 { listing? } else { listing.unwrap_or_default() }.iter().map(fs::DirEntry::path)
+            {
                 entries += 1;
                 if entries > MAX_ENTRIES {
-                    return Err(io::Error::other(format!("it holds over {MAX_ENTRIES} files: name a smaller folder")));
+                    return Err(io::Error::other(format!(
+                        "it holds over {MAX_ENTRIES} files: name a smaller folder"
+                    )));
                 }
                 if path.extension().is_some_and(|end| end == "msg") && path.is_file() {
                     self.add_file(path);
@@ -56,12 +60,19 @@ impl Definitions {
     pub(super) fn members(&self, name: &str) -> Option<Result<Vec<Member<String>>, String>> {
         let bare = name.rsplit('/').next().unwrap_or(name);
         let is_builtin = name == "std_msgs/Header";
-        let Some(path) = self.files.get(name).or_else(|| self.files.get(bare).filter(|_| !is_builtin)).and_then(Option::as_ref) else {
+        let Some(path) = self
+            .files
+            .get(name)
+            .or_else(|| self.files.get(bare).filter(|_| !is_builtin))
+            .and_then(Option::as_ref)
+        else {
             return is_builtin.then(|| members("time stamp\nstring frame_id"));
         };
         let mut bytes = Vec::new();
         let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
-        let members = read.map_err(|error| error.to_string()).and_then(|_| members(&encoding_rs::UTF_8.decode(&bytes).0));
+        let members = read
+            .map_err(|error| error.to_string())
+            .and_then(|_| members(&encoding_rs::UTF_8.decode(&bytes).0));
         Some(members.map_err(|cause| format!("in {}, {cause}", path.display())))
     }
 }

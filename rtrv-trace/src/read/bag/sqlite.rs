@@ -61,7 +61,9 @@ fn whole_pages(path: &Path) -> io::Result<(bool, Option<NamedTempFile>)> {
     let (mut file, mut header) = (File::open(path)?, [0; 32]);
     file.read_exact(&mut header)?;
     let [.., a, b, c, d] = header;
-    let page = Some(u64::from(u16::from_be_bytes([header[16], header[17]]))).filter(|&size| size > 1).unwrap_or(1 << 16);
+    let page = Some(u64::from(u16::from_be_bytes([header[16], header[17]])))
+        .filter(|&size| size > 1)
+        .unwrap_or(1 << 16);
     let length = file.metadata()?.len();
     if length % page == 0 {
         return Ok((length / page < u32::from_be_bytes([a, b, c, d]).into() && !has_log(path), None));
@@ -84,25 +86,40 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     path.as_os_str().as_bytes().iter().for_each(|byte| _ = write!(address, "%{byte:02X}"));
     // An immutable file needs no lock, and no file beside it.
     address += if has_log(path) { "" } else { "?immutable=1" };
-    Connection::open_with_flags(address, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+    Connection::open_with_flags(
+        address,
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )
 }
 
-fn read_topics(database: &Connection, topics: &mut Topics, translator: &Translator) -> Result<Places, String> {
+fn read_topics(
+    database: &Connection,
+    topics: &mut Topics,
+    translator: &Translator,
+) -> Result<Places, String> {
     // A view could compute for ever.
     let has = |table| {
         let query = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND name = ?";
         database.query_row(query, [table], |row| row.get::<_, bool>(0)).map_err(damaged)
     };
     if !has("topics")? || !has("messages")? {
-        return Err("the sqlite3 data has no tables `topics` and `messages`, so it is no ROS 2 bag".to_owned());
+        return Err(
+            "the sqlite3 data has no tables `topics` and `messages`, so it is no ROS 2 bag".to_owned()
+        );
     }
     let texts = |query| -> rusqlite::Result<Vec<(i64, [String; 3])>> {
-        database.prepare(query)?.query_map([], |row| Ok((row.get(0)?, [row.get(1)?, row.get(2)?, row.get(3)?])))?.collect()
+        database
+            .prepare(query)?
+            .query_map([], |row| Ok((row.get(0)?, [row.get(1)?, row.get(2)?, row.get(3)?])))?
+            .collect()
     };
     let mut definitions = FxHashMap::default();
     if has("message_definitions")? {
-        let rows = texts("SELECT id, topic_type, encoding, encoded_message_definition FROM message_definitions");
-        definitions.extend(rows.map_err(damaged)?.into_iter().map(|(_, [of_type, syntax, text])| (of_type, (syntax, text))));
+        let rows =
+            texts("SELECT id, topic_type, encoding, encoded_message_definition FROM message_definitions");
+        definitions.extend(
+            rows.map_err(damaged)?.into_iter().map(|(_, [of_type, syntax, text])| (of_type, (syntax, text))),
+        );
     }
     let rows = texts("SELECT id, name, type, serialization_format FROM topics").map_err(damaged)?;
     let add = |(id, [name, of_type, encoding]): &(i64, [String; 3])| {
@@ -118,20 +135,25 @@ fn read_messages(
     places: &Places,
     sender: &SyncSender<Result<Messages, String>>,
 ) -> Result<(), String> {
-    let read: Vec<_> = places.iter().filter(|(_, (_, is_read))| *is_read).map(|(id, _)| id.to_string()).collect();
+    let read: Vec<_> =
+        places.iter().filter(|(_, (_, is_read))| *is_read).map(|(id, _)| id.to_string()).collect();
     let columns = format!("timestamp, topic_id, CASE WHEN topic_id IN ({}) THEN data END", read.join(","));
     let mut query = format!("SELECT {columns} FROM messages ORDER BY timestamp, id");
     if is_cut {
         // The index is broken too, so sort the rows that come before the cut.
-        let mut whole = database.prepare("SELECT substr(data, -1) FROM messages NOT INDEXED").map_err(damaged)?;
+        let mut whole =
+            database.prepare("SELECT substr(data, -1) FROM messages NOT INDEXED").map_err(damaged)?;
         let count = whole.query_map([], |_| Ok(())).map_err(damaged)?.take_while(Result::is_ok).count();
-        query = format!("SELECT * FROM (SELECT {columns}, id FROM messages NOT INDEXED LIMIT {count}) ORDER BY +timestamp, +id");
+        query = format!(
+            "SELECT * FROM (SELECT {columns}, id FROM messages NOT INDEXED LIMIT {count}) ORDER BY +timestamp, +id"
+        );
     }
     let mut statement = database.prepare(&query).map_err(damaged)?;
     let (mut rows, mut messages) = (statement.query([]).map_err(damaged)?, Messages::default());
     while let Some(row) = rows.next().map_err(damaged)? {
         let (time, id): (i64, i64) = (row.get(0).map_err(damaged)?, row.get(1).map_err(damaged)?);
-        let &(topic, _) = places.get(&id).ok_or_else(|| damaged(format_args!("topic {id} is never declared")))?;
+        let &(topic, _) =
+            places.get(&id).ok_or_else(|| damaged(format_args!("topic {id} is never declared")))?;
         let data = row.get_ref(2).map_err(damaged)?.as_bytes_or_null().map_err(damaged)?;
         messages.push(Entry { time: time as u64, published: None, topic }, data.unwrap_or_default());
         if messages.bytes() > BATCH_BYTES && sender.send(Ok(std::mem::take(&mut messages))).is_err() {

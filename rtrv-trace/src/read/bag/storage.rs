@@ -49,14 +49,22 @@ impl Storage {
         Ok(Self { name, reader, _copy })
     }
 
-    pub(super) fn of_stream(input: impl BufRead, topics: &mut Topics, translator: &Translator) -> Result<Self, String> {
+    pub(super) fn of_stream(
+        input: impl BufRead,
+        topics: &mut Topics,
+        translator: &Translator,
+    ) -> Result<Self, String> {
         let (reader, _copy) = Reader::copied(input, MAX_STREAM_BYTES, topics, translator)?;
         Ok(Self { name: "the bag".to_owned(), reader, _copy })
     }
 
     /// The time of the next message.
     #[inline]
-    pub(super) fn peek(&mut self, topics: &mut Topics, translator: &Translator) -> Result<Option<u64>, String> {
+    pub(super) fn peek(
+        &mut self,
+        topics: &mut Topics,
+        translator: &Translator,
+    ) -> Result<Option<u64>, String> {
         match &mut self.reader {
             Reader::Mcap(mcap) => mcap.peek(topics, translator),
             Reader::Sqlite(sqlite) => sqlite.peek(),
@@ -88,7 +96,8 @@ impl Reader {
     /// `None` is for a file of neither storage.
     fn open(path: &Path, topics: &mut Topics, translator: &Translator) -> Result<Option<Self>, String> {
         let mut start = Vec::new();
-        let file = File::open(path).and_then(|file| append(&file, SQLITE.len() as u64, &mut start).map(|_| file));
+        let file =
+            File::open(path).and_then(|file| append(&file, SQLITE.len() as u64, &mut start).map(|_| file));
         let file = file.map_err(|error| error.to_string())?;
         Ok(if start.starts_with(mcap::MAGIC) {
             Some(Self::Mcap(Mcap::open(file)?))
@@ -114,7 +123,9 @@ impl Reader {
         let mut copy = NamedTempFile::new().map_err(uncopied)?;
         match io::copy(&mut input.take(limit + 1), &mut copy) {
             Ok(length) if length > limit => {
-                return Err(format!("the bytes come to over {limit}: if that is right, unpack them into a file first"));
+                return Err(format!(
+                    "the bytes come to over {limit}: if that is right, unpack them into a file first"
+                ));
             }
             Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(uncopied(error)),
             _ => {}

@@ -7,9 +7,9 @@ use rtrv_core::Type;
 use rustc_hash::FxHashMap;
 
 use super::cdr::{self, Step};
+use super::idl;
 use super::messages::Entry;
 use super::msg::{self, Definitions};
-use super::idl;
 use super::types::{Fault, Resolver, Struct, Written, full_name};
 use crate::excerpt::excerpt;
 use crate::read::bytes::{MAX_RECORD_BYTES, unpack};
@@ -52,7 +52,13 @@ pub(super) struct Topics {
 
 impl Topics {
     pub(super) fn new(definitions: Definitions) -> Self {
-        Self { all: Vec::new(), places: FxHashMap::default(), definitions, names: Names::default(), undecoded: None }
+        Self {
+            all: Vec::new(),
+            places: FxHashMap::default(),
+            definitions,
+            names: Names::default(),
+            undecoded: None,
+        }
     }
 
     pub(super) fn get(&self, place: usize) -> &Topic {
@@ -60,7 +66,11 @@ impl Topics {
     }
 
     /// Returns its place, and whether its fields are read.
-    pub(super) fn add(&mut self, declared: &Declaration<'_>, translator: &Translator) -> Result<(usize, bool), String> {
+    pub(super) fn add(
+        &mut self,
+        declared: &Declaration<'_>,
+        translator: &Translator,
+    ) -> Result<(usize, bool), String> {
         let identity = [declared.name, declared.of_type, declared.definition].map(str::to_owned);
         let place = *self.places.entry(identity).or_insert(self.all.len());
         if place == self.all.len() {
@@ -96,7 +106,9 @@ impl Topics {
         if encoding != "cdr" {
             return Err(Fault::Unknown(format!("its messages are in `{}`, not in CDR", excerpt(encoding))));
         } else if definition.len() > MAX_DEFINITION_BYTES {
-            return Err(Fault::Damaged(format!("the definition is over the limit of {MAX_DEFINITION_BYTES} bytes")));
+            return Err(Fault::Damaged(format!(
+                "the definition is over the limit of {MAX_DEFINITION_BYTES} bytes"
+            )));
         }
         let root = full_name(of_type, "");
         let written = match syntax {
@@ -105,7 +117,12 @@ impl Topics {
             _ => Ok(Written::default()),
         };
         let written = written.map_err(|cause| Fault::Unknown(format!("in its definition, {cause}")))?;
-        let lookup = |name: &str| match written.get(name).cloned().map(Ok).or_else(|| self.definitions.members(name)) {
+        let lookup = |name: &str| match written
+            .get(name)
+            .cloned()
+            .map(Ok)
+            .or_else(|| self.definitions.members(name))
+        {
             Some(members) => members.map_err(Fault::Unknown),
             // An empty text is the whole definition of a type without members.
             None if name == "std_msgs/Empty" => Ok(Vec::new()),
@@ -126,7 +143,12 @@ pub(super) struct Message<'a> {
 
 impl<'a> Message<'a> {
     /// `unpacked` takes a message that is compressed by itself.
-    pub(super) fn new(topic: &'a Topic, entry: Entry, data: &'a [u8], unpacked: &'a mut Vec<u8>) -> Result<Self, String> {
+    pub(super) fn new(
+        topic: &'a Topic,
+        entry: Entry,
+        data: &'a [u8],
+        unpacked: &'a mut Vec<u8>,
+    ) -> Result<Self, String> {
         if !data.starts_with(&ZSTD) {
             return Ok(Self { topic, entry, data });
         }
@@ -142,7 +164,9 @@ impl Fields for Message<'_> {
     fn get(&self, name: &str) -> Result<Option<Datum<'_>>, String> {
         match name {
             "common_topic" => return Ok(Some(Datum::of_text(&self.topic.name))),
-            "common_publish_time" => return Ok(self.entry.published.map(|nanos| Datum::Instant(nanos.into()))),
+            "common_publish_time" => {
+                return Ok(self.entry.published.map(|nanos| Datum::Instant(nanos.into())));
+            }
             _ => {}
         }
         let (layout, _) = self.topic.layout.as_ref()?;

@@ -108,7 +108,10 @@ impl<F: FnMut(&str) -> Result<Vec<Member<String>>, Fault>> Resolver<F> {
     fn item(&mut self, name: &str, package: &str) -> Result<Item, Fault> {
         let stamp = || {
             let member = |name: &str, item| Member { name: name.to_owned(), item, count: Count::One };
-            Arc::new(Struct { members: vec![member("sec", Item::Signed(4)), member("nanosec", Item::Unsigned(4))], depth: 1 })
+            Arc::new(Struct {
+                members: vec![member("sec", Item::Signed(4)), member("nanosec", Item::Unsigned(4))],
+                depth: 1,
+            })
         };
         Ok(match name {
             "bool" | "boolean" => Item::Bool,

@@ -37,7 +37,10 @@ pub(super) fn is_its(line: &str) -> bool {
     match words[..] {
         ["base", "hex" | "dec", ..] => true,
         ["date", _, _, _, time, ..] => time.matches(':').count() == 2,
-        _ => matches!(Asc::default().read(line, &mut Vec::new(), &[]), Line::Timed(_, Some(_)) | Line::Unknown(true)),
+        _ => matches!(
+            Asc::default().read(line, &mut Vec::new(), &[]),
+            Line::Timed(_, Some(_)) | Line::Unknown(true)
+        ),
     }
 }
 
@@ -45,13 +48,15 @@ impl Asc {
     /// `data` takes a frame's bytes.
     pub(super) fn read<'a>(&mut self, line: &'a str, data: &'a mut Vec<u8>, files: &[Dbc]) -> Line<'a> {
         let mut words = line.split_whitespace().peekable();
-        let is_time = |word: &&str| word.split_once(['.', ',']).is_some_and(|(a, b)| is_digits(a) && is_digits(b));
+        let is_time =
+            |word: &&str| word.split_once(['.', ',']).is_some_and(|(a, b)| is_digits(a) && is_digits(b));
         let Some(time) = words.next_if(is_time) else { return self.header(&line.trim().to_lowercase()) };
         let is_fd = words.next_if(|word| word.eq_ignore_ascii_case("CANFD")).is_some();
         let Some(interface) = words.next_if(|word| is_digits(word)) else { return Line::Timed(time, None) };
         let [first, second] = [words.next(), words.next()].map(Option::unwrap_or_default);
         let (id, direction) = if is_fd { (second, first) } else { (first, second) };
-        let is_sent = ["Rx", "Tx"].iter().position(|word| word.eq_ignore_ascii_case(direction)).map(|at| at == 1);
+        let is_sent =
+            ["Rx", "Tx"].iter().position(|word| word.eq_ignore_ascii_case(direction)).map(|at| at == 1);
         let frame = Frame { interface, is_sent, ..Frame::default() };
         if id.eq_ignore_ascii_case("ErrorFrame") {
             return Line::Timed(time, Some(Frame { role: Role::Error, ..frame }));
@@ -63,7 +68,9 @@ impl Asc {
         data.clear();
         let body = if is_fd { self.fd(&mut words, data) } else { self.classic(&mut words, data) };
         // A log with symbolic names has the identifier at the line's end, in decimal.
-        let stated = || line.split_once(" ID = ").and_then(|(_, rest)| identifier(rest.split_whitespace().next()?, 10));
+        let stated = || {
+            line.split_once(" ID = ").and_then(|(_, rest)| identifier(rest.split_whitespace().next()?, 10))
+        };
         let named = || files.iter().find_map(|file| file.id_of(id));
         match body.zip(stated().or_else(named).or_else(|| identifier(id, self.radix()))) {
             Some(((role, kind), id)) => Line::Timed(time, Some(Frame { id, role, kind, data, ..frame })),
@@ -79,7 +86,9 @@ impl Asc {
                 Line::Header
             }
             ["begin", "triggerblock", ..] if std::mem::replace(&mut self.has_begun, true) => Line::Resumed,
-            ["begin" | "end", "triggerblock", ..] | ["date", ..] | [.., "internal", "events", "logged"] => Line::Header,
+            ["begin" | "end", "triggerblock", ..] | ["date", ..] | [.., "internal", "events", "logged"] => {
+                Line::Header
+            }
             _ if line.starts_with("//") => Line::Header,
             _ => Line::Unknown(words.windows(2).any(|pair| matches!(pair, ["rx" | "tx", "d" | "r"]))),
         }
@@ -92,7 +101,8 @@ impl Asc {
     /// `d 2 01 02`, or `r` with or without a length.
     fn classic(&self, words: &mut Words<'_>, data: &mut Vec<u8>) -> Option<(Role, Kind)> {
         let letter = words.next()?;
-        let length = words.next().and_then(|code| u8::from_str_radix(code, self.radix()).ok()).map(|code| code.min(8));
+        let length =
+            words.next().and_then(|code| u8::from_str_radix(code, self.radix()).ok()).map(|code| code.min(8));
         match letter {
             "r" | "R" => Some((Role::Remote(length.unwrap_or(0)), Kind::Classic)),
             "d" | "D" => self.bytes(words, length?, data).map(|()| (Role::Data, Kind::Classic)),
@@ -105,7 +115,8 @@ impl Asc {
         words.next_if(|word| !matches!(*word, "0" | "1"));
         let own_flags = u8::from(words.next()? == "1") | u8::from(words.next()? == "1") << 1;
         let code = u8::from_str_radix(words.next()?, 16).ok()?;
-        self.bytes(words, words.next()?.parse().ok().filter(|&length| length <= 64)?, data)?;
+        let length = words.next()?.parse().ok().filter(|&length| length <= 64)?;
+        self.bytes(words, length, data)?;
         let flags = words.nth(2).and_then(|flags| u32::from_str_radix(flags, 16).ok()).unwrap_or(FD_FLAG);
         let is_remote = data.is_empty() && (flags & REMOTE_FLAG != 0 || code > 0);
         Some((

@@ -56,8 +56,11 @@ impl<R: BufRead> Blf<R> {
     pub(crate) fn new(mut input: R, options: &ReadOptions) -> Result<Self, String> {
         let mut header = Vec::new();
         append(&mut input, FILE_HEADER_BYTES, &mut header).map_err(unreadable)?;
-        let length = u32_at(&header, 4).map(u64::from).filter(|length| (FILE_HEADER_BYTES..1 << 16).contains(length));
-        let length = length.filter(|_| header.starts_with(magic::BLF)).ok_or("this is not a BLF file: its header is wrong")?;
+        let length =
+            u32_at(&header, 4).map(u64::from).filter(|length| (FILE_HEADER_BYTES..1 << 16).contains(length));
+        let length = length
+            .filter(|_| header.starts_with(magic::BLF))
+            .ok_or("this is not a BLF file: its header is wrong")?;
         if !append(&mut input, length - FILE_HEADER_BYTES, &mut header).map_err(unreadable)? {
             return Err("the BLF file is cut short inside its header".to_owned());
         }
@@ -94,16 +97,22 @@ impl<R: BufRead> Blf<R> {
         let of_type = u32_at(object, 12).unwrap_or(0);
         match of_type {
             OVERRUN | DATA_LOST_BEGIN => translator.batch.push_lost(None),
-            CAN_MESSAGE | CAN_MESSAGE_2 | FD_MESSAGE | FD_MESSAGE_64 | CAN_ERROR | CAN_ERROR_EXT | FD_ERROR_64 => {
+            CAN_MESSAGE | CAN_MESSAGE_2 | FD_MESSAGE | FD_MESSAGE_64 | CAN_ERROR | CAN_ERROR_EXT
+            | FD_ERROR_64 => {
                 let mut padded = [0; 64];
-                let (channel, frame) = frame(of_type, object, &mut padded).ok_or_else(|| damaged("a frame is too short"))?;
+                let (channel, frame) =
+                    frame(of_type, object, &mut padded).ok_or_else(|| damaged("a frame is too short"))?;
                 let time = time(object, self.start).ok_or_else(|| damaged("a frame's time is too large"))?;
                 if channel != self.channel.0 {
                     self.channel.0 = channel;
                     self.channel.1.clear();
                     _ = write!(self.channel.1, "{channel}");
                 }
-                self.bus.take(&Frame { interface: &self.channel.1, ..frame }, (Ok(time), Style::default()), translator)?;
+                self.bus.take(
+                    &Frame { interface: &self.channel.1, ..frame },
+                    (Ok(time), Style::default()),
+                    translator,
+                )?;
             }
             _ => {}
         }
@@ -111,7 +120,8 @@ impl<R: BufRead> Blf<R> {
     }
 
     pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
-        let cut = format!("the file is cut short or was never closed: this is what its {} bytes hold", self.read);
+        let cut =
+            format!("the file is cut short or was never closed: this is what its {} bytes hold", self.read);
         self.is_cut.then_some(cut).into_iter().chain(self.bus.notes())
     }
 
@@ -158,7 +168,8 @@ impl<R: BufRead> Blf<R> {
             self.is_cut = true;
         }
         let (stated, before) = (u32_at(&self.packed, 24).unwrap_or(0), self.objects.len());
-        match (u32_at(&self.packed, 12), u16_at(&self.packed, 16), self.packed.get(32..).unwrap_or_default()) {
+        match (u32_at(&self.packed, 12), u16_at(&self.packed, 16), self.packed.get(32..).unwrap_or_default())
+        {
             (Some(CONTAINER), None | Some(0), contents) => self.objects.extend(contents),
             (Some(CONTAINER), Some(2), contents) => {
                 let unpacked = unpack(ZlibDecoder::new(contents), MAX_OBJECT_BYTES, &mut self.objects);
@@ -167,7 +178,9 @@ impl<R: BufRead> Blf<R> {
                     return Err(damaged("a container holds less than it says"));
                 }
             }
-            (Some(CONTAINER), Some(method), _) => return Err(damaged(&format!("a container is packed by method {method}"))),
+            (Some(CONTAINER), Some(method), _) => {
+                return Err(damaged(&format!("a container is packed by method {method}")));
+            }
             _ => self.objects.extend(&self.packed),
         }
         Ok(true)
@@ -191,7 +204,8 @@ fn size(base: &[u8]) -> Result<usize, String> {
 /// The header names no zone, so it counts as UTC.
 fn start_time(header: &[u8]) -> Option<u64> {
     let part = |index: usize| i8::try_from(u16_at(header, 40 + 2 * index)?).ok();
-    let (year, nanos) = (u16_at(header, 40)?.try_into().ok()?, i32::from(u16_at(header, 54)?).checked_mul(1_000_000)?);
+    let (year, nanos) =
+        (u16_at(header, 40)?.try_into().ok()?, i32::from(u16_at(header, 54)?).checked_mul(1_000_000)?);
     let civil = DateTime::new(year, part(1)?, part(3)?, part(4)?, part(5)?, part(6)?, nanos).ok()?;
     Offset::UTC.to_timestamp(civil).ok()?.as_nanosecond().try_into().ok()
 }
@@ -206,19 +220,31 @@ fn time(object: &[u8], start: u64) -> Option<Instant> {
 fn frame<'a>(of_type: u32, object: &'a [u8], padded: &'a mut [u8; 64]) -> Option<(u16, Frame<'a>)> {
     let header = usize::from(u16_at(object, 4)?).max(32);
     let body = object.get(header..)?;
-    let channel = if matches!(of_type, FD_MESSAGE_64 | FD_ERROR_64) { (*body.first()?).into() } else { u16_at(body, 0)? };
+    let channel = if matches!(of_type, FD_MESSAGE_64 | FD_ERROR_64) {
+        (*body.first()?).into()
+    } else {
+        u16_at(body, 0)?
+    };
     let (kind, is_sent, is_remote, code, data) = match of_type {
         CAN_MESSAGE | CAN_MESSAGE_2 => {
             let (flags, code) = (*body.get(2)?, *body.get(3)?);
-            (Kind::Classic, flags & 1 != 0, flags & 0x80 != 0, code, body.get(8..8 + usize::from(code.min(8)))?)
+            (
+                Kind::Classic,
+                flags & 1 != 0,
+                flags & 0x80 != 0,
+                code,
+                body.get(8..8 + usize::from(code.min(8)))?,
+            )
         }
         FD_MESSAGE => {
-            let (flags, code, fd_flags, length) = (*body.get(2)?, *body.get(3)?, *body.get(13)?, *body.get(14)?);
+            let (flags, code, fd_flags, length) =
+                (*body.get(2)?, *body.get(3)?, *body.get(13)?, *body.get(14)?);
             let kind = if fd_flags & 1 != 0 { Kind::Fd(fd_flags >> 1 & 3) } else { Kind::Classic };
             (kind, flags & 1 != 0, flags & 0x80 != 0, code, body.get(20..20 + usize::from(length.min(64)))?)
         }
         FD_MESSAGE_64 => {
-            let (flags, direction, extension) = (u32_at(body, 12)?, *body.get(34)?, usize::from(*body.get(35)?));
+            let (flags, direction, extension) =
+                (u32_at(body, 12)?, *body.get(34)?, usize::from(*body.get(35)?));
             let stored = object.get(header + 40..if extension > 0 { extension } else { object.len() })?;
             let data = &mut padded[..usize::from(body[2].min(64))];
             data.iter_mut().zip(stored).for_each(|(byte, stored)| *byte = *stored);

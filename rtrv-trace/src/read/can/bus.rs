@@ -19,7 +19,8 @@ pub(super) struct Bus {
 
 impl Bus {
     pub(super) fn new(options: &ReadOptions) -> Self {
-        let files = options.dbc.iter().map(|file| (file.clone(), vec![None; file.messages().len()])).collect();
+        let files =
+            options.dbc.iter().map(|file| (file.clone(), vec![None; file.messages().len()])).collect();
         Self { files, unit: options.time_unit.or(options.default_unit), mixed: None }
     }
 
@@ -29,7 +30,8 @@ impl Bus {
         (time, style): (Result<Instant, &'static str>, Style),
         translator: &mut Translator,
     ) -> Result<(), String> {
-        let source = Source { names: [Some(frame.name()), None], time, style, fields: frame, unit: self.unit };
+        let source =
+            Source { names: [Some(frame.name()), None], time, style, fields: frame, unit: self.unit };
         let found = self.files.iter_mut().filter(|_| frame.role == Role::Data).find_map(|(file, origins)| {
             file.interface.as_ref().is_none_or(|only| only == frame.interface).then_some(())?;
             file.place(frame.id).map(|place| (&file.messages()[place], &mut origins[place]))

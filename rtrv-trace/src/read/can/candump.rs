@@ -28,7 +28,9 @@ pub(super) fn dropped(line: &str) -> Option<Option<u64>> {
 
 /// Whether it is the error frame by which a controller says that its receive buffer has overflowed.
 pub(super) fn is_overflow(frame: &Frame<'_>) -> bool {
-    frame.role == Role::Error && frame.id & 4 != 0 && frame.data.get(1).is_some_and(|problems| problems & 1 != 0)
+    frame.role == Role::Error
+        && frame.id & 4 != 0
+        && frame.data.get(1).is_some_and(|problems| problems & 1 != 0)
 }
 
 fn identified(digits: &str) -> Option<Frame<'static>> {
@@ -77,8 +79,12 @@ fn columns(text: &str, data: &mut Vec<u8>) -> Option<Frame<'static>> {
     let (frame, length) = (Frame { is_sent, ..identified(words.next()?)? }, words.next()?);
     let (kind, length) = match length.strip_prefix('[').and_then(|length| length.strip_suffix(']')) {
         Some(digits) if !is_digits(digits) => return None,
-        Some(digits) if digits.len() == 1 => (Kind::Classic, digits.parse().ok().filter(|&length| length <= 8)?),
-        Some(digits) if digits.len() == 2 => (Kind::Fd(flags), digits.parse().ok().filter(|&length| length <= 64)?),
+        Some(digits) if digits.len() == 1 => {
+            (Kind::Classic, digits.parse().ok().filter(|&length| length <= 8)?)
+        }
+        Some(digits) if digits.len() == 2 => {
+            (Kind::Fd(flags), digits.parse().ok().filter(|&length| length <= 64)?)
+        }
         Some(digits) => {
             let (vcid, header) = words.next()?.strip_prefix('(')?.strip_suffix(')')?.split_once('|')?;
             (xl(vcid, header)?, digits.parse().ok()?)

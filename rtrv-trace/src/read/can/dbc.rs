@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use can_dbc::{
-    AttributeDefinition, AttributeValue, AttributeValueType, ByteOrder, DbcError, MultiplexIndicator, NumericValue,
-    SignalExtendedValueType, ValueType,
+    AttributeDefinition, AttributeValue, AttributeValueType, ByteOrder, DbcError, MultiplexIndicator,
+    NumericValue, SignalExtendedValueType, ValueType,
 };
 use rtrv_core::Duration;
 use rustc_hash::FxHashMap;
@@ -34,12 +34,16 @@ pub struct Dbc {
 impl Dbc {
     /// Reads a file's bytes, in UTF-8, UTF-16 or Windows-1252.
     pub fn parse(bytes: &[u8]) -> Result<Self, ReadError> {
-        let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace(['\r', '\x1a'], "\n") + "\n";
+        let text =
+            encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace(['\r', '\x1a'], "\n") + "\n";
         let file = can_dbc::Dbc::try_from(text.as_str()).map_err(|error| match error {
             DbcError::Pest(error) => {
-                let (pest::error::LineColLocation::Pos((line, _)) | pest::error::LineColLocation::Span((line, _), _)) =
-                    error.line_col;
-                let cause = format!("`{}` is not a line of a DBC file", excerpt(error.line().trim_end_matches('␊').trim()));
+                let (pest::error::LineColLocation::Pos((line, _))
+                | pest::error::LineColLocation::Span((line, _), _)) = error.line_col;
+                let cause = format!(
+                    "`{}` is not a line of a DBC file",
+                    excerpt(error.line().trim_end_matches('␊').trim())
+                );
                 ReadError::new(line as u64, cause)
             }
             other => ReadError::new(0, format!("this is not a DBC file: {other}")),
@@ -48,10 +52,16 @@ impl Dbc {
         let (mut messages, mut by_id) = (Vec::new(), FxHashMap::default());
         let headings: FxHashMap<_, _> = text.lines().zip(1..).filter_map(heading).collect();
         for own in file.messages.iter().filter(|message| message.name != NO_MESSAGE) {
-            let (written, line) = headings.get(&(own.name.as_str(), own.id.raw() as u16)).copied().unwrap_or_default();
-            let fault = |cause: String| ReadError::new(line, format!("in the message `{}`, {cause}", own.name));
+            let (written, line) =
+                headings.get(&(own.name.as_str(), own.id.raw() as u16)).copied().unwrap_or_default();
+            let fault =
+                |cause: String| ReadError::new(line, format!("in the message `{}`, {cause}", own.name));
             // The parser keeps only 16 bits of an identifier that lacks the flag.
-            let id = if (0x800..EXTENDED_FLAG).contains(&written) { written | EXTENDED_FLAG } else { own.id.raw() };
+            let id = if (0x800..EXTENDED_FLAG).contains(&written) {
+                written | EXTENDED_FLAG
+            } else {
+                own.id.raw()
+            };
             if by_id.insert(id, messages.len()).is_some() {
                 return Err(fault("the identifier is that of an earlier one".to_owned()));
             }
@@ -82,7 +92,8 @@ impl Dbc {
 type Heading<'a> = ((&'a str, u16), (u32, u64));
 
 fn heading((line, number): (&str, u64)) -> Option<Heading<'_>> {
-    let mut words = line.trim_start().strip_prefix("BO_ ")?.split([' ', '\t', ':']).filter(|word| !word.is_empty());
+    let mut words =
+        line.trim_start().strip_prefix("BO_ ")?.split([' ', '\t', ':']).filter(|word| !word.is_empty());
     let id: u32 = words.next()?.parse().ok()?;
     Some(((words.next()?, id as u16), (id, number)))
 }
@@ -122,7 +133,9 @@ impl<'a> Attributes<'a> {
         };
         let label = |index: usize| {
             file.attribute_definitions.iter().find_map(|definition| match definition {
-                AttributeDefinition::Message(name, AttributeValueType::Enum(labels)) if name == "GenMsgSendType" => {
+                AttributeDefinition::Message(name, AttributeValueType::Enum(labels))
+                    if name == "GenMsgSendType" =>
+                {
                     labels.get(index)
                 }
                 _ => None,
@@ -136,12 +149,17 @@ impl<'a> Attributes<'a> {
         };
         let way = way.map(|way| way.to_lowercase().replace([' ', '_'], "")).unwrap_or_default();
         let has = |words: &[&str]| words.iter().any(|word| way.contains(word));
-        let pauses = has(&["active", "enabled"]) || has(&["event", "spontan", "trigger"]) && !has(&["cyclic", "periodic"]);
+        let pauses = has(&["active", "enabled"])
+            || has(&["event", "spontan", "trigger"]) && !has(&["cyclic", "periodic"]);
         (millis > 0.0 && !pauses).then(|| Duration::from_nanos((millis * 1e6).round() as u64))
     }
 }
 
-fn message<'a>(file: &can_dbc::Dbc, attributes: &Attributes<'a>, own: &'a can_dbc::Message) -> Result<Message, String> {
+fn message<'a>(
+    file: &can_dbc::Dbc,
+    attributes: &Attributes<'a>,
+    own: &'a can_dbc::Message,
+) -> Result<Message, String> {
     let id = own.id.raw();
     let signals = own.signals.iter().map(|each| {
         let name = attributes.name("SystemSignalLongSymbol", id, &each.name, &each.name);
@@ -149,7 +167,8 @@ fn message<'a>(file: &can_dbc::Dbc, attributes: &Attributes<'a>, own: &'a can_db
     });
     let signals = signals.collect::<Result<Vec<_>, _>>()?;
     for first in &signals {
-        let selectors = std::iter::successors(Some(first), |signal| Some(&signals[signal.selector.as_ref()?.0]));
+        let selectors =
+            std::iter::successors(Some(first), |signal| Some(&signals[signal.selector.as_ref()?.0]));
         if selectors.take(signals.len() + 1).count() > signals.len() {
             return Err(format!("the multiplexers of `{}` select each other in a circle", first.name));
         }
@@ -162,7 +181,12 @@ fn message<'a>(file: &can_dbc::Dbc, attributes: &Attributes<'a>, own: &'a can_db
     })
 }
 
-fn signal(file: &can_dbc::Dbc, message: &can_dbc::Message, own: &can_dbc::Signal, name: String) -> Result<Signal, &'static str> {
+fn signal(
+    file: &can_dbc::Dbc,
+    message: &can_dbc::Message,
+    own: &can_dbc::Signal,
+    name: String,
+) -> Result<Signal, &'static str> {
     let is_float = file.signal_extended_value_type_list.iter().any(|each| {
         (each.message_id, &each.signal_name) == (message.id, &own.name)
             && each.signal_extended_value_type != SignalExtendedValueType::SignedOrUnsignedInteger
@@ -189,19 +213,25 @@ fn signal(file: &can_dbc::Dbc, message: &can_dbc::Message, own: &can_dbc::Signal
     Ok(Signal { name, detail, bits, is_float, scale, selector: selector(file, message, own)? })
 }
 
-fn selector(file: &can_dbc::Dbc, message: &can_dbc::Message, own: &can_dbc::Signal) -> Result<Option<Selector>, &'static str> {
-    let (MultiplexIndicator::MultiplexedSignal(value) | MultiplexIndicator::MultiplexorAndMultiplexedSignal(value)) =
-        own.multiplexer_indicator
+fn selector(
+    file: &can_dbc::Dbc,
+    message: &can_dbc::Message,
+    own: &can_dbc::Signal,
+) -> Result<Option<Selector>, &'static str> {
+    let (MultiplexIndicator::MultiplexedSignal(value)
+    | MultiplexIndicator::MultiplexorAndMultiplexedSignal(value)) = own.multiplexer_indicator
     else {
         return Ok(None);
     };
     let extended = file.extended_multiplex.iter();
-    let extended: Vec<_> = extended.filter(|each| (each.message_id, &each.signal_name) == (message.id, &own.name)).collect();
+    let extended: Vec<_> =
+        extended.filter(|each| (each.message_id, &each.signal_name) == (message.id, &own.name)).collect();
     let place = message.signals.iter().position(|other| match extended.first() {
         Some(first) => other.name == first.multiplexor_signal_name,
         None => other.multiplexer_indicator == MultiplexIndicator::Multiplexor,
     });
-    let ranges = extended.iter().flat_map(|each| &each.mappings).map(|range| range.min_value..=range.max_value);
+    let ranges =
+        extended.iter().flat_map(|each| &each.mappings).map(|range| range.min_value..=range.max_value);
     let values = ranges.chain(extended.is_empty().then_some(value..=value)).collect();
     Ok(Some((place.ok_or("is multiplexed, but has no multiplexer")?, values)))
 }

@@ -67,7 +67,8 @@ impl Frame<'_> {
             (_, _, Role::Remote(_)) => return None,
             ("data", ..) => Datum::Bytes(self.data),
             _ => {
-                let index = name.strip_prefix("data_").or_else(|| name.strip_prefix("data[")?.strip_suffix(']'))?;
+                let index =
+                    name.strip_prefix("data_").or_else(|| name.strip_prefix("data[")?.strip_suffix(']'))?;
                 Datum::of_whole(*self.data.get(index.parse::<usize>().ok()?)?)
             }
         })

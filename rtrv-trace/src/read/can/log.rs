@@ -30,7 +30,8 @@ pub(crate) fn recognise(line: &str) -> Option<Format> {
 }
 
 fn without_colours(line: &str) -> std::borrow::Cow<'_, str> {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a valid expression"));
+    static COLOUR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a valid expression"));
     if line.contains('\x1b') { COLOUR.replace_all(line, "") } else { line.into() }
 }
 
@@ -53,11 +54,29 @@ impl CanLog {
     pub(crate) fn new(format: Format, options: &ReadOptions) -> Self {
         let (asc, clock, data, unread) = Default::default();
         let (bus, files) = (Bus::new(options), options.dbc.clone());
-        Self { format, asc, bus, files, clock, data, latest: Instant::ZERO, frames: 0, may_be_deltas: false, unread, is_cut: false }
+        Self {
+            format,
+            asc,
+            bus,
+            files,
+            clock,
+            data,
+            latest: Instant::ZERO,
+            frames: 0,
+            may_be_deltas: false,
+            unread,
+            is_cut: false,
+        }
     }
 
     /// A line `is_unfinished` if the file ends inside it.
-    pub(crate) fn parse(&mut self, number: u64, line: &str, is_unfinished: bool, translator: &mut Translator) -> Result<(), String> {
+    pub(crate) fn parse(
+        &mut self,
+        number: u64,
+        line: &str,
+        is_unfinished: bool,
+        translator: &mut Translator,
+    ) -> Result<(), String> {
         let unknown = match self.format {
             Format::Asc => self.asc_line(line, translator)?,
             _ => self.candump_line(&without_colours(line), translator)?,
@@ -91,11 +110,13 @@ impl CanLog {
             let dropped = candump::dropped(line).inspect(|&count| translator.batch.push_lost(count));
             // `-e` explains an error frame on indented lines.
             let is_known = dropped.is_some() || line.starts_with(['\t', '#']) || line.trim().is_empty();
-            return Ok((!is_known).then(|| line.trim_start().starts_with('(') || line.contains('#') || line.contains("  [")));
+            return Ok((!is_known)
+                .then(|| line.trim_start().starts_with('(') || line.contains('#') || line.contains("  [")));
         };
         let mut time = self.clock.read(stamp, None)?.map_err(|_| NO_TIME);
         if let Ok(time) = &mut time {
-            self.may_be_deltas |= self.frames == 0 && matches!(stamp, Stamp::Seconds(text) if text.starts_with("000."));
+            self.may_be_deltas |=
+                self.frames == 0 && matches!(stamp, Stamp::Seconds(text) if text.starts_with("000."));
             if self.format == Format::CandumpDeltas {
                 *time = after(self.latest, *time)?;
             } else if self.may_be_deltas && *time < self.latest && self.frames < FRAMES_THAT_TELL {
@@ -111,7 +132,11 @@ impl CanLog {
 
     pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
         let cut = self.is_cut.then(|| "the log is cut short inside its last line".to_owned());
-        self.unread.note(&format!("could not be read as {}", self.format)).into_iter().chain(cut).chain(self.bus.notes())
+        self.unread
+            .note(&format!("could not be read as {}", self.format))
+            .into_iter()
+            .chain(cut)
+            .chain(self.bus.notes())
     }
 }
 

@@ -46,7 +46,8 @@ impl History {
             if condition.on_change {
                 let Some(level) = condition.level(scope)? else { return Ok(false) };
                 let key = rule.key.as_ref().map(|key| identifier(key, scope, notation)).transpose()?;
-                let last = self.levels.entry((rule.line, place, FxBuildHasher.hash_one(name), key), || Level::FIRST);
+                let last =
+                    self.levels.entry((rule.line, place, FxBuildHasher.hash_one(name), key), || Level::FIRST);
                 if std::mem::replace(last, level) == *last {
                     return Ok(false);
                 }
@@ -65,7 +66,9 @@ impl History {
         scope: &Scope<'_>,
         notation: &Notation,
     ) -> Result<Option<u64>, String> {
-        let place = |key: &Key| Ok::<_, String>((FxBuildHasher.hash_one(&key.hop), identifier(key, scope, notation)?));
+        let place = |key: &Key| {
+            Ok::<_, String>((FxBuildHasher.hash_one(&key.hop), identifier(key, scope, notation)?))
+        };
         let (hop, mut key) = place(own)?;
         if own.hop.is_some() {
             let Some(&found) = self.carried.get(&(hop, key)) else {
@@ -102,10 +105,16 @@ impl History {
             (self.unmatched > 0).then(|| {
                 format!("{} matched no rule of the mapping{colon}{}", lines(self.unmatched), names.join(", "))
             }),
-            (self.strays > 0)
-                .then(|| format!("skipped {} whose identifier no earlier line had carried a key to", lines(self.strays))),
+            (self.strays > 0).then(|| {
+                format!(
+                    "skipped {} whose identifier no earlier line had carried a key to",
+                    lines(self.strays)
+                )
+            }),
             self.levels.has_forgotten().then(|| {
-                format!("`changed` keeps the values of the last {REMEMBERED} keys, and took older ones for new")
+                format!(
+                    "`changed` keeps the values of the last {REMEMBERED} keys, and took older ones for new"
+                )
             }),
         ]
         .into_iter()
@@ -115,9 +124,10 @@ impl History {
 
 fn identifier(of: &Key, scope: &Scope<'_>, notation: &Notation) -> Result<u64, String> {
     let part = |value: &Value| match value.datum(scope)? {
-        datum if datum.is_missing() && datum.text().trim().is_empty() => {
-            Err(format!("needs a key in `{0}`, which is empty: begin the conditions with `has {0}`", value.field))
-        }
+        datum if datum.is_missing() && datum.text().trim().is_empty() => Err(format!(
+            "needs a key in `{0}`, which is empty: begin the conditions with `has {0}`",
+            value.field
+        )),
         datum => Ok(datum),
     };
     let parts = of.parts.iter().map(part).collect::<Result<Vec<_>, _>>()?;

@@ -81,7 +81,8 @@ impl Mapping {
     }
 
     fn check_hops(&self) -> Result<(), ReadError> {
-        let is_carried = |hop| self.rules.iter().flat_map(|rule| &rule.carried).any(|key| key.hop.as_ref() == Some(hop));
+        let is_carried =
+            |hop| self.rules.iter().flat_map(|rule| &rule.carried).any(|key| key.hop.as_ref() == Some(hop));
         self.rules.iter().try_for_each(|rule| match rule.key.as_ref().and_then(|key| key.hop.as_ref()) {
             Some(hop) if !is_carried(hop) => Err(ReadError::new(
                 rule.line,
@@ -116,10 +117,15 @@ impl Mapping {
             self.rules.extend([true, false].map(|keyed| Rule {
                 line: pattern_lines[0],
                 sources: Vec::new(),
-                conditions: vec![Condition { value: key.clone(), test: Test::Present, negated: !keyed, on_change: false }],
+                conditions: vec![Condition {
+                    value: key.clone(),
+                    test: Test::Present,
+                    negated: !keyed,
+                    on_change: false,
+                }],
                 event: Name::From(field("event")),
                 key: keyed.then(|| Key { hop: None, parts: vec![key.clone()] }),
-carried: Vec::new(),
+                carried: Vec::new(),
                 time: None,
                 fields: Vec::new(),
             }));
@@ -172,7 +178,13 @@ carried: Vec::new(),
         Ok(())
     }
 
-    fn fire(&self, rule: &Rule, source: &Source<'_>, history: &mut History, batch: &mut Batch) -> Result<bool, String> {
+    fn fire(
+        &self,
+        rule: &Rule,
+        source: &Source<'_>,
+        history: &mut History,
+        batch: &mut Batch,
+    ) -> Result<bool, String> {
         let blame = |cause: String| format!("line {} of the mapping {cause}", rule.line);
         let mut scope = Scope { fields: source.fields, groups: Vec::new() };
         if !history.holds(rule, source.names[0], &mut scope, &batch.notation).map_err(blame)? {

@@ -119,7 +119,9 @@ impl Condition {
                 }
                 let caught = regex.captures(&text).map(|captures| {
                     let names = regex.capture_names().flatten();
-                    names.filter_map(|name| Some((name, captures.name(name)?.as_str().to_owned()))).collect::<Vec<_>>()
+                    names
+                        .filter_map(|name| Some((name, captures.name(name)?.as_str().to_owned())))
+                        .collect::<Vec<_>>()
                 });
                 Some(caught.map(|groups| scope.groups.extend(groups)).is_some())
             }
@@ -128,7 +130,11 @@ impl Condition {
     }
 
     /// Text that has lost a character cannot be compared with any that is not ASCII.
-    fn check_encoding<'a>(&self, text: &str, mut wanted: impl Iterator<Item = &'a str>) -> Result<(), String> {
+    fn check_encoding<'a>(
+        &self,
+        text: &str,
+        mut wanted: impl Iterator<Item = &'a str>,
+    ) -> Result<(), String> {
         if text.contains(char::REPLACEMENT_CHARACTER) && wanted.any(|each| !each.is_ascii()) {
             return Err(format!("cannot compare `{}`, which is `{}`", self.value.field, excerpt(text)));
         }
@@ -142,7 +148,9 @@ pub(super) struct Given<'a>(pub &'a Rule, pub &'a Scope<'a>);
 impl Fields for Given<'_> {
     fn get(&self, name: &str) -> Result<Option<Datum<'_>>, String> {
         let Self(rule, scope) = self;
-        let Some((_, value)) = rule.fields.iter().find(|(field, _)| field == name) else { return scope.get(name) };
+        let Some((_, value)) = rule.fields.iter().find(|(field, _)| field == name) else {
+            return scope.get(name);
+        };
         value.datum(scope).map(Some).map_err(|cause| format!("line {} of the mapping {cause}", rule.line))
     }
 

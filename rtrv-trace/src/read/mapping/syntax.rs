@@ -62,14 +62,25 @@ impl<'a> Cursor<'a> {
             return Err(self.expected(if conditions.is_empty() { "`when` or `->`" } else { "`&&` or `->`" }));
         }
         let event = if self.eat("$") { Name::From(self.field()?) } else { Name::Fixed(self.event()?) };
-        let mut rule = Rule { line, sources, conditions, event, key: None, carried: Vec::new(), time: None, fields: Vec::new() };
+        let mut rule = Rule {
+            line,
+            sources,
+            conditions,
+            event,
+            key: None,
+            carried: Vec::new(),
+            time: None,
+            fields: Vec::new(),
+        };
         while !self.at_end() && !self.0.starts_with(';') {
             if rule.key.is_none() && self.keyword("key") {
                 rule.key = Some(self.key()?);
             } else if rule.key.is_some() && self.keyword("carry") {
                 let (before, key) = (Self(self.0), self.key()?);
                 if key.hop.is_none() {
-                    return Err(before.expected("a name for the next hop with its identifier, as in `job(id)`"));
+                    return Err(
+                        before.expected("a name for the next hop with its identifier, as in `job(id)`")
+                    );
                 }
                 rule.carried.push(key);
             } else if rule.time.is_none() && self.keyword("time") {
@@ -77,7 +88,9 @@ impl<'a> Cursor<'a> {
             } else if self.keyword("set") {
                 rule.fields.extend(self.list(",", Self::assignment)?);
             } else {
-                return Err(self.expected("one `key`, `carry` after that, one `time`, `set` or the end of the line"));
+                return Err(
+                    self.expected("one `key`, `carry` after that, one `time`, `set` or the end of the line")
+                );
             }
         }
         Ok(rule)
@@ -142,7 +155,9 @@ impl<'a> Cursor<'a> {
         } else if self.eat("~") || self.eat("!~") {
             Test::Matches(self.regex()?)
         } else if !self.keyword("in") {
-            return Err(self.expected("`==`, `!=`, `<`, `<=`, `>`, `>=`, `~`, `!~`, `in`, `not in` or `changed`"));
+            return Err(
+                self.expected("`==`, `!=`, `<`, `<=`, `>`, `>=`, `~`, `!~`, `in`, `not in` or `changed`")
+            );
         } else if self.eat("{") {
             let members = self.list(",", Self::literal)?;
             self.require("}")?;
@@ -190,7 +205,8 @@ impl<'a> Cursor<'a> {
                 return Err(self.expected("`big` or `signed`"));
             }
         }
-        Ok(Bits::new(start, length, is_big_endian, is_signed).ok_or("`bits` takes 1 to 64 bits of a frame")?)
+        Ok(Bits::new(start, length, is_big_endian, is_signed)
+            .ok_or("`bits` takes 1 to 64 bits of a frame")?)
     }
 
     fn count(&mut self, what: &str) -> Result<u64, String> {

@@ -89,8 +89,10 @@ impl Value {
                 let number = match datum {
                     Datum::Bytes(bytes) => bits.number(bytes),
                     _ => {
-                        let (digits, mut bytes) = (datum.text().replace([' ', ':', '.', '-'], ""), Vec::new());
-                        decode_hex(digits.trim_start_matches("0x"), &mut bytes).and_then(|()| bits.number(&bytes))
+                        let (digits, mut bytes) =
+                            (datum.text().replace([' ', ':', '.', '-'], ""), Vec::new());
+                        decode_hex(digits.trim_start_matches("0x"), &mut bytes)
+                            .and_then(|()| bits.number(&bytes))
                     }
                 };
                 number.ok_or_else(|| self.misfit("more bytes", datum))?

@@ -78,7 +78,10 @@ impl Csv {
             if rows.cells.iter().all(str::is_empty) || rows.cells.iter().eq(rows.names.iter()) {
                 continue;
             }
-            let is_timed = rows.cell(rows.columns.time).trim_start_matches('-').starts_with(|c: char| c.is_ascii_digit());
+            let is_timed = rows
+                .cell(rows.columns.time)
+                .trim_start_matches('-')
+                .starts_with(|c: char| c.is_ascii_digit());
             if !is_timed && let Some(header) = Header::parse(lines.line(), Some(self.delimiter), false) {
                 self.delimiter = header.delimiter;
                 rows.set_names(&header.names).map_err(fault)?;

@@ -129,7 +129,10 @@ fn time_name(words: &[String]) -> Option<(String, Option<Duration>)> {
     let name: String = rest.iter().copied().filter(|word| !TIME_QUALIFIERS.contains(word)).collect();
     // tshark's fields.
     if matches!(rest[..], ["frame", "time", "epoch" | "relative"]) {
-        return Some((if rest[2] == "epoch" { "time" } else { "t" }.to_owned(), Some(Duration::from_secs(1))));
+        return Some((
+            if rest[2] == "epoch" { "time" } else { "t" }.to_owned(),
+            Some(Duration::from_secs(1)),
+        ));
     }
     let is_count = rest.iter().any(|word| matches!(*word, "ticks" | "cycles"));
     match units[..] {

@@ -64,7 +64,9 @@ impl Json {
         }
         while lines.advance()? {
             if !is_comment(lines.line())
-                && self.read(trim(lines.line()), rows).map_err(|fault| ReadError::new(lines.number(), fault))?
+                && self
+                    .read(trim(lines.line()), rows)
+                    .map_err(|fault| ReadError::new(lines.number(), fault))?
             {
                 return Ok(Some(lines.number()));
             }
@@ -102,7 +104,11 @@ impl Json {
                 ("E" | "e", name) if !rows.is_mapped => {
                     let cells = std::mem::take(&mut rows.cells);
                     for (column, cell) in cells.iter().enumerate() {
-                        rows.cells.push(&if Some(column) == name { format!("{cell}_end") } else { cell.to_owned() });
+                        rows.cells.push(&if Some(column) == name {
+                            format!("{cell}_end")
+                        } else {
+                            cell.to_owned()
+                        });
                     }
                     if name.is_none() {
                         self.names.push("name");

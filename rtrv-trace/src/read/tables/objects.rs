@@ -31,7 +31,9 @@ impl Objects {
                     lines.skip(start);
                     Some(Self { is_wrapped: true })
                 }
-                Some(End::Object(end)) if lines.unread()[..end].contains('\n') => Some(Self { is_wrapped: false }),
+                Some(End::Object(end)) if lines.unread()[..end].contains('\n') => {
+                    Some(Self { is_wrapped: false })
+                }
                 _ => None,
             },
             _ => None,
@@ -39,8 +41,13 @@ impl Objects {
     }
 
     /// The line on which the next object begins, and its text.
-    pub(super) fn next(&mut self, lines: &mut Lines<impl BufRead>) -> Result<Option<(u64, String)>, ReadError> {
-        let is_between = |each: char| each.is_whitespace() || ",[\u{feff}\x1a".contains(each) || each == ']' && !self.is_wrapped;
+    pub(super) fn next(
+        &mut self,
+        lines: &mut Lines<impl BufRead>,
+    ) -> Result<Option<(u64, String)>, ReadError> {
+        let is_between = |each: char| {
+            each.is_whitespace() || ",[\u{feff}\x1a".contains(each) || each == ']' && !self.is_wrapped
+        };
         let next = skip_while(lines, is_between)?;
         let line = lines.number() + 1;
         let fault = match next {
@@ -51,16 +58,24 @@ impl Objects {
                     lines.skip(end);
                     return Ok(Some((line, text)));
                 }
-                _ => format!("the object does not end within the text, or the limit of {MAX_LINE_BYTES} bytes"),
+                _ => {
+                    format!("the object does not end within the text, or the limit of {MAX_LINE_BYTES} bytes")
+                }
             },
-            Some(_) => format!("expected a JSON object, found `{}`", excerpt(lines.unread().lines().next().unwrap_or(""))),
+            Some(_) => format!(
+                "expected a JSON object, found `{}`",
+                excerpt(lines.unread().lines().next().unwrap_or(""))
+            ),
         };
         Err(ReadError::new(line, fault))
     }
 }
 
 /// Returns the first character that is not passed.
-fn skip_while(lines: &mut Lines<impl BufRead>, test: impl Fn(char) -> bool) -> Result<Option<char>, ReadError> {
+fn skip_while(
+    lines: &mut Lines<impl BufRead>,
+    test: impl Fn(char) -> bool,
+) -> Result<Option<char>, ReadError> {
     loop {
         let rest = lines.unread().trim_start_matches(&test);
         let next = rest.chars().next();
@@ -87,7 +102,9 @@ fn scan(lines: &mut Lines<impl BufRead>, limit: usize) -> Result<Option<End>, Re
             b'"' => is_quoted = !is_quoted,
             b'\n' if is_quoted => break,
             _ if is_quoted => {}
-            b'[' if depth == 1 && text[..at].trim_end_matches([':', ' ', '\t', '\r', '\n']).ends_with(EVENTS_KEY) => {
+            b'[' if depth == 1
+                && text[..at].trim_end_matches([':', ' ', '\t', '\r', '\n']).ends_with(EVENTS_KEY) =>
+            {
                 return Ok(Some(End::Events(at)));
             }
             b'{' | b'[' => depth += 1,

@@ -102,7 +102,9 @@ impl Rows {
     pub(crate) fn set_names(&mut self, names: &Cells) -> Result<(), String> {
         // A field may be called `stamp`, `kind` or `id`. Its column then has no other role.
         let mut others = Cells::default();
-        let has_time = names.iter().any(|name| header::words(name).first().is_some_and(|first| first.starts_with("time")));
+        let has_time = names
+            .iter()
+            .any(|name| header::words(name).first().is_some_and(|first| first.starts_with("time")));
         let is_field = |name: &str| {
             let mut words = header::words(name);
             words.pop_if(|last| times::unit(last).is_some());
@@ -184,7 +186,7 @@ impl Rows {
     }
 
     /// Hands the row to the mapping, which may take its time from another field.
-    pub(crate) fn map(&mut self, line: u64, translator: &mut Translator) -> Result<(), String> {
+    pub(in crate::read) fn map(&mut self, line: u64, translator: &mut Translator) -> Result<(), String> {
         let time = self.columns.time.map(|_| self.time(line)).transpose();
         let source = Source {
             names: [Some(self.name()).filter(|name| !name.is_empty()), None],
@@ -193,7 +195,9 @@ impl Rows {
             fields: self,
             unit: self.unit(),
         };
-        translator.take(&source, "", None).map_err(|fault| time.err().filter(|_| fault == NO_TIME).unwrap_or(fault))
+        translator
+            .take(&source, "", None)
+            .map_err(|fault| time.err().filter(|_| fault == NO_TIME).unwrap_or(fault))
     }
 
     pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
@@ -266,7 +270,9 @@ impl Rows {
         let find = |is_meant: &dyn Fn(&str) -> bool| self.names.iter().position(is_meant);
         let wanted = header::words(name);
         let has_unit = |known: &str| {
-            header::words(known).split_last().is_some_and(|(last, rest)| rest == wanted && times::unit(last).is_some())
+            header::words(known)
+                .split_last()
+                .is_some_and(|(last, rest)| rest == wanted && times::unit(last).is_some())
         };
         let column = find(&|known| known == name)
             .or_else(|| find(&|known| known.eq_ignore_ascii_case(name) || declarable(known) == name))
@@ -279,7 +285,8 @@ impl Rows {
 
     fn datum(&self, name: &str, is_time: bool) -> Option<Datum<'_>> {
         let known = self.places.borrow().get(name).copied();
-        let place = known.unwrap_or_else(|| *self.places.borrow_mut().entry(name.to_owned()).or_insert(self.search(name)));
+        let place = known
+            .unwrap_or_else(|| *self.places.borrow_mut().entry(name.to_owned()).or_insert(self.search(name)));
         let (column, unit, _) = place.filter(|&(.., is_doubtful)| is_time || !is_doubtful)?;
         Some(Datum::Text(Cell { text: self.cell(Some(column)), unit, mark: self.mark }))
     }
@@ -293,9 +300,9 @@ impl Fields for Rows {
     fn of_event(&self, event: &str, name: &str, of: Type) -> Result<Option<Datum<'_>>, String> {
         let is_time = matches!(of, Type::Time | Type::Instant);
         match self.datum(name, is_time).or_else(|| self.datum(&format!("{event}.{name}"), is_time)) {
-            None if self.has_header => {
-                Err(format!("the table has no column `{name}` for that field of `{event}`: add or rename one"))
-            }
+            None if self.has_header => Err(format!(
+                "the table has no column `{name}` for that field of `{event}`: add or rename one"
+            )),
             found => Ok(found),
         }
     }
@@ -303,7 +310,10 @@ impl Fields for Rows {
     fn list(&self, each: &mut dyn FnMut(&str, Detail)) {
         let Columns { time, event, key, date, .. } = self.columns;
         for (column, name) in self.names.iter().enumerate() {
-            if !name.is_empty() && ![time, event, key, date].contains(&Some(column)) && !self.cells.get(column).is_empty() {
+            if !name.is_empty()
+                && ![time, event, key, date].contains(&Some(column))
+                && !self.cells.get(column).is_empty()
+            {
                 each(&declarable(name), Detail::default());
             }
         }

@@ -199,8 +199,7 @@ fn read_sections(samples: &mut Samples<'_, impl BufRead>) -> Result<Vec<Section>
     let (mut sections, mut values, mut last) = (Vec::<Section>::new(), 0, None::<u64>);
     while let Some(line) = samples.next()? {
         let (rows, fault) = (&mut samples.rows, |message: String| ReadError::new(line, message));
-        let mut time =
-            if rows.columns.time.is_some() { rows.nanos(line).map_err(fault)? } else { 0 };
+        let mut time = if rows.columns.time.is_some() { rows.nanos(line).map_err(fault)? } else { 0 };
         // A time of day goes on past midnight, and is taken on the day that puts it nearest the last.
         if let Some(last) = last.filter(|_| rows.kind == Some(Kind::TimeOfDay) && time < DAY_NANOS) {
             time += (last + DAY_NANOS / 2).saturating_sub(time) / DAY_NANOS * DAY_NANOS;

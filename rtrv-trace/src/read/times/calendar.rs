@@ -62,7 +62,8 @@ fn whole_seconds(text: &str) -> Option<(i128, Kind)> {
         (pieces.date().to_datetime(pieces.time()?), pieces.to_numeric_offset().map(|offset| offset.seconds()))
     };
     let ahead = SignedDuration::from_secs(offset.unwrap_or(0).into());
-    let kind = if is_utc || offset.is_some() { Kind::ZonedDate(offset.unwrap_or(0)) } else { Kind::LocalDate };
+    let kind =
+        if is_utc || offset.is_some() { Kind::ZonedDate(offset.unwrap_or(0)) } else { Kind::LocalDate };
     Some(((since_1970(civil) - ahead).as_nanos(), kind))
 }
 

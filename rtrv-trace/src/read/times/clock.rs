@@ -81,7 +81,8 @@ impl Clock {
             self.style.shift = round.unwrap_or(u64::MAX).max(SECOND);
         }
         self.style.kind = kind;
-        self.is_stopwatch |= kind == Kind::TimeOfDay && (!(0..DAY as i64).contains(&nanos) || text.contains("day"));
+        self.is_stopwatch |=
+            kind == Kind::TimeOfDay && (!(0..DAY as i64).contains(&nanos) || text.contains("day"));
         match (kind, self.previous) {
             (Kind::TimeOfDay, _) if !self.is_stopwatch => nanos = self.place(nanos as u64) as i64,
             (Kind::DayOfYear, Some(previous)) => {
@@ -97,10 +98,12 @@ impl Clock {
 
     pub(crate) fn notes(&self) -> impl Iterator<Item = String> + use<> {
         let (count, shift) = (self.midnights, Duration::from_nanos(self.style.shift));
-        let midnights = (count > 0)
-            .then(|| format!("the time of day fell by over 12 hours {count} time(s), which was taken for midnight"));
-        let shifted = (shift > Duration::ZERO)
-            .then(|| format!("the times begin below 0, so those that are given in nanoseconds have {shift} added"));
+        let midnights = (count > 0).then(|| {
+            format!("the time of day fell by over 12 hours {count} time(s), which was taken for midnight")
+        });
+        let shifted = (shift > Duration::ZERO).then(|| {
+            format!("the times begin below 0, so those that are given in nanoseconds have {shift} added")
+        });
         midnights.into_iter().chain(shifted)
     }
 

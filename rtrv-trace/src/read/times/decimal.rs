@@ -101,8 +101,10 @@ impl<'a> Decimal<'a> {
     pub(crate) fn exact(&self, mark: Mark) -> Option<(i128, u32)> {
         let (whole, fraction) = self.parts(mark)?;
         let mut digits = whole.bytes().chain(fraction.bytes()).filter(u8::is_ascii_digit);
-        let digits = digits.try_fold(0_i128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))?;
-        let decimals = fraction.bytes().filter(u8::is_ascii_digit).count() as i32 - self.exponent.unwrap_or(0);
+        let digits =
+            digits.try_fold(0_i128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))?;
+        let decimals =
+            fraction.bytes().filter(u8::is_ascii_digit).count() as i32 - self.exponent.unwrap_or(0);
         match u32::try_from(decimals) {
             Ok(decimals) => Some((digits, decimals)),
             Err(_) if self.scaled(mark, 1)?.has_lost_digits => None,

@@ -84,15 +84,21 @@ pub(crate) fn parse(text: &str, unit: Option<Duration>) -> Result<Instant, Strin
 
 /// Seconds as a tool prints them, with either decimal mark.
 pub(crate) fn seconds(text: &str) -> Result<Instant, String> {
-    let plain = text.split_once(['.', ',']).filter(|(_, fraction)| fraction.len() <= 9).and_then(|(whole, fraction)| {
-        let number = |digits: &str| digits.parse::<u32>().ok().filter(|_| is_digits(digits)).map(u64::from);
-        Some(number(whole)? * 1_000_000_000 + number(fraction)? * 10_u64.pow(9 - fraction.len() as u32))
-    });
+    let plain = text.split_once(['.', ',']).filter(|(_, fraction)| fraction.len() <= 9).and_then(
+        |(whole, fraction)| {
+            let number =
+                |digits: &str| digits.parse::<u32>().ok().filter(|_| is_digits(digits)).map(u64::from);
+            Some(number(whole)? * 1_000_000_000 + number(fraction)? * 10_u64.pow(9 - fraction.len() as u32))
+        },
+    );
     plain.map_or_else(|| parse(text, Some(Duration::from_secs(1))), |nanos| Ok(Instant::from_nanos(nanos)))
 }
 
 pub(crate) fn negative(text: &str) -> String {
-    format!("the time `{}` is negative or before 1970: shift the times so that the first is 0 or more", excerpt(text))
+    format!(
+        "the time `{}` is negative or before 1970: shift the times so that the first is 0 or more",
+        excerpt(text)
+    )
 }
 
 fn number(text: &str) -> Option<Decimal<'_>> {

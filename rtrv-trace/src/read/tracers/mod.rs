@@ -83,7 +83,12 @@ impl Tracer {
     }
 
     /// Adds the items of the line with this number. An empty line ends the trace.
-    pub(super) fn parse(&mut self, number: u64, line: &str, translator: &mut Translator) -> Result<(), String> {
+    pub(super) fn parse(
+        &mut self,
+        number: u64,
+        line: &str,
+        translator: &mut Translator,
+    ) -> Result<(), String> {
         // Its stdout is buffered and its stderr is not, so a warning may land anywhere in a line.
         if let Some(at) =
             (self.format == Format::Babeltrace).then(|| line.find(babeltrace::WARNING)).flatten()
@@ -114,7 +119,11 @@ impl Tracer {
                 let event = if translator.mapping.is_none() { self.names.declarable(&name) } else { "" };
                 let name = if self.format == Format::Log { self.record.text("event") } else { Some(&*name) };
                 let (style, unit) = (self.clock.style, self.unit);
-                translator.take(&Source { names: [name, alias], time, style, fields: &self.record, unit }, event, None)?;
+                translator.take(
+                    &Source { names: [name, alias], time, style, fields: &self.record, unit },
+                    event,
+                    None,
+                )?;
             }
             Line::Lost(count) => {
                 self.saw_loss = true;
@@ -157,11 +166,6 @@ impl Tracer {
             }
             _ => None,
         };
-        unknown
-            .into_iter()
-            .chain(self.names.notes())
-            .chain(self.clock.notes())
-            .chain(hidden_losses)
-            .collect()
+        unknown.into_iter().chain(self.names.notes()).chain(self.clock.notes()).chain(hidden_losses).collect()
     }
 }

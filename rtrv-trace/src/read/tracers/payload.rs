@@ -79,7 +79,9 @@ fn task_length(key: &str, value: &str) -> Option<usize> {
 pub(super) fn call(text: &str, record: &mut Record) {
     record.push("common_text", text);
     // The text is not escaped, so it runs to the last quotation mark.
-    let (before, after) = text.split_once('"').map_or((text, ""), |(before, rest)| (before, rest.rsplit('"').next().unwrap_or("")));
+    let (before, after) = text
+        .split_once('"')
+        .map_or((text, ""), |(before, rest)| (before, rest.rsplit('"').next().unwrap_or("")));
     let arguments = before.split(", ").chain(after.split(", ").skip(1));
     for (name, value) in arguments.filter_map(|argument| argument.split_once(": ")) {
         let (word, _) = first_word(value);
