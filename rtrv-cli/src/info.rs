@@ -18,20 +18,27 @@ use crate::spec::{self, CompileOptions, Spec};
 /// The most names in one list for people. JSON has them all.
 const LISTED_NAMES: usize = 40;
 
-/// Describe a spec's events and monitors, with their sizes and worst-case cost
+/// Describe a spec's constants and monitors, or the events of a trace
 #[derive(Args)]
-#[command(after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms")]
+#[command(after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms\n  rtrv info robot_bag")]
 pub(crate) struct Arguments {
-    /// A spec, a compiled table, or a model from UPPAAL, TChecker or the kernel, which is not compiled
+    /// A spec, a compiled table, a model from UPPAAL, TChecker or the kernel, which is not compiled, or a trace,
+    /// whose events, fields, counts and rates are listed
     spec: PathBuf,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    reading: crate::check::reading::Reading,
+    #[command(flatten)]
     options: CompileOptions,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let unit = arguments.options.model.time_unit;
+    if crate::learn::inventory::print(&arguments.spec, &arguments.reading, unit, arguments.json)? {
+        return Ok(ExitCode::SUCCESS);
+    }
     let bytes = spec::read(&arguments.spec)?;
     if let Some(outline) = arguments.options.outline(&arguments.spec, &bytes)? {
         return outline::print(&outline, arguments.json).map(|()| ExitCode::SUCCESS);

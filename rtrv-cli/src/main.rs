@@ -16,6 +16,7 @@ mod flags;
 mod graph;
 mod info;
 mod leaks;
+mod learn;
 mod manual;
 mod model;
 mod outline;
@@ -56,6 +57,7 @@ enum Command {
     Manual(manual::Request),
     Compile(compile::Arguments),
     Check(check::Arguments),
+    Learn(learn::Arguments),
     Test(test::Arguments),
     Export(export::Arguments),
     Simulate(simulate::Arguments),
@@ -84,6 +86,7 @@ fn main() -> ExitCode {
         Command::Manual(request) => manual::run(&request, Arguments::command()),
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Learn(arguments) => learn::run(&arguments),
         Command::Test(arguments) => test::run(&arguments),
         Command::Export(arguments) => export::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),

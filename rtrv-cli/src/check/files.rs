@@ -91,7 +91,9 @@ pub(crate) fn scratch(flag: &str, path: &Path, inputs: &[(&str, &Path)]) -> Resu
 
 pub(crate) fn overwrites(output: &Path, input: &Path) -> bool {
     let input = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
-    save::is_same_file(output, input)
+    // A bag is a folder, and all its files count.
+    let mut inside = std::fs::read_dir(input).into_iter().flatten().flatten();
+    save::is_same_file(output, input) || inside.any(|entry| save::is_same_file(output, &entry.path()))
 }
 
 pub(super) fn source(path: &Path) -> Result<Source> {

@@ -6,7 +6,7 @@ mod follow;
 pub(crate) mod input;
 mod notices;
 mod queue;
-mod reading;
+pub(crate) mod reading;
 pub(crate) mod recording;
 mod run;
 
@@ -138,7 +138,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
     // Reactions keep their violations on other threads.
     let spec: &Spec = Box::leak(Box::new(spec));
     let mut inputs: Vec<_> = used.iter().map(|file| ("spec", file.as_path())).collect();
-    inputs.extend(arguments.reading.map.as_deref().map(|file| ("mapping", file)));
+    inputs.extend(arguments.reading.files());
     let others = inputs.len();
     inputs.extend(traces.iter().map(|trace| ("trace", trace.as_path())).chain([("spec", path.as_path())]));
     let files = arguments.files.prepare(&inputs, traces.len())?;
@@ -164,7 +164,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
 /// Returns whether the check fails.
 fn check_all(mut run: Run<'_>, mut reading: ReadOptions) -> Result<bool> {
     for trace in &run.arguments.traces {
-        let Input { name, mut reader } = Input::open(trace)?;
+        let Input { name, mut reader } = Input::trace(trace, &mut reading)?;
         let is_recording =
             Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?);
         run.begin(trace, name, &mut reading, false)?;

@@ -14,7 +14,7 @@ use rtrv_trace::report::{
     Watcher, Wording,
 };
 use rtrv_trace::{
-    CheckError, Checker, Fed, Feed, FeedError, Finding, Notation, Options, ReadOptions, Summary, Trace,
+    CheckError, Checker, Fed, Feed, FeedError, Finding, Notation, Options, ReadError, ReadOptions, Summary, Trace,
 };
 use serde_json::json;
 
@@ -127,7 +127,12 @@ impl<'r> Run<'r> {
 
     /// Checks a trace. It breaks off if the exit status is all that is left to tell, and that is 1.
     pub(super) fn check(&mut self, input: impl BufRead, options: &ReadOptions) -> Result<ControlFlow<()>> {
-        let (mut checker, is_stream) = (self.checker()?, self.stored.is_none());
+        let unread = |error: ReadError| Failure::at(error.place(&self.name), &error);
+        let mut trace = Trace::new(input, options).map_err(unread)?;
+        // Only a stated span needs the first line ahead of time.
+        let has_span = self.arguments.start.or(self.arguments.until).is_some();
+        let shift = has_span.then(|| trace.shift()).transpose().map_err(unread)?.unwrap_or_default();
+        let (mut checker, is_stream) = (self.shifted_checker(shift)?, self.stored.is_none());
         let feed = Feed { reorder: self.arguments.reorder, until: None };
         let shared = &Mutex::new(&mut *self);
         let fed = std::thread::scope(|scope| {
@@ -139,7 +144,6 @@ impl<'r> Run<'r> {
                 {}
             };
             is_stream.then(|| scope.spawn(keep_printing));
-            let mut trace = Trace::new(input, options).map_err(FeedError::Read)?;
             let report = |finding: &Finding<'static>, line, fed| {
                 let mut run = lock(shared);
                 run.note_losses(fed);
@@ -184,7 +188,7 @@ impl<'r> Run<'r> {
         let (fed, trace) = match fed {
             Ok(fed) => fed,
             Err(FeedError::Read(error)) => {
-                return Err(Failure::at(format_args!("{name}:{}", error.line()), &error));
+                return Err(Failure::at(error.place(name), &error));
             }
             Err(FeedError::Check(line, error)) => return Err(self.refusal(line, &error)),
             Err(FeedError::Stopped(result)) => return result.map(|_| ControlFlow::Break(())),
@@ -251,8 +255,14 @@ impl<'r> Run<'r> {
     }
 
     pub(super) fn checker(&self) -> Result<Checker<'static>> {
+        self.shifted_checker(rtrv_core::Duration::ZERO)
+    }
+
+    /// For a trace whose times have been moved on by `shift`, since some are negative.
+    fn shifted_checker(&self, shift: rtrv_core::Duration) -> Result<Checker<'static>> {
         let (arguments, mut options) = (self.arguments, Options::default());
-        (options.start, options.until, options.strict) = (arguments.start, arguments.until, arguments.strict);
+        [options.start, options.until] = [arguments.start, arguments.until].map(|time| Some(time? + shift));
+        options.strict = arguments.strict;
         options.recovery = if arguments.restart { Recovery::Restart } else { Recovery::Latch };
         self.prepare(
             Checker::new(self.table(), options)
@@ -274,10 +284,7 @@ impl<'r> Run<'r> {
     fn refusal(&self, line: u64, error: &CheckError) -> Failure {
         let hint = match *error {
             CheckError::Backwards { previous, time } => {
-                format!(
-                    "; if the trace is merely out of order, give --reorder {} or more",
-                    previous.since(time)
-                )
+                format!("; {}", super::reading::remedy_for_disorder(previous.since(time)))
             }
             _ => String::new(),
         };
