@@ -129,6 +129,18 @@ fn make_rebuilds_when_any_used_file_changes() {
 }
 
 #[test]
+fn a_depfile_has_the_escapes_of_its_reader() {
+    let folder = Folder::new().with("v[1]=%.rtrv", "use \"spec.rtrv\";");
+    let rule = || {
+        compile(&folder, "v[1]=%.rtrv", &["-o", "a%2F=b", "--depfile", "out.d"]);
+        String::from_utf8(folder.read("out.d")).unwrap()
+    };
+    assert!(rule().starts_with("a\\%2F$(strip =)b: \\\n  v\\[1]$(strip =)%.rtrv"), "{}", rule());
+    fs::create_dir(folder.path("CMakeFiles")).unwrap();
+    assert!(rule().starts_with("a%2F=b: \\\n  v[1]=%.rtrv"), "{}", rule());
+}
+
+#[test]
 fn flags_that_disagree_are_refused_and_write_nothing() {
     let folder = Folder::new();
     for (flags, word) in [
