@@ -673,6 +673,13 @@ void rtrv_watchdog_destroy(struct rtrv_watchdog *watchdog);
 // Runs the calling thread under SCHED_FIFO, at 1 to 99. Stay below the alarm thread's priority.
 enum rtrv_status rtrv_thread_set_priority(int priority);
 
+// Runs the calling thread under SCHED_DEADLINE, with `runtime_ns` of CPU time within `deadline_ns` of the start of
+// each period. It outranks the alarm thread, which therefore needs a second CPU. Call this before the thread
+// starts its monitors, and do not pin it.
+enum rtrv_status rtrv_thread_set_deadline(int64_t runtime_ns,
+                                          int64_t deadline_ns,
+                                          int64_t period_ns);
+
 // Confines the calling thread to one CPU, and checks that it took.
 enum rtrv_status rtrv_thread_pin_to_cpu(int cpu);
 

@@ -78,7 +78,8 @@ const MESSAGES: [(Status, &CStr); 17] = [
 ];
 
 /// The runtime's remedies name Rust items.
-const C_NAMES: [(&str, &str); 5] = [
+const C_NAMES: [(&str, &str); 6] = [
+    ("`thread::set_deadline`", "rtrv_thread_set_deadline"),
     ("`allow_degraded(true)`", "`allow_degraded`"),
     ("`Alarm::Timerfd`", "RTRV_ALARM_TIMERFD"),
     ("`Arming::Lazy`", "RTRV_ARMING_LAZY"),
@@ -109,7 +110,7 @@ impl From<Error> for Status {
         let status = match error {
             Error::Table(_) => RTRV_ERROR_TABLE,
             Error::File(..) => RTRV_ERROR_FILE,
-            Error::PriorityDenied(_) | Error::MemoryLockDenied => RTRV_ERROR_DENIED,
+            Error::PriorityDenied(_) | Error::DeadlineDenied | Error::MemoryLockDenied => RTRV_ERROR_DENIED,
             Error::CpuUnavailable(_) => RTRV_ERROR_CPU,
             Error::OutOfRange { .. } | Error::Settings(_) => RTRV_ERROR_INVALID,
             Error::Inherited => RTRV_ERROR_INHERITED,

@@ -13,6 +13,15 @@ pub extern "C" fn rtrv_thread_set_priority(priority: c_int) -> Status {
     guard(|| Ok(thread::set_priority(boundary::priority(priority)?)?))
 }
 
+/// Runs the calling thread under SCHED_DEADLINE, with `runtime_ns` of CPU time within `deadline_ns` of the start of
+/// each period. It outranks the alarm thread, which therefore needs a second CPU. Call this before the thread
+/// starts its monitors, and do not pin it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rtrv_thread_set_deadline(runtime_ns: i64, deadline_ns: i64, period_ns: i64) -> Status {
+    let [runtime, deadline, period] = [runtime_ns, deadline_ns, period_ns].map(boundary::duration);
+    guard(|| Ok(thread::set_deadline(runtime?, deadline?, period?)?))
+}
+
 /// Confines the calling thread to one CPU, and checks that it took.
 #[unsafe(no_mangle)]
 pub extern "C" fn rtrv_thread_pin_to_cpu(cpu: c_int) -> Status {

@@ -29,6 +29,16 @@ impl Root<'_> {
         matches!(self.locate(path.as_ref()).try_exists(), Ok(false))
     }
 
+    /// What a folder holds, as far as that can be seen.
+    pub(crate) fn list(self, folder: impl AsRef<Path>) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.locate(folder.as_ref())).into_iter().flatten().flatten();
+        entries.map(|entry| folder.as_ref().join(entry.file_name())).collect()
+    }
+
+    pub(crate) fn link(self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        fs::read_link(self.locate(path.as_ref())).ok()
+    }
+
     pub(crate) fn read(self, path: impl AsRef<Path>) -> Known<String> {
         let bytes = fs::read(self.locate(path.as_ref())).map_err(|error| unreadable(path.as_ref(), error))?;
         Ok(String::from_utf8_lossy(&bytes).trim().to_owned())
@@ -84,7 +94,7 @@ pub(crate) struct Cpus {
 }
 
 impl Cpus {
-    fn parse(text: &str) -> Option<Self> {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
         let mut numbers = Vec::new();
         for range in text.split_terminator(',') {
             let (first, last) = range.split_once('-').unwrap_or((range, range));

@@ -7,6 +7,7 @@ mod allocator;
 mod cgroup;
 pub mod doctor;
 mod files;
+pub mod launch;
 pub mod machine;
 mod memory;
 pub mod processes;

@@ -2,6 +2,7 @@
 
 pub use procfs::page_size;
 use procfs::{Current, KernelVersion, LoadAverage};
+pub use rtrv_runtime::internal::is_preempt_rt;
 
 use crate::files::{Known, Root};
 
@@ -26,20 +27,6 @@ pub(crate) fn version_of(root: Root<'_>) -> Known<(u8, u8)> {
 /// The kernel's major and minor version.
 pub fn version() -> Option<(u8, u8)> {
     version_of(Root::host()).ok()
-}
-
-pub(crate) fn preempt_rt(root: Root<'_>) -> Known<bool> {
-    // Only some distributions have this file.
-    if root.read("/sys/kernel/realtime").is_ok_and(|flag| flag == "1") {
-        return Ok(true);
-    }
-    let says_so = |text: &str| text.starts_with('#').then(|| text.replace('_', " ").contains("PREEMPT RT"));
-    root.parse("/proc/sys/kernel/version", says_so)
-}
-
-/// Whether the kernel says that it is PREEMPT_RT.
-pub fn is_preempt_rt() -> bool {
-    preempt_rt(Root::host()).unwrap_or(false)
 }
 
 /// The kernel's name for the counter behind its clocks.

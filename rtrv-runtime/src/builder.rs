@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rtrv_core::Duration;
 
 use crate::Error;
-use crate::alarm::{AlarmThread, Clock, Descriptor, ManualClock, RuntimeState};
+use crate::alarm::{AlarmThread, Clock, Descriptor, ManualClock, RuntimeState, TimerThread};
 use crate::os::{self, Descriptors, Waiter};
 use crate::runtime::{InForce, Runtime};
 use crate::settings::{Alarm, Arming, Driver, Settings};
@@ -40,6 +40,8 @@ impl Builder {
 
     /// Pins the alarm thread. By default it has the caller's CPUs; or, if the caller is pinned to one, the
     /// others that the process was started with.
+    ///
+    /// If a SCHED_DEADLINE thread that may take its only CPU starts a monitor, it gets those others too.
     pub fn cpu(mut self, cpu: usize) -> Self {
         self.settings.cpu = Some(cpu);
         self
@@ -53,7 +55,7 @@ impl Builder {
         self
     }
 
-    /// By default the alarm is a timerfd, but the alarm thread of a PREEMPT_RT kernel waits on a futex.
+    /// By default the alarm is a timerfd, but a futex wait on a PREEMPT_RT kernel.
     pub fn alarm(mut self, alarm: Alarm) -> Self {
         self.settings.alarm = Some(alarm);
         self
@@ -90,7 +92,7 @@ impl Builder {
             Alarm::Futex => Waiter::with_futex(),
         })?;
         let (thread, placement) = AlarmThread::spawn(Arc::clone(&state), settings)?;
-        let arming = settings.arming(alarm, own_cpus.len() == 1 && placement.cpus == own_cpus);
+        let arming = settings.arming(alarm, own_cpus.len() == 1 && placement.cpus() == own_cpus);
         let in_force =
             InForce { placement, spin: settings.spin, ..InForce::new(Driver::Thread, Some(alarm), arming) };
         Ok(Runtime::assemble(state, Some(thread), in_force))
@@ -98,15 +100,24 @@ impl Builder {
 
     /// Makes a runtime whose alarms come through the application's own event loop.
     ///
-    /// It has no thread and needs no privileges. Arming is eager by default if the caller has only one CPU.
+    /// It needs no privileges. With a timerfd it has no thread, and arming is eager by default if the caller has
+    /// only one CPU. With a futex wait, as on PREEMPT_RT, a thread at the highest priority that is permitted makes
+    /// the descriptor readable.
     pub fn build_descriptor(self) -> Result<(Runtime, Descriptor), Error> {
         let own_cpus = os::allowed_cpus()?;
         self.settings.check(Driver::Descriptor, &own_cpus)?;
         let descriptors = Descriptors::new()?;
         let state = self.live_state(Waiter::with_descriptors(Arc::clone(&descriptors)))?;
-        let arming = self.settings.arming(Alarm::Timerfd, own_cpus.len() == 1);
-        let in_force = InForce::new(Driver::Descriptor, Some(Alarm::Timerfd), arming);
-        Ok((Runtime::assemble(Arc::clone(&state), None, in_force), Descriptor::new(state, descriptors)))
+        let alarm = self.settings.alarm(os::is_preempt_rt());
+        let mut in_force =
+            InForce::new(Driver::Descriptor, Some(alarm), self.settings.arming(alarm, own_cpus.len() == 1));
+        let (mut timer, mut thread) = (None, None);
+        if alarm == Alarm::Futex {
+            let spawned = TimerThread::spawn(Arc::clone(&descriptors))?;
+            (timer, thread, in_force.placement) = (Some(spawned.0), Some(spawned.1), spawned.2);
+        }
+        let runtime = Runtime::assemble(Arc::clone(&state), thread, in_force);
+        Ok((runtime, Descriptor::new(state, descriptors, timer)))
     }
 
     /// Makes a runtime for tests, whose time starts at zero and moves only with the clock returned.

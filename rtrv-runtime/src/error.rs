@@ -14,6 +14,8 @@ pub enum Error {
     File(PathBuf, io::Error),
     /// The process may not use SCHED_FIFO at this priority.
     PriorityDenied(u8),
+    /// The thread may not use SCHED_DEADLINE.
+    DeadlineDenied,
     /// The thread may not run on this CPU.
     CpuUnavailable(usize),
     /// The process may not lock as much memory as it has mapped.
@@ -53,12 +55,23 @@ impl fmt::Display for Error {
         match self {
             Self::Table(cause) => cause.fmt(f),
             Self::File(path, cause) => write!(f, "{}: {cause}", path.display()),
+            Self::PriorityDenied(priority) if crate::os::is_entitled_to(*priority) => write!(
+                f,
+                "SCHED_FIFO priority {priority} is not permitted, though the process has the right: its control \
+                 group has no real-time budget. Raise cpu.rt_runtime_us in the group and its ancestors \
+                 (--cpu-rt-runtime for a container), or leave the group; a runtime built with \
+                 `allow_degraded(true)` runs without it"
+            ),
             Self::PriorityDenied(priority) => write!(
                 f,
                 "SCHED_FIFO priority {priority} is not permitted: grant CAP_SYS_NICE, or raise RLIMIT_RTPRIO \
                  to {priority} (`rtprio` in /etc/security/limits.conf, LimitRTPRIO= in a systemd unit, \
                  --ulimit rtprio={priority} for a container); a runtime built with `allow_degraded(true)` \
                  runs without it"
+            ),
+            Self::DeadlineDenied => f.write_str(
+                "SCHED_DEADLINE is not permitted: grant CAP_SYS_NICE (AmbientCapabilities= in a systemd unit, \
+                 --cap-add for a container), and leave the thread all the CPUs of its cpuset partition",
             ),
             Self::CpuUnavailable(cpu) => write!(
                 f,

@@ -24,7 +24,7 @@ pub enum Driver {
 pub enum Alarm {
     /// A timerfd. On PREEMPT_RT it expires in a kernel thread of low priority, which others can hold up.
     Timerfd,
-    /// A futex wait. It needs the alarm thread, and cannot be armed eagerly.
+    /// A futex wait. It cannot be armed eagerly, and a descriptor gets a thread for it.
     Futex,
 }
 
@@ -99,7 +99,6 @@ impl Settings {
                 "a descriptor has no alarm thread for `priority`, `cpu` or `spin` to apply to: leave them out \
                  and schedule your own loop, or use `build`",
             ),
-            (threadless && futex, "a futex wait has no descriptor: choose `Alarm::Timerfd`, or use `build`"),
             (eager && futex, "eager arming sets timerfds: choose `Alarm::Timerfd` or `Arming::Lazy`"),
             (eager && spins, "eager arming cannot wake early: leave out `spin`, or choose `Arming::Lazy`"),
             (spins && self.cpu.is_none(), "spinning needs a CPU of its own: name one with `cpu`"),
@@ -116,7 +115,6 @@ impl Settings {
         if let Some(Arming::Poll(period)) = self.arming { Some(period) } else { None }
     }
 
-    /// The alarm for a thread.
     pub(crate) fn alarm(&self, preempt_rt: bool) -> Alarm {
         self.alarm.unwrap_or(if preempt_rt { Alarm::Futex } else { Alarm::Timerfd })
     }

@@ -3,13 +3,28 @@
 
 use std::hint::black_box;
 
+use rtrv_core::Duration;
+
 use crate::{Error, os};
 
-/// Runs the calling thread under SCHED_FIFO at `priority`, from 1 to 99.
+/// Runs the calling thread under SCHED_FIFO at `priority`, from 1 to 99. It keeps SCHED_RESET_ON_FORK.
 ///
 /// Stay below [`Runtime::priority`](crate::Runtime::priority), or a busy loop can hold up its own alarm.
 pub fn set_priority(priority: u8) -> Result<(), Error> {
     os::set_priority(priority)
+}
+
+/// Runs the calling thread under SCHED_DEADLINE: it gets `runtime` of CPU time within `deadline` of the start of
+/// each `period`. The threads and processes that it starts are ordinary ones.
+///
+/// Such a thread outranks the alarm thread, which therefore needs a second CPU. Call this before the thread starts
+/// its monitors, and do not pin it.
+pub fn set_deadline(
+    runtime: impl Into<Duration>,
+    deadline: impl Into<Duration>,
+    period: impl Into<Duration>,
+) -> Result<(), Error> {
+    os::set_deadline(runtime.into(), deadline.into(), period.into())
 }
 
 /// Confines the calling thread to the CPU that the kernel numbers `cpu`, and checks that it took.

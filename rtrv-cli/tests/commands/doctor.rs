@@ -8,7 +8,7 @@ fn it_succeeds_and_prints_every_documented_check() {
     let (text, json) = (folder.run("doctor").exits(0).stdout, folder.run("doctor --json").exits(0).json());
     let [report] = &json[..] else { panic!("expected one object: {json:?}") };
     let checks = report["checks"].as_array().unwrap();
-    assert_eq!(checks.len(), 14);
+    assert_eq!(checks.len(), 16);
     for check in checks {
         let name = check["check"].as_str().unwrap();
         assert!(text.contains(&format!(" {name}: ")), "{name} in {text}");

@@ -1,14 +1,16 @@
 //! Settings of the whole machine.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use super::answer::Answer;
 use super::budget::Budget;
+use super::probes::Probes;
 use crate::files::{Known, ONLINE_CPUS, Root};
 use crate::machine;
 
-pub(super) fn preemption(root: Root<'_>) -> Known<Answer> {
-    Ok(match machine::preempt_rt(root)? {
+pub(super) fn preemption(probes: &Probes) -> Known<Answer> {
+    Ok(match probes.is_preempt_rt {
         true => Answer::fine("the kernel is PREEMPT_RT"),
         false => Answer::warning(
             "the kernel is not PREEMPT_RT, so it can hold up an alarm for milliseconds",
@@ -35,6 +37,15 @@ pub(super) fn throttling(root: Root<'_>) -> Known<Answer> {
             "the fair server gives starved ordinary threads up to 50 ms a second, ahead of real-time ones",
             "leave each CPU some idle time, or write 0 to /sys/kernel/debug/sched/fair_server/cpu*/runtime",
         ),
+        Some(budget) if has_fair_server(root) => Answer::warning(
+            format!(
+                "real-time threads, the alarm thread too, may be held to {}, and the fair server runs starved \
+                 ordinary threads ahead of them",
+                budget.describe()
+            ),
+            "leave each CPU some idle time, or `sysctl kernel.sched_rt_runtime_us=-1` and write 0 to \
+             /sys/kernel/debug/sched/fair_server/cpu*/runtime, which lets a runaway thread keep its CPU",
+        ),
         None => Answer::fine("sched_rt_runtime_us sets no limit"),
         Some(budget) => Answer::warning(
             format!("real-time threads, the alarm thread too, may be held to {}", budget.describe()),
@@ -42,6 +53,27 @@ pub(super) fn throttling(root: Root<'_>) -> Known<Answer> {
              keep its CPU",
         ),
     })
+}
+
+/// CLOCK_MONOTONIC stands still in a suspend, so a deadline that passes in one is never missed.
+pub(super) fn suspend(root: Root<'_>) -> Known<Answer> {
+    const STATES: &str = "/sys/power/state";
+    if !root.lacks("/sys/kernel") && root.lacks(STATES) || root.read(STATES)?.is_empty() {
+        return Ok(Answer::fine("the kernel cannot suspend"));
+    }
+    let is_masked = root.link("/etc/systemd/system/sleep.target").as_deref() == Some(Path::new("/dev/null"));
+    let found = match root.number("/sys/power/suspend_stats/success").unwrap_or(0u64) {
+        _ if root.read("/sys/power/autosleep").is_ok_and(|state| state != "off") => {
+            "suspends by itself".into()
+        }
+        _ if is_masked => return Ok(Answer::fine("sleep.target is masked")),
+        0 => "can suspend".into(),
+        count => format!("can suspend (so far: {count})"),
+    };
+    Ok(Answer::warning(
+        format!("the machine {found}, and no deadline passes while it is suspended"),
+        "`systemctl mask sleep.target` and turn /sys/power/autosleep off, or run under `systemd-inhibit`",
+    ))
 }
 
 pub(super) fn isolation(root: Root<'_>) -> Known<Answer> {

@@ -27,11 +27,21 @@ pub(super) fn priority(root: Root<'_>, probes: &Probes) -> Known<Answer> {
         Ok(None) => "unlimited".to_owned(),
         Err(_) => "unknown".to_owned(),
     };
-    Ok(Answer::warning(
-        format!("{found}; RLIMIT_RTPRIO is {limit}"),
-        "grant CAP_SYS_NICE, or set rtprio to 99 (limits.conf, LimitRTPRIO=, docker --ulimit); if that is \
-         done, the cgroup may have no real-time runtime",
-    ))
+    Ok(Answer::warning(format!("{found}; RLIMIT_RTPRIO is {limit}"), priority_remedy(ALARM_PRIORITY)))
+}
+
+/// What to do once this process has been denied a SCHED_FIFO priority.
+pub fn priority_remedy(priority: u8) -> &'static str {
+    match rtrv_runtime::internal::is_entitled_to(priority) {
+        true => {
+            "the control group has no real-time budget: raise cpu.rt_runtime_us in it and its ancestors \
+                 (docker --cpu-rt-runtime), or leave the group"
+        }
+        false => {
+            "run as root, or grant CAP_SYS_NICE or a higher `ulimit -r` (limits.conf, LimitRTPRIO=, docker \
+                  --ulimit)"
+        }
+    }
 }
 
 pub(super) fn time(root: Root<'_>) -> Known<Answer> {

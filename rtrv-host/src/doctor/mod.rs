@@ -3,6 +3,7 @@
 mod answer;
 mod budget;
 mod container;
+mod deadline;
 mod kernel;
 mod limits;
 mod probes;
@@ -11,6 +12,7 @@ mod tests;
 mod timing;
 
 use self::answer::Answer;
+pub use self::limits::priority_remedy;
 use self::probes::Probes;
 pub use self::probes::WakeUp;
 use crate::files::{Root, Unknown};
@@ -58,13 +60,15 @@ pub fn examine() -> Report {
 
 fn judge(root: Root<'_>, probes: &Probes) -> Vec<Finding> {
     let answers = [
-        ("preempt_rt", kernel::preemption(root)),
+        ("preempt_rt", kernel::preemption(probes)),
         ("rt_priority", limits::priority(root, probes)),
         ("rt_time_limit", limits::time(root)),
         ("rt_throttling", kernel::throttling(root)),
+        ("deadline_threads", deadline::threads(root)),
         ("memory_locking", limits::memory_locking(root)),
         ("clock_source", timing::clock_source(root)),
         ("clock_read", timing::clock_read(probes)),
+        ("suspend", kernel::suspend(root)),
         ("isolated_cpus", kernel::isolation(root)),
         ("governor", kernel::governor(root)),
         ("cgroup_cpu_quota", container::cpu_quota(root)),

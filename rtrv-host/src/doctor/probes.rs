@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::sys::time::TimeSpec;
-use nix::sys::timerfd::{ClockId, Expiration, TimerFd, TimerFlags, TimerSetTimeFlags};
+use nix::time::{ClockId, ClockNanosleepFlags, clock_nanosleep};
 use rtrv_runtime::Error;
 
 use crate::files::{Known, Unknown};
@@ -16,7 +16,7 @@ pub(super) const ALARM_PRIORITY: u8 = 90;
 const SLEEP: Duration = Duration::from_millis(1);
 const MEASURING_TIME: Duration = Duration::from_secs(1);
 
-/// How late a thread woke from a timerfd.
+/// How late a thread woke from a timed sleep.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct WakeUp {
@@ -39,6 +39,7 @@ impl WakeUp {
 }
 
 pub(super) struct Probes {
+    pub is_preempt_rt: bool,
     /// The highest SCHED_FIFO priority that was granted, up to the alarm thread's.
     pub priority: Known<Option<u8>>,
     pub wake_up: Known<WakeUp>,
@@ -63,7 +64,7 @@ impl Probes {
                 (Err(reason.clone()), Err(reason))
             }
         };
-        Self { priority, wake_up, clock_read, system_call }
+        Self { is_preempt_rt: crate::machine::is_preempt_rt(), priority, wake_up, clock_read, system_call }
     }
 }
 
@@ -86,18 +87,21 @@ fn raise_priority() -> Known<Option<u8>> {
 }
 
 fn measure_wake_up() -> Known<WakeUp> {
-    sleep_repeatedly().map(WakeUp::of).map_err(|error| Unknown(format!("cannot use a timerfd: {error}")))
+    sleep_repeatedly().map(WakeUp::of).map_err(|error| Unknown(format!("cannot sleep: {error}")))
 }
 
-/// The delay of each sleep. There is at least one.
+/// The delay of each sleep. There is at least one. On PREEMPT_RT a timerfd would be slower than the alarms are.
 fn sleep_repeatedly() -> nix::Result<Vec<Duration>> {
-    let now = || nix::time::ClockId::CLOCK_MONOTONIC.now().map(Duration::from);
-    let timer = TimerFd::new(ClockId::CLOCK_MONOTONIC, TimerFlags::TFD_CLOEXEC)?;
+    let now = || ClockId::CLOCK_MONOTONIC.now().map(Duration::from);
+    nix::sys::prctl::set_timerslack(1)?;
     let (mut delays, end) = (Vec::new(), now()? + MEASURING_TIME);
     loop {
         let due = now()? + SLEEP;
-        timer.set(Expiration::OneShot(TimeSpec::from_duration(due)), TimerSetTimeFlags::TFD_TIMER_ABSTIME)?;
-        timer.wait()?;
+        clock_nanosleep(
+            ClockId::CLOCK_MONOTONIC,
+            ClockNanosleepFlags::TIMER_ABSTIME,
+            &TimeSpec::from_duration(due),
+        )?;
         let woke = now()?;
         delays.push(woke.saturating_sub(due));
         if woke >= end {

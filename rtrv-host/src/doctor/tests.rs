@@ -23,6 +23,7 @@ struct Host {
 impl Host {
     fn empty() -> Self {
         let probes = Probes {
+            is_preempt_rt: false,
             priority: Ok(Some(90)),
             wake_up: Ok(WakeUp::of(vec![Duration::from_micros(10)])),
             clock_read: Duration::from_nanos(20),
@@ -74,25 +75,23 @@ fn without_files_only_the_probes_have_answers() {
     let known = Host::empty().findings().into_iter().filter(|finding| finding.status != Unsure);
     assert_eq!(
         known.map(|finding| finding.check).collect::<Vec<_>>(),
-        ["rt_priority", "clock_read", "wake_up"]
+        ["preempt_rt", "rt_priority", "clock_read", "wake_up"]
     );
 }
 
 #[test]
 fn preemption_and_throttling() {
     Host::empty()
-        .with("proc/sys/kernel/version", "#1 SMP PREEMPT_DYNAMIC Tue")
         .says("preempt_rt", Warning, "not PREEMPT_RT")
-        .with("proc/sys/kernel/version", "#1 SMP PREEMPT_RT Debian")
-        .says("preempt_rt", Fine, "")
-        .with("proc/sys/kernel/version", "")
-        .says("preempt_rt", Unsure, "not understood")
-        .with("sys/kernel/realtime", "1")
+        .probed(|probes| probes.is_preempt_rt = true)
         .says("preempt_rt", Fine, "")
         .with("proc/sys/kernel/sched_rt_runtime_us", "950000")
         .says("rt_throttling", Unsure, "/proc/sys/kernel/sched_rt_period_us is missing")
         .with("proc/sys/kernel/sched_rt_period_us", "1000000")
         .says("rt_throttling", Warning, "950000 µs in every 1000000 µs")
+        .with("proc/sys/kernel/osrelease", "6.12.0")
+        .says("rt_throttling", Warning, "1000000 µs, and the fair server")
+        .with("proc/sys/kernel/osrelease", "6.1.0")
         .with("proc/sys/kernel/sched_rt_runtime_us", "1000000")
         .says("rt_throttling", Fine, "")
         .with("proc/sys/kernel/sched_rt_runtime_us", "-1")
@@ -104,6 +103,41 @@ fn preemption_and_throttling() {
         .says("rt_throttling", Warning, "fair server")
         .with("sys/kernel/debug/sched/fair_server/cpu1/runtime", "0")
         .says("rt_throttling", Fine, "");
+}
+
+#[test]
+fn a_machine_that_may_suspend() {
+    let host = Host::empty()
+        .with("sys/kernel/notes", "")
+        .says("suspend", Fine, "cannot suspend")
+        .with("sys/power/state", "freeze mem")
+        .says("suspend", Warning, "can suspend, and")
+        .with("sys/power/suspend_stats/success", "3")
+        .says("suspend", Warning, "so far: 3")
+        .with("etc/systemd/system/other.target", "");
+    std::os::unix::fs::symlink("/dev/null", host.folder.path().join("etc/systemd/system/sleep.target"))
+        .unwrap();
+    host.says("suspend", Fine, "masked").with("sys/power/autosleep", "mem").says(
+        "suspend",
+        Warning,
+        "by itself",
+    );
+}
+
+#[test]
+fn deadline_threads_that_leave_no_cpu() {
+    let stat = |name, flags: u32, policy| {
+        format!("7 ({name}) S 1 1 1 0 -1 {flags} {}{policy} {}", "0 ".repeat(31), "0 ".repeat(11))
+    };
+    Host::empty()
+        .with("proc/self/status", "Cpus_allowed_list:\t3")
+        .with("proc/5/task/5/stat", &stat("sugov:0", 0x0020_0000, 6))
+        .with("proc/6/task/6/stat", &stat("fifo", 0, 1))
+        .says("deadline_threads", Fine, "none is running; one would")
+        .with("proc/6/task/7/stat", &stat("control loop", 0, 6))
+        .says("deadline_threads", Warning, "control loop (7)")
+        .with("proc/self/status", "Cpus_allowed_list:\t2-3")
+        .says("deadline_threads", Fine, "1 on 2 CPUs");
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rtrv_core::Duration;
 
+use super::handler_mask::HandlerMask;
 use super::state::RuntimeState;
 use crate::protocol::Plan;
 
@@ -18,11 +19,13 @@ const REST: Duration = Duration::from_micros(200);
 pub(crate) struct AlarmLoop {
     pub state: Arc<RuntimeState>,
     rests_until: u64,
+    /// Only the alarm thread has one. The application's threads keep their masks.
+    mask: Option<HandlerMask>,
 }
 
 impl AlarmLoop {
-    pub(super) fn new(state: Arc<RuntimeState>) -> Self {
-        Self { state, rests_until: 0 }
+    pub(super) fn new(state: Arc<RuntimeState>, mask: Option<HandlerMask>) -> Self {
+        Self { state, rests_until: 0, mask }
     }
 
     /// Reports the misses that are due and runs the handler, with a scan after each call. The caller has just
@@ -34,7 +37,7 @@ impl AlarmLoop {
             return plan;
         }
         let mut calls = 0;
-        while self.state.now().as_nanos() >= self.rests_until && self.state.handle_one() {
+        while self.state.now().as_nanos() >= self.rests_until && self.handle_one() {
             plan = self.round();
             calls += 1;
             if calls == CALLS_IN_A_ROW {
@@ -42,10 +45,18 @@ impl AlarmLoop {
                 break;
             }
         }
+        self.mask.iter_mut().for_each(HandlerMask::refresh);
         if !self.state.listen() {
             plan.wake_at = plan.wake_at.min(self.rests_until);
         }
         plan
+    }
+
+    fn handle_one(&self) -> bool {
+        match &self.mask {
+            Some(mask) => !self.state.violations.is_empty() && mask.during(|| self.state.handle_one()),
+            None => self.state.handle_one(),
+        }
     }
 
     fn round(&self) -> Plan {

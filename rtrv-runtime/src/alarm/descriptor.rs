@@ -8,6 +8,7 @@ use rtrv_core::Violation;
 
 use super::alarm_loop::AlarmLoop;
 use super::state::RuntimeState;
+use super::timer_thread::TimerThread;
 use crate::os::Descriptors;
 
 /// Stands in for the alarm thread of a runtime from
@@ -18,11 +19,16 @@ use crate::os::Descriptors;
 pub struct Descriptor {
     alarm_loop: AlarmLoop,
     descriptors: Arc<Descriptors>,
+    timer_thread: Option<TimerThread>,
 }
 
 impl Descriptor {
-    pub(crate) fn new(state: Arc<RuntimeState>, descriptors: Arc<Descriptors>) -> Self {
-        let mut descriptor = Self { alarm_loop: AlarmLoop::new(state), descriptors };
+    pub(crate) fn new(
+        state: Arc<RuntimeState>,
+        descriptors: Arc<Descriptors>,
+        timer_thread: Option<TimerThread>,
+    ) -> Self {
+        let mut descriptor = Self { alarm_loop: AlarmLoop::new(state, None), descriptors, timer_thread };
         // Until the first scan, no event would kick.
         descriptor.service();
         descriptor
@@ -39,8 +45,11 @@ impl Descriptor {
         }
         self.descriptors.clear();
         let plan = self.alarm_loop.turn();
-        // This fails only if the application has closed our descriptors.
-        _ = self.descriptors.timer.set(plan.wake_at);
+        match &self.timer_thread {
+            Some(timer) => timer.set(plan.wake_at),
+            // This fails only if the application has closed our descriptors.
+            None => _ = self.descriptors.timer.set(plan.wake_at),
+        }
         let state = &self.alarm_loop.state;
         let oldest = state.pop_unhandled();
         if !state.handler.is_set() && !state.listen() {

@@ -9,8 +9,6 @@ use rtrv_core::Duration;
 use crate::Error;
 use crate::os::{self, Origin, Signal};
 
-const STACK: usize = 256 * 1024;
-
 /// Tells a background thread to finish.
 #[derive(Default)]
 pub(crate) struct Ending {
@@ -45,14 +43,7 @@ impl BackgroundThread {
             os::become_ordinary();
             work(&shared);
         };
-        let thread = os::without_signals(|| {
-            std::thread::Builder::new().name(name.into()).stack_size(STACK).spawn(run)
-        })?;
-        Ok(Self {
-            ending,
-            thread: Some(thread.map_err(Error::system("start a thread"))?),
-            origin: Origin::here(),
-        })
+        Ok(Self { ending, thread: Some(os::spawn(name, run)?), origin: Origin::here() })
     }
 
     /// Asks it to end, without waiting.

@@ -39,6 +39,12 @@ impl Watchdog {
     }
 
     fn start(state: &Arc<RuntimeState>, name: &OsString, period: Duration) -> Result<Self, Error> {
+        if name.as_bytes().starts_with(b"vsock") {
+            return Err(Error::Settings(
+                "NOTIFY_SOCKET is a vsock address, and only a Unix socket can be fed: run the program as a \
+                 service of the virtual machine's own systemd",
+            ));
+        }
         let open = || -> io::Result<_> {
             let address = match name.as_bytes().strip_prefix(b"@") {
                 Some(abstract_name) => SocketAddr::from_abstract_name(abstract_name)?,

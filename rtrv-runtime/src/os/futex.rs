@@ -5,9 +5,14 @@ use nix::libc;
 use super::clock::timespec;
 use crate::sync::FutexWord;
 
-/// A 32-bit target whose `time_t` has 64 bits needs `futex_time64`, which is 422 on all of them.
+/// A 32-bit target whose `time_t` has 64 bits needs `futex_time64`, but for x32. It is call 422 of each ABI, and
+/// MIPS begins each at a multiple of 1,000.
 const FUTEX: libc::c_long =
-    if size_of::<libc::time_t>() > size_of::<libc::c_long>() { 422 } else { libc::SYS_futex };
+    if size_of::<libc::time_t>() > size_of::<libc::c_long>() && !cfg!(target_arch = "x86_64") {
+        libc::SYS_futex / 1000 * 1000 + 422
+    } else {
+        libc::SYS_futex
+    };
 
 /// Sleeps while `word` is `expected`, until `until` on CLOCK_MONOTONIC at the latest. It may return early.
 pub(super) fn wait(word: &FutexWord, expected: u32, until: u64) {

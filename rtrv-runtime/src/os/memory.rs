@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 
 use nix::errno::Errno;
 use nix::libc;
@@ -29,10 +30,39 @@ pub(crate) fn may_lock_without_limit() -> bool {
 pub(crate) fn lock_memory(future_too: bool) -> Result<(), Error> {
     let mut flags = MlockAllFlags::MCL_CURRENT;
     flags.set(MlockAllFlags::MCL_FUTURE, future_too);
-    mlockall(flags).map_err(|cause| match cause {
+    let locked = match mlockall(flags) {
+        Err(Errno::ENOMEM) if !future_too => lock_accessible_memory(),
+        other => other,
+    };
+    locked.map_err(|cause| match cause {
         Errno::EPERM | Errno::ENOMEM => Error::MemoryLockDenied,
         other => Error::system("lock memory")(other),
     })
+}
+
+/// `mlockall` also counts what is only reserved, such as the 64 MiB of glibc's heap for each thread.
+fn lock_accessible_memory() -> nix::Result<()> {
+    let maps = std::fs::read("/proc/self/maps").or(Err(Errno::ENOMEM))?;
+    let ranges: Vec<_> = String::from_utf8_lossy(&maps).lines().filter_map(accessible_range).collect();
+    let bytes: usize = ranges.iter().map(Range::len).sum();
+    if bytes as libc::rlim_t > getrlimit(Resource::RLIMIT_MEMLOCK)?.0 {
+        return Err(Errno::ENOMEM);
+    }
+    ranges.into_iter().try_for_each(|range| {
+        // SAFETY: locking changes no memory, and the kernel checks the range.
+        match Errno::result(unsafe { libc::mlock(std::ptr::without_provenance(range.start), range.len()) }) {
+            // It has been unmapped since, or has pages that cannot be read in. `mlockall` passes those over too.
+            Ok(_) | Err(Errno::ENOMEM) => Ok(()),
+            Err(cause) => Err(cause),
+        }
+    })
+}
+
+/// From a line of /proc/self/maps.
+fn accessible_range(line: &str) -> Option<Range<usize>> {
+    let (range, rest) = line.split_once(' ').filter(|(_, rest)| !rest.starts_with("---"))?;
+    let (start, end) = range.split_once('-').filter(|_| !rest.ends_with("[vsyscall]"))?;
+    Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
 }
 
 /// The bytes between the caller and the end of its stack.

@@ -1,5 +1,6 @@
 //! Which process, thread and kernel this is.
 
+use std::ffi::CStr;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 
@@ -88,11 +89,22 @@ pub(crate) fn thread_id() -> u64 {
     unsafe { libc::pthread_self() as usize as u64 }
 }
 
-/// Whether the kernel is PREEMPT_RT.
-pub(crate) fn is_preempt_rt() -> bool {
-    let read = |path| std::fs::read_to_string(path).unwrap_or_default();
-    // Only some distributions have the first.
-    read("/sys/kernel/realtime").trim() == "1" || names_preempt_rt(&read("/proc/sys/kernel/version"))
+/// The kernel's number for the calling thread.
+pub(crate) fn task_id() -> i32 {
+    nix::unistd::gettid().as_raw()
+}
+
+/// Whether the kernel is PREEMPT_RT. It asks `uname`, since a service may be kept from seeing /proc/sys.
+pub fn is_preempt_rt() -> bool {
+    // SAFETY: the fields are arrays of characters, which end in a zero whether written or not.
+    let version = unsafe {
+        let mut names: libc::utsname = std::mem::zeroed();
+        libc::uname(&mut names);
+        CStr::from_ptr(names.version.as_ptr()).to_string_lossy().into_owned()
+    };
+    // Only some distributions have the file. The version is cut at 64 bytes.
+    names_preempt_rt(&version)
+        || std::fs::read("/sys/kernel/realtime").is_ok_and(|flag| flag.starts_with(b"1"))
 }
 
 fn names_preempt_rt(version: &str) -> bool {

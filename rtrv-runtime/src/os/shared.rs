@@ -14,6 +14,7 @@ use nix::libc;
 use nix::sys::memfd::{MFdFlags, memfd_create};
 use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
 use nix::sys::resource::{Resource, getrlimit};
+use nix::sys::statfs::{TMPFS_MAGIC, fstatfs};
 
 use crate::sync::AtomicU64;
 
@@ -87,7 +88,9 @@ impl SealedMemory {
     pub(crate) fn from_descriptor(descriptor: OwnedFd) -> Option<Self> {
         let file = File::from(descriptor);
         let seals = SealFlag::from_bits_truncate(fcntl(&file, FcntlArg::F_GET_SEALS).ok()?);
-        let found = file.metadata().ok().filter(|_| seals.contains(SEALS))?;
+        // A hole that its maker punches in huge pages may not be filled again, and reading it would be a SIGBUS.
+        let has_small_pages = fstatfs(&file).ok()?.filesystem_type() == TMPFS_MAGIC;
+        let found = file.metadata().ok().filter(|_| seals.contains(SEALS) && has_small_pages)?;
         Some(Self { bytes: found.len(), inode: found.ino(), file })
     }
 

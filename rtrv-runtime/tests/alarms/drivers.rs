@@ -201,7 +201,10 @@ fn what_is_in_force_can_be_read() {
     let (futex, timerfd) = (Some(Alarm::Futex), Some(Alarm::Timerfd));
     let polled = || lenient().arming(POLL);
     assert_eq!(read(polled().alarm(Alarm::Futex).build().unwrap()), (Driver::Thread, futex, POLL, None));
-    assert_eq!(read(polled().build_descriptor().unwrap().0), (Driver::Descriptor, timerfd, POLL, None));
+    for alarm in [timerfd, futex] {
+        let runtime = polled().alarm(alarm.unwrap()).build_descriptor().unwrap().0;
+        assert_eq!(read(runtime), (Driver::Descriptor, alarm, POLL, None));
+    }
     assert_eq!(read(polled().build_manual().unwrap().0), (Driver::Manual, None, Arming::Lazy, None));
     if let [_, .., last] = own_cpus()[..] {
         assert_eq!(lenient().cpu(last).spin(ms(1)).build().unwrap().spin(), Some(ms(1)));
@@ -223,7 +226,6 @@ fn contradictory_settings_name_their_remedy() {
         (threaded(lenient().spin(ms(11))), "from 1us to 10ms"),
         (threaded(lenient().arming(Arming::Poll(ms(0)))), "from 50us to 10s"),
         (threadless(lenient().arming(Arming::Poll(ms(10_001)))), "from 50us to 10s"),
-        (threadless(lenient().alarm(Alarm::Futex)), "use `build`"),
         (threadless(lenient().priority(5)), "leave them out"),
         (threadless(lenient().cpu(own)), "leave them out"),
         (threadless(lenient().spin(ms(1))), "leave them out"),

@@ -7,4 +7,5 @@ mod fork;
 mod handler;
 mod probe;
 mod process;
+mod scheduling;
 mod watchdog;

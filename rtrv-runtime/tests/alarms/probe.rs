@@ -2,19 +2,27 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::{env, fs};
 
 use rtrv_runtime::{EventId, Recovery, Spec};
 
 use crate::common::rig::Rig;
-use crate::common::{compile, field};
+use crate::common::{PATIENCE, compile, field};
 
 /// A spec, and an event that always violates it.
 pub(crate) fn picky() -> (Spec, EventId) {
     let spec = compile(r#"event bad; monitor Picky { initial state S { on bad fail "bad"; } }"#);
     let bad = spec.event("bad").unwrap();
     (spec, bad)
+}
+
+/// What `action` gives when a handler runs it on the alarm thread.
+pub(crate) fn in_handler<T: Send + 'static>(rig: &Rig, action: impl Fn() -> T + Send + 'static) -> T {
+    let ((sender, result), (spec, bad)) = (mpsc::channel(), picky());
+    rig.runtime.set_handler(move |_| sender.send(action()).unwrap());
+    rig.started(&spec, Recovery::Latch).event(bad);
+    result.recv_timeout(PATIENCE.into()).unwrap()
 }
 
 pub(crate) fn own_task() -> PathBuf {
@@ -56,8 +64,7 @@ pub(crate) fn alone(body: impl FnOnce()) {
     }
     let name = std::thread::current().name().unwrap().to_owned();
     let mut command = Command::new(env::current_exe().unwrap());
-    // One arena, since each reserves 64 MiB that would count against a limit on locked memory.
-    command.args([&name, "--exact", "--nocapture"]).env(MARK, "1").env("MALLOC_ARENA_MAX", "1");
+    command.args([&name, "--exact", "--nocapture"]).env(MARK, "1");
     let output = command.stderr(std::process::Stdio::inherit()).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && text.contains("1 passed"), "{}: {text}", output.status);

@@ -1,17 +1,17 @@
-//! Being a guest in the application's process: signals, locked memory, CPUs and priorities.
+//! Being a guest in the application's process: signals, stacks, locked memory, CPUs and priorities.
 
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 
 use nix::libc;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{SigHandler, Signal, kill, signal};
+use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
 use nix::unistd::{Pid, gettid};
 use rtrv_runtime::thread::{self, Locked};
 use rtrv_runtime::{Alarm, Arming, Error, Kind, Recovery};
 
 use crate::common::rig::{POLL, Rig, lenient, own_cpus, rigs};
 use crate::common::{PATIENCE, field, job, ms};
-use crate::probe::{alarm_task, alone, skip};
+use crate::probe::{alarm_task, alone, in_handler, skip};
 
 #[test]
 #[allow(unsafe_code)]
@@ -35,6 +35,39 @@ fn signals_never_land_on_the_alarm_thread() {
     });
 }
 
+fn blocked(status: impl AsRef<std::path::Path>) -> u64 {
+    u64::from_str_radix(&field(status, "SigBlk:").unwrap(), 16).unwrap()
+}
+
+#[test]
+fn the_alarm_thread_takes_the_signals_of_its_own_faults() {
+    let mut rig = Rig::threaded(lenient());
+    let task = alarm_task(&mut rig);
+    let is_blocked = |signal: Signal| blocked(task.join("status")) >> (signal as i32 - 1) & 1 == 1;
+    assert!(is_blocked(Signal::SIGTERM));
+    assert!(![Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGFPE, Signal::SIGILL].into_iter().any(is_blocked));
+}
+
+#[test]
+fn a_handler_blocks_only_what_the_application_does() {
+    let handlers_mask = || in_handler(&Rig::threaded(lenient()), || blocked("/proc/thread-self/status"));
+    alone(|| {
+        SigSet::empty().thread_set_mask().unwrap();
+        // The harness's main thread blocks everything while it starts this one.
+        assert!((0..1000).any(|_| handlers_mask() == blocked("/proc/self/status")));
+        SigSet::from(Signal::SIGTERM).thread_block().unwrap();
+        assert_eq!(handlers_mask(), blocked("/proc/self/status") | 1 << (Signal::SIGTERM as i32 - 1));
+    });
+}
+
+#[test]
+fn a_handler_has_its_whole_stack_beside_large_thread_local_variables() {
+    thread_local!(static LARGE: std::cell::Cell<[u8; 200 << 10]> = const { std::cell::Cell::new([0; 200 << 10]) });
+    LARGE.with(|large| _ = std::hint::black_box(large));
+    // `touch_stack` leaves 32 KiB over.
+    in_handler(&Rig::threaded(lenient()), || thread::touch_stack((256 - 32) << 10)).unwrap();
+}
+
 #[test]
 #[allow(unsafe_code)]
 fn a_small_limit_on_locked_memory_does_not_break_later_allocations() {
@@ -48,6 +81,16 @@ fn a_small_limit_on_locked_memory_does_not_break_later_allocations() {
         assert_eq!(field("/proc/self/status", "VmLck:").unwrap(), "0 kB");
         let locked = thread::lock_memory();
         assert!(matches!(locked, Ok(Locked::Current) | Err(Error::MemoryLockDenied)), "{locked:?}");
+        // The threads' heaps reserve far more than the limit, which must not count.
+        let bytes =
+            |name| field("/proc/self/status", name).unwrap().replace(" kB", "").parse::<u64>().unwrap() << 10;
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let ranges = maps.lines().filter(|line| !line.contains(" ---p ")).map(|line| {
+            let ends: Vec<_> =
+                line.split(['-', ' ']).take(2).map(|end| u64::from_str_radix(end, 16).unwrap()).collect();
+            ends[1] - ends[0]
+        });
+        assert!(ranges.sum::<u64>() > limit || (locked.is_ok() && bytes("VmLck:") > 0), "{locked:?}");
         assert!(std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(64 << 20).is_ok());
         monitor.event(spec.event("open").unwrap());
         assert_eq!(rig.wait(PATIENCE).unwrap().kind(), Kind::Deadline);

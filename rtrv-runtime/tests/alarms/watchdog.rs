@@ -62,3 +62,15 @@ fn it_is_fed_only_while_every_contract_holds() {
         }
     });
 }
+
+#[test]
+#[allow(unsafe_code)]
+fn a_vsock_address_is_refused_by_name() {
+    alone(|| {
+        // SAFETY: this process runs one test, and no other thread is reading the environment.
+        let set = |(name, value)| unsafe { std::env::set_var(name, value) };
+        [("NOTIFY_SOCKET", "vsock:1:9"), ("WATCHDOG_USEC", "8000")].into_iter().for_each(set);
+        let error = manual(&job("", "1s"), Options::default()).0.feed_watchdog().unwrap_err();
+        assert!(error.to_string().contains("is a vsock address"), "{error}");
+    });
+}
