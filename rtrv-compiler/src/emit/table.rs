@@ -17,7 +17,7 @@ use crate::analysis::{Part, Row, anchors};
 use crate::budget::{Budget, Limit, Limited};
 use crate::diagnostics::Diagnostic;
 use crate::diagnostics::source::Sources;
-use crate::model::{Model, START, Spec};
+use crate::model::{Model, Remark, START, Spec};
 
 /// A cache line.
 const HOT_ALIGNMENT: usize = 64;
@@ -287,10 +287,10 @@ fn counting(model: &Model, parts: &[Part]) -> u32 {
     };
     let is_unconditional = |part: &Part| {
         part.graph.locals.iter().any(|local| {
-            let edges = local.moves.iter().map(|own| &local.state(model).edges[own.edge]);
+            let mut edges = local.moves.iter().map(|own| &local.state(model).edges[own.edge]);
             edges
                 .into_iter()
-                .any(|edge| edge.is_trigger && (edge.remark.is_some() || edge.events() == [START]))
+                .any(|edge| edge.is_trigger && (matches!(edge.remark, Some(Remark::Fail(_))) || edge.events() == [START]))
         })
     };
     match !parts.iter().any(has_counted) && parts.iter().any(is_unconditional) {

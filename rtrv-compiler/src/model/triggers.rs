@@ -46,21 +46,12 @@ fn live_clocks(states: &[State]) -> Vec<HashSet<usize>> {
     live
 }
 
-fn mark_where(states: &mut [State], rule: impl Fn(usize, &Edge) -> bool) {
+/// Marks the edges for which `rule` holds, given their source and an event. An edge is split if its events differ.
+fn mark(states: &mut [State], rule: impl Fn(usize, &Edge, usize) -> bool) {
     for (source, state) in states.iter_mut().enumerate() {
-        state.edges.iter_mut().for_each(|edge| edge.is_trigger = rule(source, edge));
-    }
-}
-
-/// Marks every edge of these events, as the automaton's author has asked.
-pub(crate) fn mark_events(process: &mut Process, events: &[usize]) {
-    for state in &mut process.states {
-        // An edge may be for other events too.
         let split = |edge: Edge| {
-            let (own, others): (Vec<_>, Vec<_>) =
-                edge.events().iter().partition(|event| events.contains(event));
-            let part =
-                |events, is_trigger| Edge { trigger: Trigger::Events(events), is_trigger, ..edge.clone() };
+            let (own, others): (Vec<_>, Vec<_>) = edge.events().iter().partition(|&&event| rule(source, &edge, event));
+            let part = |events, is_trigger| Edge { trigger: Trigger::Events(events), is_trigger, ..edge.clone() };
             match (own.is_empty(), others.is_empty()) {
                 (false, false) => vec![part(own, true), part(others, false)],
                 (is_other, _) => vec![Edge { is_trigger: !is_other, ..edge }],
@@ -70,35 +61,34 @@ pub(crate) fn mark_events(process: &mut Process, events: &[usize]) {
     }
 }
 
+/// Marks every edge of these events, as the automaton's author has asked.
+pub(crate) fn mark_events(process: &mut Process, events: &[usize]) {
+    mark(&mut process.states, |_, _, event| events.contains(&event));
+}
+
+/// Each state and event of the edges that are `wanted`.
+fn select(states: &[State], wanted: impl Fn(usize, &Edge) -> bool) -> HashSet<(usize, usize)> {
+    let edges = states.iter().enumerate().flat_map(|(source, state)| state.edges.iter().map(move |edge| (source, edge)));
+    let edges = edges.filter(|&(source, edge)| wanted(source, edge));
+    edges.flat_map(|(source, edge)| edge.events().iter().map(move |&event| (source, event))).collect()
+}
+
 /// Marks the edges that start a bound, and those of the same events while a bound runs on. If no event starts one,
-/// it marks those that do or demand anything.
+/// it marks all but those where a state simply ignores an event.
 pub(crate) fn infer(process: &mut Process) {
     let states = &mut process.states;
-    let (live, is_timed): (_, Vec<_>) =
-        (live_clocks(states), states.iter().map(|state| !timers(state).is_empty()).collect());
+    let (live, is_timed): (_, Vec<_>) = (live_clocks(states), states.iter().map(|state| !timers(state).is_empty()).collect());
     let arms = |source: usize, edge: &Edge| {
         let starts_clock = edge.resets.iter().any(|clock| live[edge.target].contains(clock));
-        let can_be_taken = !edge.events().is_empty() && !matches!(edge.remark, Some(Remark::Fail(_)));
-        can_be_taken && (starts_clock || (is_timed[edge.target] && !is_timed[source]))
+        !matches!(edge.remark, Some(Remark::Fail(_))) && (starts_clock || (is_timed[edge.target] && !is_timed[source]))
     };
-    let edges = states
-        .iter()
-        .enumerate()
-        .flat_map(|(source, state)| state.edges.iter().map(move |edge| (source, edge)));
-    let arming: HashSet<_> = edges
-        .filter(|&(source, edge)| arms(source, edge))
-        .flat_map(|(_, edge)| edge.events())
-        .copied()
-        .collect();
-    mark_where(states, |source, edge| match edge.events() {
-        [] => false,
-        _ if arming.is_empty() => {
-            let assigns = !edge.updates.is_empty() || !edge.stores.is_empty();
-            edge.target != source || edge.guard.is_some() || edge.remark.is_some() || assigns
-        }
-        events => {
-            let runs_on = is_timed[source] && is_timed[edge.target];
-            arms(source, edge) || (runs_on && events.iter().all(|event| arming.contains(event)))
-        }
+    let arming: HashSet<_> = select(states, arms).into_iter().map(|(_, event)| event).collect();
+    let ignored = select(states, |source, edge| {
+        let assigns = !edge.updates.is_empty() || !edge.stores.is_empty();
+        edge.target == source && edge.guard.is_none() && edge.remark.is_none() && !assigns
+    });
+    mark(states, |source, edge, event| match arming.is_empty() {
+        true => !ignored.contains(&(source, event)),
+        false => arms(source, edge) || (is_timed[source] && is_timed[edge.target] && arming.contains(&event)),
     });
 }
