@@ -1,24 +1,14 @@
 //! Runs the real checker or a live monitor, and gives its answer in the form that the reference does.
 
 use rtrv_core::{Instant, Table, Verdict};
-use rtrv_runtime::{Monitor, Runtime, Spec, SpecEvent, Value};
-use rtrv_trace::{Checker, Finding, Item, Options, ReadOptions};
+use rtrv_runtime::{Margins, Monitor, Runtime, Spec, SpecEvent, Value};
+use rtrv_trace::{Checker, Evidence, Finding, Item, Options, ReadOptions, Summary};
 
 use crate::trace::{End, Kind, Outcome, Trace, Violation, Warning};
 
 /// Checks the CSV form of `trace` against a table with one monitor. Panics if findings come out of order.
 pub fn check(table: Table<'_>, trace: &Trace) -> Outcome {
-    let mut options = Options::default();
-    (options.start, options.until) = (Some(Instant::ZERO), Some(Instant::from_nanos(trace.until_ns)));
-    let (csv, mut reading) = (trace.csv(), ReadOptions::default());
-    reading.schema = rtrv_trace::Schema::of(table);
-    let (mut reader, mut checker) =
-        (rtrv_trace::Trace::new(csv.as_bytes(), &reading).unwrap(), Checker::new(table, options).unwrap());
-    let mut findings = Vec::new();
-    while let Some(Item::Event(event)) = reader.next_item().unwrap() {
-        findings.extend(checker.event(event).unwrap());
-    }
-    let summary = checker.finish();
+    let (findings, summary) = run(table, trace);
     let verdicts = || summary.verdicts.iter().map(|&(_, verdict)| verdict);
     let worst = verdicts().find(|&own| end(own).is_none()).or(verdicts().find(|&own| own != Verdict::Ok));
     let verdict = worst.or(verdicts().next()).unwrap();
@@ -31,10 +21,38 @@ pub fn check(table: Table<'_>, trace: &Trace) -> Outcome {
     outcome
 }
 
+/// How much `trace` tests the first monitor of a table.
+pub fn evidence(table: Table<'_>, trace: &Trace) -> Evidence {
+    run(table, trace).1.evidence.remove(0)
+}
+
+fn run<'t>(table: Table<'t>, trace: &Trace) -> (Vec<Finding<'t>>, Summary<'t>) {
+    let mut options = Options::default();
+    (options.start, options.until) = (Some(Instant::ZERO), Some(Instant::from_nanos(trace.until_ns)));
+    let (csv, mut reading) = (trace.csv(), ReadOptions::default());
+    reading.schema = rtrv_trace::Schema::of(table);
+    let (mut reader, mut checker) =
+        (rtrv_trace::Trace::new(csv.as_bytes(), &reading).unwrap(), Checker::new(table, options).unwrap());
+    let mut findings = Vec::new();
+    while let Some(Item::Event(event)) = reader.next_item().unwrap() {
+        findings.extend(checker.event(event).unwrap());
+    }
+    (findings, checker.finish())
+}
+
 /// Gives `trace` to a monitor with the default options, through plain events. `seed` decides when alarms are late.
 pub fn live(spec: &Spec, trace: &Trace, seed: u64) -> Outcome {
+    live_with(spec, trace, seed, rtrv_runtime::Options::default()).0
+}
+
+/// The same with margins, which it returns for the first monitor.
+pub fn margins(spec: &Spec, trace: &Trace, seed: u64) -> Margins<'static> {
+    live_with(spec, trace, seed, rtrv_runtime::Options::default().margins(true)).1
+}
+
+fn live_with(spec: &Spec, trace: &Trace, seed: u64, options: rtrv_runtime::Options) -> (Outcome, Margins<'static>) {
     let (runtime, clock) = Runtime::builder().build_manual().unwrap();
-    let (mut monitor, mut rng) = (runtime.monitor(spec).unwrap(), fastrand::Rng::with_seed(seed));
+    let (mut monitor, mut rng) = (runtime.monitor_with(spec, options).unwrap(), fastrand::Rng::with_seed(seed));
     monitor.start();
     for event in trace.events.iter().take_while(|event| event.time_ns <= trace.until_ns) {
         match Instant::from_nanos(event.time_ns) {
@@ -54,7 +72,7 @@ pub fn live(spec: &Spec, trace: &Trace, seed: u64) -> Outcome {
     }
     outcome.violations.sort();
     outcome.warnings.sort();
-    outcome
+    (outcome, monitor.observer().margins().next().unwrap())
 }
 
 /// Sends an event by the call that an application would use.

@@ -4,10 +4,11 @@
 
 use rtrv_compiler::Compiler;
 use rtrv_core::Table;
+use rtrv_core::internal::format::counting;
 use rtrv_tests::generate::{self, Features};
 use rtrv_tests::reference::Reference;
 use rtrv_tests::spec::Spec;
-use rtrv_tests::subjects::{check, live};
+use rtrv_tests::subjects::{check, evidence, live, margins};
 use rtrv_tests::trace::Outcome;
 
 const TRACES: usize = 12;
@@ -31,7 +32,7 @@ fn without_indices(mut outcome: Outcome) -> Outcome {
 
 fn agree(features: Features) {
     let seeds = std::env::var("RTRV_SEEDS").map_or(500, |count| count.parse().unwrap());
-    let (mut violated, mut passed) = (0, 0);
+    let (mut violated, mut passed, mut triggers) = (0, 0, 0);
     for seed in 0..seeds {
         let mut rng = fastrand::Rng::with_seed(seed);
         let spec = generate::spec(&mut rng, features);
@@ -59,7 +60,19 @@ fn agree(features: Features) {
             let context = || format!("seed {seed}\n{text}{}until {} ns", trace.csv(), trace.until_ns);
             assert_eq!(live(&live_spec, &trace, seed), without_indices(found.clone()), "live: {}", context());
             match full_at_ns.filter(|_| found != expected && has_idle_state(compiled.table())) {
-                None => assert_eq!(found, expected, "{}", context()),
+                None => {
+                    assert_eq!(found, expected, "{}", context());
+                    // A monitor that only forbids counts its start, and no step.
+                    let has_start = compiled.table().monitors().all(|own| own.counting() == counting::START);
+                    let count = reference.triggers(&trace) + u64::from(has_start && spec.capacity.is_none());
+                    let (offline, live) = (evidence(compiled.table(), &trace), margins(&live_spec, &trace, seed));
+                    if full_at_ns.is_none() {
+                        assert_eq!(offline.triggered, Some(count.max(found.violations.len() as u64)), "{}", context());
+                    }
+                    let early = live.least_early_slack.map(|slack| slack.as_nanos());
+                    assert_eq!((Some(live.triggered), live.open, early), (offline.triggered, offline.open, offline.early_slack_ns), "{}", context());
+                    triggers += count;
+                }
                 Some(full_at_ns) => {
                     assert_eq!(before(&found, full_at_ns), before(&expected, full_at_ns), "{}", context());
                     // An instance that gave up its place must have been as good as fresh.
@@ -73,6 +86,7 @@ fn agree(features: Features) {
             *(if expected.violations.is_empty() { &mut passed } else { &mut violated }) += 1;
         }
     }
+    assert!(triggers > seeds, "only {triggers} triggers");
     assert!(violated > seeds && passed > seeds, "{violated} traces had a violation, and {passed} had none");
 }
 

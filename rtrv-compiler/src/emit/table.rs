@@ -289,7 +289,6 @@ fn counting(model: &Model, parts: &[Part]) -> u32 {
         part.graph.locals.iter().any(|local| {
             let mut edges = local.moves.iter().map(|own| &local.state(model).edges[own.edge]);
             edges
-                .into_iter()
                 .any(|edge| edge.is_trigger && (matches!(edge.remark, Some(Remark::Fail(_))) || edge.events() == [START]))
         })
     };

@@ -7,6 +7,7 @@ mod clocks;
 mod graph;
 mod run;
 mod step;
+mod triggers;
 mod untimed;
 
 use crate::spec::{Spec, Trigger};
@@ -75,12 +76,21 @@ impl<'a> Reference<'a> {
 
     /// Every finding of `trace`. Panics if time goes backwards in it.
     pub fn run(&self, trace: &Trace) -> Outcome {
+        self.play(trace).finish()
+    }
+
+    /// How many of its steps are triggers.
+    pub fn triggers(&self, trace: &Trace) -> u64 {
+        self.play(trace).triggers
+    }
+
+    fn play(&self, trace: &Trace) -> Run<'_> {
         let mut run = Run::new(self);
         for event in &trace.events {
             run.observe(event);
         }
         run.wait_until(trace.until_ns);
-        run.finish()
+        run
     }
 
     fn origin(&self) -> &Region {

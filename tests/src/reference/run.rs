@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Reference;
 use super::clocks::{Exact, Ignored};
 use super::step::{Configuration, Move};
+use super::triggers::is_trigger;
 use crate::spec::Note;
 use crate::trace::{End, Event, Kind, Outcome, Violation, Warning};
 
@@ -23,12 +24,13 @@ pub(crate) struct Run<'a> {
     /// The keys that were refused or evicted, whose events are skipped until one fits a fresh instance.
     displaced: BTreeSet<Key>,
     outcome: Outcome,
+    pub triggers: u64,
 }
 
 impl<'a> Run<'a> {
     pub(crate) fn new(reference: &'a Reference<'a>) -> Self {
         let (running, violated, displaced, outcome) = Default::default();
-        let mut run = Self { reference, now_ns: 0, index: 0, running, violated, displaced, outcome };
+        let mut run = Self { reference, now_ns: 0, index: 0, running, violated, displaced, outcome, triggers: 0 };
         if reference.spec.capacity.is_none() {
             run.start(None);
         }
@@ -140,6 +142,9 @@ impl<'a> Run<'a> {
     fn deliver(&mut self, key: Key, event: usize) {
         match self.running[&key].on(self.reference.spec, event).pop() {
             Some(taken) if self.is_live(&taken.0) => {
+                let (spec, states) = (self.reference.spec, self.running[&key].states);
+                let mut edges = taken.1.iter().enumerate().filter_map(|(instance, edge)| Some((instance, (*edge)?)));
+                self.triggers += u64::from(edges.any(|(instance, edge)| is_trigger(spec, instance, states[instance].into(), (event, edge))));
                 self.commit(key, taken);
                 self.take_timeouts(key);
                 self.release_if_done(key);

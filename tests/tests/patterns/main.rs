@@ -2,6 +2,7 @@
 //!
 //! Times are nanoseconds. The expected values follow from the meanings in docs/patterns.md.
 
+mod messages;
 mod requirements;
 mod run;
 

@@ -138,3 +138,26 @@ fn stamps_that_come_out_of_order_give_the_violations_of_their_order() {
         assert_eq!(found, expected, "seed {seed}");
     }
 }
+
+#[test]
+fn a_recording_judged_anew_by_its_own_spec_gives_the_live_violations() {
+    let (spec, mut total) = (spec(), 0);
+    let table = spec.table().unwrap();
+    for seed in 0..4 {
+        let (live, bytes) = record(spec, seed, 1 << 17);
+        let recorded = rtrv_trace::Recorded::new(&bytes).unwrap();
+        assert!(recorded.is_partial == [false; 2] && table.monitors().all(|own| recorded.lacks(table, own).is_none()));
+        let mut options = rtrv_trace::Options::default();
+        (options.start, options.until, options.recovery) = (recorded.start, Some(recorded.until), recorded.recovery);
+        let mut checker = rtrv_trace::Checker::new(table, options).unwrap();
+        let mut findings = recorded.check(table, &mut checker).unwrap();
+        findings.extend(checker.finish().findings);
+        let violations = findings.into_iter().filter_map(|finding| match finding {
+            Finding::Violation { violation, .. } => Some(violation),
+            Finding::Warning { .. } => None,
+        });
+        total += live.len();
+        assert_eq!(gists(violations, Instant::ZERO), gists(live, Instant::ZERO), "seed {seed}");
+    }
+    assert!(total > 100, "{total}");
+}
