@@ -500,6 +500,9 @@ public:
 namespace thread {
 
 inline void set_priority(int priority) { detail::check(rtrv_thread_set_priority(priority)); }
+inline void set_deadline(Duration runtime, Duration deadline, Duration period) {
+    detail::check(rtrv_thread_set_deadline(runtime.count(), deadline.count(), period.count()));
+}
 inline void pin_to_cpu(int cpu) { detail::check(rtrv_thread_pin_to_cpu(cpu)); }
 inline void touch_stack(std::size_t bytes) { detail::check(rtrv_thread_touch_stack(bytes)); }
 

@@ -70,7 +70,7 @@ pub use supervision::Supervision;
 pub mod internal {
     pub use crate::observe::evidence::{EARLIER_RUNS, aged, rotate};
     pub use crate::observe::{Dialect, Metrics, Standing};
-    pub use crate::os::Lock;
+    pub use crate::os::{Lock, is_entitled_to, is_preempt_rt};
     pub use crate::protocol::Steps;
     pub use crate::serving::{Account, Address, Blame, Finding, Hello, Role, Server, ServerOptions};
     pub use crate::spec::native_step;

@@ -165,6 +165,13 @@ impl Runtime {
         is_plain && !*IS_PREEMPT_RT.get_or_init(os::is_preempt_rt)
     }
 
+    /// Keeps a caller under SCHED_DEADLINE from holding the alarm thread up.
+    pub(crate) fn avoid_deadline_caller(&self) {
+        if !self.is_inherited() {
+            self.setup.in_force.placement.avoid_deadline_caller();
+        }
+    }
+
     /// The arming in force.
     pub fn arming(&self) -> Arming {
         self.setup.in_force.arming
@@ -175,14 +182,15 @@ impl Runtime {
         self.setup.in_force.placement.priority
     }
 
-    /// The CPUs that the alarm thread was given. There are none with another driver.
+    /// The CPUs that the alarm thread was given. There are none without a thread.
     pub fn cpus(&self) -> &[usize] {
-        &self.setup.in_force.placement.cpus
+        self.setup.in_force.placement.cpus()
     }
 
-    /// Whether the alarm thread runs without the priority that was asked for.
+    /// Whether the alarm thread runs without the priority that was asked for, or must share its only CPU with a
+    /// SCHED_DEADLINE thread that has started a monitor.
     pub fn is_degraded(&self) -> bool {
-        self.setup.in_force.placement.degraded
+        self.setup.in_force.placement.is_degraded()
     }
 }
 

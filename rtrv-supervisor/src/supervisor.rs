@@ -97,7 +97,8 @@ impl Setup {
                 .iter()
                 .filter(|_| watchdog.is_some())
                 .for_each(|name| _ = command.env_remove(name));
-            let child = command.spawn().map_err(|cause| Error::Spawn(command.get_program().into(), cause))?;
+            let child = rtrv_host::launch::hand_over(&mut command).and_then(|()| command.spawn());
+            let child = child.map_err(|cause| Error::Spawn(command.get_program().into(), cause))?;
             Ok::<_, Error>(handle.0.app.get_or_init(|| App::new(child)))
         };
         command.take_if(|_| handle.server().is_none()).map(spawn).transpose()?;

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 
 use clap::{Args, value_parser};
+use rtrv_host::doctor::priority_remedy;
 use rtrv_runtime::Duration;
 use rtrv_supervisor::{Ending, Error, Handle, Settings, Supervisor};
 
@@ -25,7 +26,6 @@ use crate::reactions::Reactions;
 const OUTPUT_PATIENCE: Duration = Duration::from_millis(500);
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
-const PRIORITY_REMEDY: &str = "run as root, or grant CAP_SYS_NICE or a higher `ulimit -r`";
 
 #[derive(Args)]
 pub(crate) struct Session {
@@ -105,6 +105,7 @@ impl Session {
         start: impl FnOnce(Option<Command>) -> std::result::Result<Supervisor, Error>,
         source: Option<Source>,
     ) -> Result<ExitCode> {
+        rtrv_host::launch::leave_reservation();
         self.check_files_differ()?;
         let printer = Printer::open(self.log.as_deref(), self.json)?;
         let mut command = words.first().map(Command::new);
@@ -122,7 +123,8 @@ impl Session {
         if handle.runtime().is_degraded() {
             console::note(format_args!(
                 "running degraded, without the privileges for SCHED_FIFO: verdicts are exact, but alarms may come \
-                 later under load; {PRIORITY_REMEDY}"
+                 later under load; {}",
+                priority_remedy(self.priority.unwrap_or(90))
             ));
         }
         if let Some(address) = supervisor.metrics_address() {
@@ -171,7 +173,8 @@ fn status(ending: Ending, handle: &Handle, is_whole: bool) -> u8 {
 fn refuse(error: &Error) -> ExitCode {
     let bad_input = match error {
         Error::Runtime(rtrv_runtime::Error::PriorityDenied(priority)) => Failure::new(format_args!(
-            "SCHED_FIFO priority {priority} is not permitted: {PRIORITY_REMEDY}, or leave out --no-degraded"
+            "SCHED_FIFO priority {priority} is not permitted: {}, or leave out --no-degraded",
+            priority_remedy(*priority)
         )),
         Error::FileSizeLimit { .. } => {
             Failure::new(format_args!("{error}: raise the limit, or give a smaller --region-mib"))

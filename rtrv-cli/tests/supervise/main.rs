@@ -4,6 +4,7 @@ mod app;
 mod attaching;
 mod control;
 mod deaths;
+mod launch;
 mod merging;
 mod process;
 mod reactions;

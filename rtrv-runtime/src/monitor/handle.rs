@@ -262,6 +262,7 @@ impl<E> Monitor<E> {
     ///
     /// If it is running, it reports any deadline that has passed and begins afresh.
     pub fn start(&mut self) {
+        self.runtime.avoid_deadline_caller();
         self.command(Command::Start);
         self.registration
             .iter()

@@ -72,7 +72,8 @@ pub(crate) fn kinds() -> Vec<Kind> {
     let triggers = |builder: Builder| {
         [EpollFlags::empty(), EpollFlags::EPOLLET].map(|flags| (builder.clone(), Some(flags)))
     };
-    threads.into_iter().map(|builder| (builder, None)).chain(timerfd.into_iter().flat_map(triggers)).collect()
+    let descriptors = timerfd.into_iter().chain([with(Alarm::Futex, Arming::Lazy)]).flat_map(triggers);
+    threads.into_iter().map(|builder| (builder, None)).chain(descriptors).collect()
 }
 
 impl Rig {
