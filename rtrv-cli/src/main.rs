@@ -15,6 +15,7 @@ mod flags;
 mod graph;
 mod info;
 mod leaks;
+mod learn;
 mod manual;
 mod model;
 mod outline;
@@ -53,6 +54,7 @@ enum Command {
     Manual(manual::Request),
     Compile(compile::Arguments),
     Check(check::Arguments),
+    Learn(learn::Arguments),
     Simulate(simulate::Arguments),
     Info(info::Arguments),
     Graph(graph::Arguments),
@@ -79,6 +81,7 @@ fn main() -> ExitCode {
         Command::Manual(request) => manual::run(&request, Arguments::command()),
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Learn(arguments) => learn::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
