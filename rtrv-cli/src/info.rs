@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use rtrv_core::{MonitorTable, Table};
+use rtrv_trace::report::Provenance;
 use serde::Serialize;
 
 use crate::console::{Color, Output, counted};
@@ -17,20 +18,27 @@ use crate::spec::{self, CompileOptions, Spec};
 /// The most names in one list for people. JSON has them all.
 const LISTED_NAMES: usize = 40;
 
-/// Describe a spec's events and monitors, with their sizes and worst-case cost
+/// Describe a spec's constants and monitors, or the events of a trace
 #[derive(Args)]
-#[command(after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms")]
+#[command(after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms\n  rtrv info robot_bag")]
 pub(crate) struct Arguments {
-    /// A spec, a compiled table, or a model from UPPAAL, TChecker or the kernel, which is not compiled
+    /// A spec, a compiled table, a model from UPPAAL, TChecker or the kernel, which is not compiled, or a trace,
+    /// whose events, fields, counts and rates are listed
     spec: PathBuf,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    reading: crate::check::reading::Reading,
+    #[command(flatten)]
     options: CompileOptions,
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let unit = arguments.options.model.time_unit;
+    if crate::learn::inventory::print(&arguments.spec, &arguments.reading, unit, arguments.json)? {
+        return Ok(ExitCode::SUCCESS);
+    }
     let bytes = spec::read(&arguments.spec)?;
     if let Some(outline) = arguments.options.outline(&arguments.spec, &bytes)? {
         return outline::print(&outline, arguments.json).map(|()| ExitCode::SUCCESS);
@@ -49,6 +57,9 @@ struct Description<'t> {
     events: Vec<&'t str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     fields: Vec<Field<'t>>,
+    constants: serde_json::Value,
+    #[serde(skip)]
+    table: Table<'t>,
     file_bytes: usize,
     monitors: Vec<Monitor<'t>>,
 }
@@ -96,6 +107,10 @@ struct Monitor<'t> {
     clock_names: Vec<&'t str>,
     states: Vec<&'t str>,
     keys: Option<u32>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    description: &'t str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    requirements: Vec<&'t str>,
 }
 
 /// The size of one monitor's abstraction, and what an event costs at worst.
@@ -121,6 +136,8 @@ impl<'t> Description<'t> {
         Self {
             events: table.events().collect(),
             fields: Field::all(table),
+            constants: Provenance::constants(table),
+            table,
             file_bytes: table.as_bytes().len(),
             monitors: table.monitors().map(|monitor| Monitor::of(table, monitor)).collect(),
         }
@@ -134,6 +151,7 @@ impl<'t> Description<'t> {
                 list(&self.fields.iter().map(|field| &*field.written).collect::<Vec<_>>())
             ))?;
         }
+        self.table.constants().try_for_each(|constant| output.line(format_args!("constant: {constant}")))?;
         output.line(format_args!("table file: {} bytes, with names and explanations", self.file_bytes))?;
         self.monitors.iter().try_for_each(|monitor| monitor.print(output))
     }
@@ -152,6 +170,8 @@ impl<'t> Monitor<'t> {
             clock_names: monitor.clocks().collect(),
             states: monitor.states().map(|(name, _)| name).filter(|&name| named.insert(name)).collect(),
             keys: monitor.capacity(),
+            description: monitor.description(),
+            requirements: monitor.requirements().collect(),
         }
     }
 
@@ -164,6 +184,10 @@ impl<'t> Monitor<'t> {
         };
         output.line("")?;
         output.headline(Color::Cyan, format_args!("monitor {monitor}: {}:{}", self.file, self.line))?;
+        self.description.lines().try_for_each(|line| output.line(format_args!("  {line}")))?;
+        if !self.requirements.is_empty() {
+            output.line(format_args!("  {:<12}{}", "verifies", list(&self.requirements)))?;
+        }
         let (comparisons, timeouts) =
             (counted(max_comparisons, "comparison"), counted(max_timeouts, "timeout"));
         let rows = [

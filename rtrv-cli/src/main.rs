@@ -10,6 +10,7 @@ mod ctl;
 mod demo;
 mod depfile;
 mod doctor;
+mod export;
 mod failure;
 mod flags;
 mod graph;
@@ -27,6 +28,8 @@ mod simulate;
 mod soak;
 mod spec;
 mod supervise;
+mod test;
+mod trace_writer;
 
 use std::process::ExitCode;
 
@@ -55,6 +58,8 @@ enum Command {
     Compile(compile::Arguments),
     Check(check::Arguments),
     Learn(learn::Arguments),
+    Test(test::Arguments),
+    Export(export::Arguments),
     Simulate(simulate::Arguments),
     Info(info::Arguments),
     Graph(graph::Arguments),
@@ -82,6 +87,8 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Learn(arguments) => learn::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),
