@@ -61,7 +61,7 @@ impl Followed {
 
     /// Waits until the format is known.
     pub fn into_trace(self, options: &ReadOptions) -> Result<Trace<impl BufRead + use<>>, ReadError> {
-        Trace::new(decompressed(self).map_err(|error| Cause::Io(error).at(1))?, options)
+        Trace::growing(decompressed(self).map_err(|error| Cause::Io(error).at(1))?, options)
     }
 
     /// Reads what there is, after a short wait. Returns false at an end that is final.
