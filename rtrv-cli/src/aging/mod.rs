@@ -114,6 +114,9 @@ impl Judging {
         let instant = |time| Instant::ZERO + time;
         recording.clip(self.from.map_or(Instant::ZERO, instant), self.until.map_or(Instant::MAX, instant));
         let Some(free) = self.free else { return Ok(()) };
+        if self.floor >= free {
+            return Err(Failure::new("--floor is not below --free, so memory would have run out already"));
+        }
         if !recording.series.iter().any(|series| matches!(series.role, Role::Memory(_))) {
             return Err(Failure::new(
                 "--free needs a column of memory in use that names its unit, such as `rss_kb`",

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1280,1400";
+    --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1280,2400";
 /// Chromium wants its pipes as descriptors 3 and 4. The time limit turns a hang into a failure.
 const LAUNCH: &str = r#"exec timeout 120 "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#;
 
@@ -38,7 +38,9 @@ impl Chromium {
         Some(Self { process, answers, session: None, calls: 0, events: Vec::new(), _profile: profile })
     }
 
-    pub(crate) fn open(&mut self, page: &Path) {
+    /// Opens a page in a new tab. `fragment` is empty, or begins with `#`.
+    pub(crate) fn open(&mut self, page: &Path, fragment: &str) {
+        self.session = None;
         let target = self.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
         let mut attached = self.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}));
         self.session = Some(attached["sessionId"].take());
@@ -46,7 +48,7 @@ impl Chromium {
             self.call(&format!("{domain}.enable"), json!({}));
         }
         self.events.clear();
-        self.call("Page.navigate", json!({"url": format!("file://{}", page.display())}));
+        self.call("Page.navigate", json!({"url": format!("file://{}{fragment}", page.display())}));
         while !self.events.iter().any(|event| event["method"] == "Page.loadEventFired") {
             self.receive();
         }

@@ -1,6 +1,7 @@
 //! The page of `rtrv check --report`, in a real browser.
 
 mod chromium;
+mod review;
 
 use std::fs;
 use std::io::{self, Write};
@@ -19,6 +20,7 @@ const START: u64 = 1_700_000_000_000_000_001;
 fn write_page(folder: &TempDir) {
     let spec = format!(
         "event go, stop;
+         /// {MARKUP} @req <b>R</b>
          monitor constructor[4] {{
              clock x;
              initial state Idle {{ on go -> Busy reset x; }}
@@ -44,38 +46,51 @@ fn assert_shows(browser: &mut Chromium, selector: &str, words: &str) {
 /// Where key 7's state is drawn: its left edge, top edge and width.
 fn bar(browser: &mut Chromium) -> [f64; 3] {
     let script =
-        "{ const box = document.querySelector('.lane:nth-of-type(3) .watching').getBoundingClientRect();
+        "{ const box = document.querySelector('.lane .watching').getBoundingClientRect();
                     [box.x, box.y, box.width + 1] }";
     serde_json::from_value(browser.evaluate(script)).unwrap()
 }
 
 fn mouse(browser: &mut Chromium, kind: &str, x: f64, y: f64) {
-    browser.call("Input.dispatchMouseEvent", json!({"type": kind, "x": x, "y": y, "button": "left"}));
+    browser.call("Input.dispatchMouseEvent", json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}));
+}
+
+fn browser() -> Option<Chromium> {
+    let browser = Chromium::start();
+    if browser.is_none() {
+        assert!(std::env::var_os("RTRV_REQUIRE_BROWSER").is_none(), "Chromium is required, and was not found");
+        // The test harness would hide what `eprintln!` prints.
+        io::stderr().write_all(b"skipped a browser test: no chromium on PATH\n").unwrap();
+    }
+    browser
+}
+
+#[track_caller]
+fn assert_no_errors(browser: &Chromium) {
+    let announced = |method| browser.events.iter().filter(move |event: &&Value| event["method"] == method);
+    let errors: Vec<_> = announced("Runtime.exceptionThrown").chain(announced("Log.entryAdded")).collect();
+    assert!(errors.is_empty(), "{errors:#?}");
+    assert_eq!(announced("Network.requestWillBeSent").count(), 1, "only the page itself is loaded");
 }
 
 #[test]
 fn a_page_of_hostile_names_shows_them_as_text_and_zooms() {
-    let Some(mut browser) = Chromium::start() else {
-        assert!(
-            std::env::var_os("RTRV_REQUIRE_BROWSER").is_none(),
-            "Chromium is required, and was not found"
-        );
-        // The test harness would hide what `eprintln!` prints.
-        return io::stderr().write_all(b"skipped the browser test: no chromium on PATH\n").unwrap();
-    };
+    let Some(mut browser) = browser() else { return };
     let (browser, folder) = (&mut browser, TempDir::new().unwrap());
     write_page(&folder);
-    browser.open(&folder.path().join("page.html"));
+    browser.open(&folder.path().join("page.html"), "");
 
     assert_shows(browser, "h1", "<img src=y>\\u{1b}&amp;.csv against <b>.rtrv");
     assert_shows(browser, "#verdicts", "constructorviolated");
-    assert_shows(browser, "#notes", "`</script>`");
+    assert_shows(browser, "#notes", "</script>");
+    assert_shows(browser, "#requirements", &format!("<b>R</b>violatedconstructor (2 triggers): {MARKUP}"));
+    assert_shows(browser, "#provenance", "<b>.rtrv");
     assert_shows(browser, "#detail p", MARKUP);
     assert_shows(browser, "#detail pre", &format!("on go fail \"{MARKUP}\";"));
     assert_shows(browser, "#detail", "1700000000003000001 ns");
-    assert_shows(browser, ".lane", "constructor[18446744073709551615]");
-    assert_shows(browser, ".lane .window", "stop allowed from 1700000000.000000001s");
-    assert_shows(browser, ".lane .due", "deadline 1700000000.005000001s");
+    assert_shows(browser, ".lane:last-child", "constructor[18446744073709551615]");
+    assert_shows(browser, ".lane:last-child .window", "stop allowed from 1700000000.000000001s");
+    assert_shows(browser, ".lane:last-child .due", "deadline 1700000000.005000001s");
     assert_shows(browser, "#histograms .amount", "1 event with");
     let made =
         browser.evaluate("[document.querySelectorAll('img, b').length, document.scripts.length, window.ran]");
@@ -91,8 +106,5 @@ fn a_page_of_hostile_names_shows_them_as_text_and_zooms() {
     let [dragged, _, whole] = bar(browser);
     assert!((dragged + whole - (x + zoomed) - 100.0).abs() < 2.0, "{x} became {dragged}");
 
-    let announced = |method| browser.events.iter().filter(move |event: &&Value| event["method"] == method);
-    let errors: Vec<_> = announced("Runtime.exceptionThrown").chain(announced("Log.entryAdded")).collect();
-    assert!(errors.is_empty(), "{errors:#?}");
-    assert_eq!(announced("Network.requestWillBeSent").count(), 1, "only the page itself is loaded");
+    assert_no_errors(browser);
 }

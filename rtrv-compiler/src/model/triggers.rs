@@ -76,11 +76,13 @@ fn select(states: &[State], wanted: impl Fn(usize, &Edge) -> bool) -> HashSet<(u
 /// Marks the edges that start a bound, and those of the same events while a bound runs on. If no event starts one,
 /// it marks all but those where a state simply ignores an event.
 pub(crate) fn infer(process: &mut Process) {
-    let states = &mut process.states;
+    let (states, initial) = (&mut process.states, process.initial);
     let (live, is_timed): (_, Vec<_>) = (live_clocks(states), states.iter().map(|state| !timers(state).is_empty()).collect());
     let arms = |source: usize, edge: &Edge| {
         let starts_clock = edge.resets.iter().any(|clock| live[edge.target].contains(clock));
-        !matches!(edge.remark, Some(Remark::Fail(_))) && (starts_clock || (is_timed[edge.target] && !is_timed[source]))
+        // A bound inside a round that an earlier event has begun to time is part of that one test.
+        let is_inside = live[edge.target].iter().any(|clock| !edge.resets.contains(clock) && !live[initial].contains(clock));
+        !is_inside && !matches!(edge.remark, Some(Remark::Fail(_))) && (starts_clock || (is_timed[edge.target] && !is_timed[source]))
     };
     let arming: HashSet<_> = select(states, arms).into_iter().map(|(_, event)| event).collect();
     let ignored = select(states, |source, edge| {

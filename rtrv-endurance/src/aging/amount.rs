@@ -24,15 +24,24 @@ pub enum Unit {
     /// Bare, in the column's own unit.
     #[default]
     Own,
+    /// In the column's own unit, which has this name.
+    Named(&'static str),
 }
 
 impl Unit {
+    /// That of a column in which one is so many bytes, or so many nanoseconds, or a percent.
+    pub(super) fn of_column(bytes: Option<f64>, nanos: Option<f64>, is_share: bool) -> Self {
+        let named = |scales: &[(&'static str, f64)], one: Option<f64>| scales.iter().find(|own| Some(own.1) == one).map(|own| own.0);
+        is_share.then_some("%").or(named(&SIZES, bytes)).or(named(&TIMES, nanos)).map_or(Self::Own, Self::Named)
+    }
+
     /// The multiple of the unit that suits values up to `size`, and its name.
     pub(super) fn scale(self, size: f64) -> (&'static str, f64) {
         let scales: &[_] = match self {
             Self::Bytes => &SIZES,
             Self::Nanoseconds => &TIMES,
-            Self::Own => &[("", 1.0)],
+            Self::Own => return ("", 1.0),
+            Self::Named(name) => return (name, 1.0),
         };
         // 90 s and 65 h read better than 1.5 min and 2.7 days.
         let least = |name| match name {

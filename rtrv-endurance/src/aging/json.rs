@@ -40,7 +40,7 @@ fn finding(finding: &Finding<'_>, exhaustion: Option<Forecast>) -> Value {
     let unit = match series.unit {
         Unit::Bytes => Some("bytes"),
         Unit::Nanoseconds => Some("ns"),
-        Unit::Own => None,
+        Unit::Own | Unit::Named(_) => None,
     };
     json!({
         "series": series.name,

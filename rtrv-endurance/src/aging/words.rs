@@ -122,8 +122,11 @@ impl Finding<'_> {
         }
         if let Some(length) = self.sufficient {
             let percent = (self.tolerance * 1e6).round() / 1e4;
-            run +=
-                &format!("; a run of {} gives the slope within {percent}%", rounded_time(length.as_nanos()));
+            // The whole run is always within any tolerance of itself.
+            run += &match self.series.samples.last().is_some_and(|last| last.0 <= Instant::ZERO + length) {
+                true => format!("; no shorter run gives the slope within {percent}%"),
+                false => format!("; a run of {} gives the slope within {percent}%", rounded_time(length.as_nanos())),
+            };
         }
         let mut tests = format!(
             "Mann-Kendall tau = {:.2}, {}; corrected for autocorrelation {:.2}, {}",

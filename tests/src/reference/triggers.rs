@@ -39,7 +39,10 @@ impl Automaton<'_> {
     fn starts_bound(&self, state: usize, edge: &Edge) -> bool {
         let target = edge.effect.target.unwrap_or(state);
         let starts_clock = edge.effect.resets.iter().any(|&clock| self.is_read(target, clock, &mut Vec::new()));
-        !matches!(edge.effect.note, Some(Note::Fail(_))) && (starts_clock || (self.is_timed(target) && !self.is_timed(state)))
+        let is_inside = self.instance.clocks.clone().any(|clock| {
+            !edge.effect.resets.contains(&clock) && self.is_read(target, clock, &mut Vec::new()) && !self.is_read(0, clock, &mut Vec::new())
+        });
+        !is_inside && !matches!(edge.effect.note, Some(Note::Fail(_))) && (starts_clock || (self.is_timed(target) && !self.is_timed(state)))
     }
 
     fn can_start_bound(&self, event: usize) -> bool {

@@ -187,6 +187,10 @@ impl<'a> Name<'a> {
         named.clone().filter(is_plain).max().or(named.max())
     }
 
+    pub(super) fn is_share(&self) -> bool {
+        self.text.contains('%') || self.has(&["percent", "perc", "pct"])
+    }
+
     pub(super) fn is_swap(&self) -> bool {
         self.has(SWAP)
     }
@@ -229,8 +233,7 @@ impl<'a> Name<'a> {
     /// `bytes` and `is_time` say what the unit of its cells is, if they have one.
     pub(super) fn role(&self, bytes: Option<f64>, is_time: bool) -> Role {
         let is_time = is_time || self.has(&["ns", "us", "µs", "\u{fffd}s", "ms"]) && self.words.len() > 1;
-        let is_share = self.text.contains('%') || self.has(&["percent", "perc", "pct"]);
-        match bytes.or(self.bytes()).filter(|_| !is_share) {
+        match bytes.or(self.bytes()).filter(|_| !self.is_share()) {
             _ if self.has(&["slack", "laxity"]) || self.has(&["margin"]) && is_time => Role::Slack,
             Some(_) if self.has(&["s", "sec", "per"]) => Role::Other,
             Some(_) if self.is_cache() => Role::Cache,
