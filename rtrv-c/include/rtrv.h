@@ -306,6 +306,12 @@ typedef struct rtrv_margins {
     uint64_t slack_histogram[RTRV_SLACK_BUCKETS];
     // Events whose stamps came too late, or from the future, and so did not count.
     uint64_t stale;
+    // How often the contract was put to the test. It needs rtrv_monitor_options.margins, as the next two do.
+    uint64_t triggered;
+    // The deadlines that are running now.
+    uint64_t open;
+    // The least time by which an event has cleared a lower bound, or RTRV_NO_TIME.
+    int64_t least_early_slack_ns;
 } rtrv_margins;
 
 // An edge with `warn` was taken. It may be copied.

@@ -56,8 +56,8 @@ pub use error::Error;
 pub use monitor::{Monitor, Options, Shared};
 pub use observe::{Margins, Observer, Watchdog};
 pub use rtrv_core::{
-    Acceptance, Duration, Field, Instant, Kind, MonitorTable, Outcome, ParseDurationError, Recovery,
-    SpecLine, Statistics, Table, TableError, Type, Value, Verdict, Violation, Warning, Window,
+    Acceptance, Constant, Duration, Field, Instant, Kind, MonitorTable, Outcome, ParseDurationError,
+    Recovery, SpecLine, Statistics, Table, TableError, Type, Value, Verdict, Violation, Warning, Window,
 };
 pub use runtime::Runtime;
 pub use serving::{Delivery, Producer};

@@ -59,7 +59,7 @@ impl Producers {
         Self { socket, has_group, handle, server, silent, connections, accepted: 0, refusals }
     }
 
-    /// Returns once `ended` is closed, and the monitors have been stopped.
+    /// Returns once `ended` is closed, and the last events have been judged.
     pub(crate) fn serve(mut self, ended: &PipeReader) {
         _ = self.handle.runtime().priority().map(thread::set_priority);
         let (mut throttle, mut next_look, mut is_over) = (Throttle::new(), Instant::ZERO, false);

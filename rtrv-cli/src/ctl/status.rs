@@ -24,6 +24,8 @@ pub(crate) struct MonitorLine {
     #[serde(skip_serializing_if = "Option::is_none")]
     last_event_ns: Option<u64>,
     events: u64,
+    pub triggered: u64,
+    pub open: u64,
     pub violations: u64,
     warnings: u64,
     skipped: u64,
@@ -60,7 +62,8 @@ impl MonitorLine {
     }
 
     fn of(standing: Standing, pid: Option<u32>, lost: u64) -> Self {
-        let Standing { table, margins, verdict, is_latched, states, time_left, last_event, .. } = standing;
+        let Standing { table, spec, margins, verdict, is_latched, states, time_left, last_event, .. } =
+            standing;
         let commonest =
             states.iter().max_by_key(|&(_, count)| count).map_or("none", |(name, _)| name).to_owned();
         Self {
@@ -80,14 +83,20 @@ impl MonitorLine {
             last_event: last_event.map(|(name, _)| name.to_owned()),
             last_event_ns: last_event.map(|(_, time)| time.as_nanos()),
             events: margins.accepted,
+            triggered: margins.triggered,
+            open: margins.open,
             violations: margins.violations,
             warnings: margins.warnings,
             skipped: margins.skipped,
             stale: margins.stale,
             lost_events: Some(lost).filter(|&lost| lost > 0 && verdict > Verdict::Pending),
             least_slack_ns: margins.least_slack.map(Duration::as_nanos),
-            constants: BTreeMap::new(),
-            overridden: Vec::new(),
+            constants: spec.constants().map(|it| (it.name.to_owned(), it.value.to_owned())).collect(),
+            overridden: spec
+                .constants()
+                .filter(|it| it.written.is_some())
+                .map(|it| it.name.to_owned())
+                .collect(),
             spec: margins.spec.to_owned(),
             pid,
         }
@@ -109,6 +118,7 @@ impl MonitorLine {
                 format!("{name}, {} ago", rounded(now_ns.saturating_sub(time)))
             }),
             self.events.to_string(),
+            self.triggered.to_string(),
             self.violations.to_string(),
             time(self.least_slack_ns),
         ]
@@ -129,8 +139,17 @@ fn rounded(nanos: u64) -> String {
 }
 
 pub(super) fn monitor_table(monitors: &[MonitorLine], now_ns: u64) -> Vec<String> {
-    let head =
-        ["MONITOR", "VERDICT", "STATE", "TIME LEFT", "LAST EVENT", "EVENTS", "VIOLATIONS", "LEAST SLACK"];
+    let head = [
+        "MONITOR",
+        "VERDICT",
+        "STATE",
+        "TIME LEFT",
+        "LAST EVENT",
+        "EVENTS",
+        "TRIGGERED",
+        "VIOLATIONS",
+        "LEAST SLACK",
+    ];
     let mut lines = aligned(&head, monitors.iter().map(|monitor| monitor.cells(now_ns)));
     for monitor in monitors.iter().filter(|monitor| !monitor.constants.is_empty()) {
         let constant = |(name, value): (&String, &String)| {

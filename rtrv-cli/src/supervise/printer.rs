@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::console::{self, Color, Output};
 use crate::ctl::status::MonitorLine;
 use crate::failure::Result;
-use crate::report::{Origin, Report};
+use crate::report::{Origin, Report, live_wall_time};
 
 pub(super) struct Printer {
     report: Report,
@@ -50,6 +50,8 @@ impl Printer {
         for line in all.iter().filter(|line| line.violations == 0) {
             let MonitorLine { monitor, verdict, .. } = line;
             let (color, gloss) = match verdict.as_str() {
+                "ok" if line.triggered == 0 => (Color::Yellow, ", but it was never triggered"),
+                "ok" if line.open > 0 => (Color::Yellow, ", but a deadline is still open"),
                 "ok" => (Color::Green, ""),
                 "pending" => (Color::Yellow, " (no violation, but not in a final state)"),
                 "incomplete" => (Color::Red, " (no violation, but some events could not be judged)"),
@@ -149,6 +151,8 @@ impl Printer {
 
     fn line(&mut self, color: Color, text: impl Display, mut fields: Value) {
         if let Some(fields) = fields.as_object_mut() {
+            let time = fields.get("time_ns").and_then(Value::as_u64).map(Instant::from_nanos);
+            fields.insert("wall_time".to_owned(), time.and_then(live_wall_time).into());
             fields.retain(|_, value| !value.is_null());
         }
         let json = self.json;

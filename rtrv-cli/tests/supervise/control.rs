@@ -21,7 +21,7 @@ fn status_follows_emitted_events_and_a_reset_of_one_monitor() {
     let [job, speed] = &rig.ctl("status")[..] else { panic!() };
     assert_fields(
         job,
-        json!({"verdict": "ok", "state": "Busy", "events": 3, "last_event": "begin", "latched": false}),
+        json!({"verdict": "ok", "state": "Busy", "events": 3, "triggered": 2, "open": 1, "last_event": "begin", "latched": false}),
     );
     for time in ["time_left_ns", "least_slack_ns"] {
         assert!((3_000_000_000_000..=3_600_000_000_001).contains(&job[time].as_u64().unwrap()), "{job}");
@@ -69,6 +69,7 @@ fn a_reload_takes_effect_unless_the_spec_is_bad_or_would_refuse_a_producer() {
 
     fs::write(rig.path("spec.rtrv"), SPEC.replace("event begin,", "event extra, begin,")).unwrap();
     rig.ctl("reload --set LIMIT=5ms");
+    assert_fields(&rig.ctl("status")[0], json!({"constants": {"LIMIT": "5ms"}, "overridden": ["LIMIT"]}));
     producer.event_keyed(spec.event("end").unwrap(), 1);
     producer.event_keyed(spec.event("begin").unwrap(), 2);
     assert_fields(&rig.await_log("kind", 1)[0], json!({"kind": "deadline", "key": 2, "producer": "camera"}));

@@ -87,9 +87,18 @@ impl Metrics {
         self.counter("skipped_events", "Events skipped after a restart.", each(|margins| margins.skipped));
         self.counter("stale_events", "Events whose stamps could not count.", each(|margins| margins.stale));
         self.counter("violations", "Violations of the contract.", each(|margins| margins.violations));
+        self.counter(
+            "triggers",
+            "Times that the contract was put to the test.",
+            each(|margins| margins.triggered),
+        );
+        self.gauge("open_deadlines", "Deadlines that are running.", each(|margins| margins.open));
         self.counter("warnings", "Edges with a warning taken.", each(|margins| margins.warnings));
         let least = all.iter().filter_map(|margins| Some((labels(margins), seconds(margins.least_slack?))));
         self.gauge("least_slack_seconds", "The least slack so far.", least);
+        let early =
+            all.iter().filter_map(|margins| Some((labels(margins), seconds(margins.least_early_slack?))));
+        self.gauge("least_early_slack_seconds", "The least time by which a lower bound was cleared.", early);
         self.family("slack_seconds", "histogram", "How much later an event could have come.");
         for margins in all {
             let (labels, mut total) = (labels(margins), 0u64);

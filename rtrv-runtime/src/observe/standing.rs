@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rtrv_core::internal::NEVER;
 use rtrv_core::internal::record::Content;
-use rtrv_core::{Duration, Instant, MonitorTable, Recovery, Verdict};
+use rtrv_core::{Duration, Instant, MonitorTable, Recovery, Table, Verdict};
 
 use super::margins::Margins;
 use super::observer::Observer;
@@ -15,6 +15,8 @@ use crate::protocol::Status;
 pub struct Standing {
     /// The monitor.
     pub table: MonitorTable<'static>,
+    /// The spec that it is in.
+    pub spec: Table<'static>,
     /// Its counts.
     pub margins: Margins<'static>,
     /// Its verdict.
@@ -44,6 +46,7 @@ impl Observer {
             };
             Standing {
                 table,
+                spec: self.0.table,
                 margins,
                 verdict,
                 is_latched,
@@ -78,11 +81,5 @@ impl Observer {
             }
         }
         all
-    }
-
-    /// The spec.
-    #[doc(hidden)]
-    pub fn table(&self) -> rtrv_core::Table<'static> {
-        self.0.table
     }
 }

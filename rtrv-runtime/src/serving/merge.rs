@@ -35,6 +35,7 @@ pub(super) struct Merge {
     /// When an event or a kick last came, and when the last round began.
     pub active_at: Option<Instant>,
     looked_at: Instant,
+    has_ended: bool,
 }
 
 impl Merge {
@@ -49,14 +50,15 @@ impl Merge {
             opens_at,
             active_at: None,
             looked_at: Instant::ZERO,
+            has_ended: false,
         }
     }
 
     /// Judges all that is known by now. Returns when to do that again, unless a producer kicks.
     pub(super) fn round(&mut self, clock: impl Fn() -> Instant, outlet: &impl Outlet) -> Instant {
         let (now, judged) = (clock(), self.judge.now());
-        if now < self.opens_at {
-            return self.opens_at;
+        if now < self.opens_at || self.has_ended {
+            return if self.has_ended { Instant::MAX } else { self.opens_at };
         }
         let is_idle = self.active_at.is_none_or(|active| now.since(active) > PATIENCE);
         let fills = self.sources.iter_mut().map(|source| source.collect(judged, is_idle, &clock));
@@ -115,7 +117,7 @@ impl Merge {
         sources.iter_mut().for_each(Source::release);
     }
 
-    /// Ends the run now, with no grace for events that are still on their way.
+    /// Ends the run now, with no grace for events that are still on their way. The monitors stay as they are then.
     pub(super) fn finish(&mut self, clock: impl Fn() -> Instant, outlet: &impl Outlet) {
         self.opens_at = Instant::ZERO;
         self.round(&clock, outlet);
@@ -125,7 +127,7 @@ impl Merge {
         {
             self.merge_until(due, outlet);
         }
-        self.judge.monitor.stop();
-        self.judge.pass_on(None, outlet);
+        self.judge.scan(outlet);
+        self.has_ended = true;
     }
 }

@@ -350,7 +350,7 @@ impl Server {
         Ok(now)
     }
 
-    /// Judges what is left, and ends the monitors. Returns the last instant that was judged.
+    /// Judges what is left, and nothing after that. Returns the last instant that was judged.
     pub fn finish(&self) -> Instant {
         self.with(|merge, queues| {
             merge.finish(os::now, queues);
