@@ -6,9 +6,9 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use common::rig::{Rig, rigs};
+use common::rig::{Rig, lenient, rigs};
 use common::{PATIENCE, compile, events, field, job, live};
-use rtrv_runtime::{Arming, Kind, Options, Outcome, Recovery, Shared, Value};
+use rtrv_runtime::{Alarm, Arming, Kind, Options, Outcome, Recovery, Shared, Value};
 
 /// Counts allocations and frees on every thread.
 struct Counting;
@@ -150,10 +150,10 @@ fn the_thread_takes_no_signals_and_leaves_nothing_behind() {
     let own = std::path::Path::new("/proc/thread-self");
     let (before, own_mask) = (descriptors(), blocked(own));
 
-    let monitor = live(Arming::Eager).monitor(&job("", "1s")).unwrap();
+    let monitor = lenient().alarm(Alarm::Timerfd).arming(Arming::Eager).build().unwrap().monitor(&job("", "1s")).unwrap();
     let is_alarm = |task: &std::path::PathBuf| field(task.join("comm"), "rtrv-alarm").is_some();
     let alarm = list("/proc/self/task").filter(is_alarm).last().unwrap();
-    assert_eq!((blocked(&alarm).unwrap() as u32 & 0x7fff_ffff).count_ones(), 29, "all but KILL and STOP");
+    assert_eq!((blocked(&alarm).unwrap() as u32 & 0x7fff_ffff).count_ones(), 23, "all but KILL, STOP and six faults");
     assert_eq!(blocked(own), own_mask);
     let added = descriptors().into_iter().filter(|path| !before.contains(path));
     let flags: Vec<_> =

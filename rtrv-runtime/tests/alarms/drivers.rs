@@ -4,6 +4,7 @@ use std::thread::{scope, sleep};
 
 use nix::libc;
 use nix::sys::epoll::EpollFlags;
+use rtrv_runtime::internal::is_preempt_rt;
 use rtrv_runtime::{Alarm, Arming, Builder, Driver, Duration, Kind, Outcome, Recovery, Runtime, thread};
 
 use crate::common::rig::{EventLoop, POLL, Rig, kinds, lenient, own_cpus, rigs};
@@ -35,7 +36,9 @@ fn a_second_of_silence_gives_one_report_each_and_an_idle_alarm_side() {
         let (woken, took) = (wakes(&rig) - woken, rig.runtime.now().since(began));
         let period = if rig.runtime.arming() == POLL { ms(20) } else { ms(100) };
         // It takes up to 17 strides for each monitor to go idle.
-        assert!(woken <= took.as_nanos() / period.as_nanos() + 55, "{woken} {:?}", rig.runtime);
+        // On PREEMPT_RT a timerfd's wake-up also sleeps on the locks of the kernel thread that it comes from.
+        let each = if is_preempt_rt() && rig.runtime.alarm() == Some(Alarm::Timerfd) { 4 } else { 1 };
+        assert!(woken <= each * (took.as_nanos() / period.as_nanos() + 55), "{woken} {:?}", rig.runtime);
         assert!(rig.event_loop.is_some() || cpu_ticks(&task) - ticks < 20, "{:?}", rig.runtime);
         drop(monitors);
         assert!(rig.runtime.pop_violation().is_none());
@@ -278,7 +281,8 @@ fn a_loop_that_sleeps_through_its_monitor_leaves_the_alarm_thread_asleep_and_sti
                 before.is_some_and(|(slept, written)| sleeps(&task) <= slept + 1 && writes() == written);
             monitor.event_keyed(open, 0);
             monitor.sleep_until(rig.runtime.now());
-            rig.wait(PATIENCE).unwrap().late().unwrap() < ms(5) && is_quiet
+            // On PREEMPT_RT the call only sleeps.
+            rig.wait(PATIENCE).unwrap().late().unwrap() < ms(5) && (is_quiet || is_preempt_rt())
         };
         assert!(is_mostly(is_quiet_and_prompt), "{keys} {arming}");
     }
