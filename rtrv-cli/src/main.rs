@@ -10,11 +10,13 @@ mod ctl;
 mod demo;
 mod depfile;
 mod doctor;
+mod export;
 mod failure;
 mod flags;
 mod graph;
 mod info;
 mod leaks;
+mod learn;
 mod manual;
 mod model;
 mod outline;
@@ -26,6 +28,8 @@ mod simulate;
 mod soak;
 mod spec;
 mod supervise;
+mod test;
+mod trace_writer;
 
 use std::process::ExitCode;
 
@@ -53,6 +57,9 @@ enum Command {
     Manual(manual::Request),
     Compile(compile::Arguments),
     Check(check::Arguments),
+    Learn(learn::Arguments),
+    Test(test::Arguments),
+    Export(export::Arguments),
     Simulate(simulate::Arguments),
     Info(info::Arguments),
     Graph(graph::Arguments),
@@ -79,6 +86,9 @@ fn main() -> ExitCode {
         Command::Manual(request) => manual::run(&request, Arguments::command()),
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
+        Command::Learn(arguments) => learn::run(&arguments),
+        Command::Test(arguments) => test::run(&arguments),
+        Command::Export(arguments) => export::run(&arguments),
         Command::Simulate(arguments) => simulate::run(&arguments),
         Command::Info(arguments) => info::run(&arguments),
         Command::Graph(arguments) => graph::run(&arguments),

@@ -1,10 +1,10 @@
 //! What values add to a step: tests above an event's tree, code on an edge, and a first edge at the start.
 
-use super::{Program, Warn, get, set};
+use super::{Program, Taken, Witness, get, set};
 use crate::table::List;
-use crate::table::format::{Cell, Op, kind, monitor, values, word};
-use crate::values::code::Node;
-use crate::values::{Data, Fault, Machine, Ring, slot};
+use crate::table::format::{Cell, Op, kind, monitor, shown, values, word};
+use crate::values::code::{Node, op};
+use crate::values::{Data, Fault, Machine, Ring, Type, Value, slot};
 
 /// A monitor's values. Without any it has no words, and all else is empty.
 #[derive(Clone, Copy)]
@@ -70,6 +70,24 @@ impl<'t> Program<'t> {
             .map_or([0; 2], |both| both.map(u32::from_le_bytes))
     }
 
+    /// The name of each value that a violation shows, and the constants that its code compares that with.
+    pub fn limits(&self) -> impl Iterator<Item = (&'t str, impl Iterator<Item = Value>)> {
+        self.value_record().list(values::SHOWN).lists().map(move |record| {
+            let (own, of) = (record.number(shown::CODE), Type::decode(record.number(shown::TYPE)));
+            let comparisons = self.nodes().filter(|node| matches!(node.op, op::LESS | op::FLOAT_LESS));
+            let pairs = comparisons.flat_map(|Node { operands: [a, b, _], .. }| [(a, b), (b, a)]);
+            let limits = pairs.flat_map(move |(subject, other)| {
+                let is_magnitude = |node: Node| matches!(node, Node { op: op::ABS | op::FLOAT_ABS, operands: [inner, ..], .. } if inner == own);
+                let is_mirrored = self.node(subject).is_some_and(is_magnitude);
+                let limit = self.node(other).filter(|node| node.op == op::CONSTANT && (subject == own || is_mirrored));
+                let limit = limit.map(|node| node.argument());
+                let negated = |word: u64| if of == Type::Float { word ^ 1 << 63 } else { word.wrapping_neg() };
+                limit.into_iter().chain(limit.filter(|_| is_mirrored).map(negated))
+            });
+            (record.text(shown::NAME), limits.map(move |word| of.value(word)))
+        })
+    }
+
     /// Its windows of samples.
     pub fn rings(&self) -> impl Iterator<Item = Ring> + use<'t> {
         self.value_record().array(values::RINGS).iter().map(|&word| Ring::decode(u64::from_le_bytes(word)))
@@ -115,11 +133,12 @@ impl<'t> Program<'t> {
         block: &mut [u64],
         column: usize,
         now: u64,
-        warn: impl Warn,
+        witness: &mut impl Witness,
     ) -> Result<(), Refusal> {
         let (cell, case) = self.resolve(block, column, now).map_err(Refusal::Fault)?;
-        let taken = self.edge_from(block, cell, now).and_then(|edge| self.take(block, edge, now, warn));
-        taken.ok_or(Refusal::Edge(cell, case))?;
+        let edge = self.edge_from(block, cell, now).ok_or(Refusal::Edge(cell, case))?;
+        witness.edge(&Taken { program: self, block, column, case, now, tree: Some(cell), op: edge.1 });
+        self.take(block, edge, now, witness).ok_or(Refusal::Edge(cell, case))?;
         self.noted_fault(block).map_or(Ok(()), |fault| Err(Refusal::Fault(fault)))
     }
 
@@ -129,8 +148,14 @@ impl<'t> Program<'t> {
     }
 
     /// Takes the first edge of a part whose start depends on values. Without one its deadline is now.
-    pub(super) fn boot(&self, block: &mut [u64], column: usize, now: u64, warn: impl Warn) -> Option<()> {
-        if let Err(refusal) = self.advance(block, column, now, warn) {
+    pub(super) fn boot(
+        &self,
+        block: &mut [u64],
+        column: usize,
+        now: u64,
+        witness: &mut impl Witness,
+    ) -> Option<()> {
+        if let Err(refusal) = self.advance(block, column, now, witness) {
             if let Refusal::Fault(fault) = refusal {
                 self.note_fault(block, fault);
             }
