@@ -22,9 +22,9 @@ pub(super) fn above(seen: &Spread, margin: Margin, cap: f64) -> f64 {
     up((seen.most() + margin.0 * seen.most().abs()).max(for_tail.min(cap)))
 }
 
-/// Below all durations of `seen`. It may be negative.
-pub(super) fn below(seen: &Spread, margin: Margin) -> f64 {
-    -up((margin.0 * seen.least()).max(margin.for_tail(seen.lower.scale(seen.count))) - seen.least())
+/// Below all durations of `seen`, whose lower tail has this `scale`. It may be negative.
+pub(super) fn below(seen: &Spread, margin: Margin, scale: f64) -> f64 {
+    -up((margin.0 * seen.least()).max(margin.for_tail(scale)) - seen.least())
 }
 
 /// Rounds up to three digits.

@@ -20,7 +20,7 @@ const ENDINGS: [&str; 15] = [
 pub(super) struct Chains<'a> {
     survey: &'a Survey,
     margin: Margin,
-    /// The pairs in which every trigger was answered.
+    /// The pairs in which the triggers were answered.
     sound: BTreeMap<Link, &'a Pair>,
     /// Of each response, the link from the nearest of its triggers.
     hops: BTreeMap<usize, Link>,
@@ -54,6 +54,13 @@ impl<'a> Chains<'a> {
         onward.map(|(_, pair)| pair.latencies.quantile(0.99)).fold(0.0, f64::max)
     }
 
+    /// The event that every `subject` answers, and that is always answered.
+    pub(super) fn trigger(&self, subject: usize) -> Option<&'a str> {
+        let link = self.hops.get(&subject)?;
+        (self.is_answered(link.0, self.sound[link]) && self.few_are_spare(*link, self.sound[link]))
+            .then(|| self.name(link.0))
+    }
+
     pub(super) fn write(&self, writer: &mut Writer) {
         for &link in self.hops.values() {
             writer.section(format_args!(
@@ -81,7 +88,6 @@ impl<'a> Chains<'a> {
                 self.latency(link, writer);
             }
         }
-        self.write_doubts(writer);
     }
 
     fn latency(&self, link: Link, writer: &mut Writer) {
@@ -89,30 +95,35 @@ impl<'a> Chains<'a> {
         let about = format!("{trigger} to {response}");
         let bound = Bound::upper(self.limit(pair), &pair.latencies, "latencies", self.margin);
         let most = writer.constant(&format!("{about} max"), &bound);
-        let open = pair.peak.max(pair.open.div_ceil(self.survey.runs));
-        let room = link.2.then(|| writer.constant(&format!("{about} keys"), &room(open, "open at once")));
+        let (is_answered, own) = (self.is_answered(link.0, pair), &self.survey.subjects[link.0]);
+        // A key that may stay unanswered keeps its place for the whole bound.
+        let (open, when) = match is_answered {
+            true => (pair.peak.max(pair.open.div_ceil(self.survey.runs)), "open at once"),
+            false => {
+                (pair.peak + (self.limit(pair) / own.rhythm.gaps.mean().max(1.0)) as u64, "within that bound")
+            }
+        };
+        let room = link.2.then(|| writer.constant(&format!("{about} keys"), &room(open, when)));
         [trigger, response].into_iter().for_each(|event| writer.declare(event));
+        let strict = format!("responds_within({trigger}, {response}, {most})");
+        if is_answered {
+            return writer.monitor(&about, room.as_deref(), strict);
+        }
+        let (answers, all) = (pair.latencies.count, own.count);
+        writer.comment(format_args!(
+            "Only {answers} of {all} were answered, so a loss passes. To forbid one, write {strict}."
+        ));
         writer.monitor(
             &about,
             room.as_deref(),
-            format_args!("responds_within({trigger}, {response}, {most})"),
+            format_args!("always {response} -> once[0, {most}] {trigger}"),
         );
     }
 
-    /// Names the keyed pairs that only a few lost answers keep from being sound.
-    fn write_doubts(&self, writer: &mut Writer) {
-        writer.section("Not learnt, since the runs themselves would fail it:");
-        let pairs: BTreeMap<_, _> = self.survey.pairs.iter().collect();
-        for ((trigger, response, is_keyed), pair) in pairs {
-            let (all, answered) = (self.survey.subjects[trigger].count, pair.latencies.count);
-            let is_near =
-                is_keyed && answered >= ENOUGH && 10 * answered >= 8 * all && pair.gaps.count == 0.0;
-            if is_near && !self.is_answered(trigger, pair) {
-                let (trigger, response) = (self.name(trigger), self.name(response));
-                writer
-                    .comment(format_args!("{response} answers {trigger} for only {answered} of {all} keys."));
-            }
-        }
+    /// Those at the start of a run answer what came before it.
+    fn few_are_spare(&self, (_, response, is_keyed): Link, pair: &Pair) -> bool {
+        let spare = self.survey.subjects[response].count - pair.latencies.count;
+        spare <= self.survey.runs * if is_keyed { 2 * pair.peak } else { 1 }
     }
 
     fn limit(&self, pair: &Pair) -> f64 {
@@ -127,9 +138,8 @@ impl<'a> Chains<'a> {
     fn is_sound(&self, link @ (trigger, response, is_keyed): Link, pair: &Pair) -> bool {
         let (answers, own) = (pair.latencies.count, &self.survey.subjects[response]);
         let is_named = self.is_named(link);
-        // Those at the start of a run answer what came before it.
-        let few_are_spare =
-            own.count - answers <= self.survey.runs * if is_keyed { 2 * pair.peak } else { 1 };
+        let (few_are_spare, triggers) = (self.few_are_spare(link, pair), self.survey.subjects[trigger].count);
+        let has_few_losses = is_keyed && own.count == answers && 10 * answers >= 8 * triggers;
         // Two sources with one period take turns too, but only a cause passes its jitter on.
         let is_caused = match pair.gaps.slope() {
             Some((slope, error)) if slope > 0.5 && slope > 4.0 * error => true,
@@ -139,7 +149,7 @@ impl<'a> Chains<'a> {
         answers >= ENOUGH
             && pair.latencies.most() > 0.0
             && [trigger, response].into_iter().all(|subject| is_declarable(self.name(subject)))
-            && self.is_answered(trigger, pair)
+            && (self.is_answered(trigger, pair) || has_few_losses)
             && (few_are_spare || is_keyed && (is_named || own.keys.steady < 5 * own.keys.unsteady))
             && (is_caused || is_named)
     }

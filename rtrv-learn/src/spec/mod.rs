@@ -32,16 +32,28 @@ impl Survey {
         let fields =
             self.subjects.iter().flat_map(|subject| &subject.fields).map(|field| field.about.name.as_str());
         let mut writer = Writer::new(self.subjects.iter().map(|subject| subject.name.as_str()).chain(fields));
+        let floats = self
+            .subjects
+            .iter()
+            .flat_map(|subject| &subject.fields)
+            .filter(|field| field.of == Some(Type::Float));
+        floats.for_each(|field| writer.reserve_float(&field.about.name));
         let chains = Chains::new(self, margin);
         let is_remote = self.format.is_some_and(|format| format.is_can() || format == Format::Bag);
-        let timing = |(place, subject)| Timing { subject, margin, is_remote, drain: chains.drain(place) };
+        let timing = |(place, subject)| Timing {
+            subject,
+            margin,
+            is_remote,
+            drain: chains.drain(place),
+            trigger: chains.trigger(place),
+        };
         let mut timings: Vec<_> = self.subjects.iter().enumerate().map(timing).collect();
         timings.sort_by_key(|timing| timing.subject.frame);
         if timings.iter().any(Timing::is_periodic_frame) {
             writer.section("A heartbeat for the frames with one identifier. With a DBC file, each would be an event with fields.");
             ["id", "extended"]
                 .into_iter()
-                .for_each(|field| drop(writer.declare_field("frame", field, "int")));
+                .for_each(|field| drop(writer.declare_field("frame", field, Type::Int, "")));
             writer.line(FRAME_AUTOMATON);
         }
         for timing in timings {
@@ -66,7 +78,7 @@ impl Survey {
             && only.name == "sample"
             && let Some(field) = only.fields.first().filter(|_| !writer.has_fields())
         {
-            writer.declare_field(&only.name, &field.about.name, field.of.unwrap_or(Type::Float).name());
+            writer.declare_field(&only.name, &field.about.name, field.of.unwrap_or(Type::Float), "");
         }
     }
 
@@ -96,6 +108,8 @@ impl Draft {
         let messages = || files.iter().flat_map(Dbc::messages).filter(|message| is_declarable(&message.name));
         let signals = messages().flat_map(|message| &message.signals).map(|signal| signal.name.as_str());
         let mut writer = Writer::new(messages().map(|message| message.name.as_str()).chain(signals));
+        let floats = messages().flat_map(|message| &message.signals).filter(|signal| !signal.is_whole());
+        floats.for_each(|signal| writer.reserve_float(&signal.name));
         for message in messages() {
             let event = &message.name;
             writer.section(match message.cycle {

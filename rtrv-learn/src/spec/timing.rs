@@ -31,16 +31,21 @@ pub(super) struct Timing<'a> {
     pub is_remote: bool,
     /// How long the runs went on after it, to finish what it had begun.
     pub drain: f64,
+    /// The event that it answers each time. The latency then says when it must come.
+    pub trigger: Option<&'a str>,
 }
 
 impl Timing<'_> {
     pub(super) fn summary(&self) -> String {
         let Subject { count, rhythm, keys, .. } = self.subject;
-        let kind = match () {
-            () if rhythm.gaps.count < ENOUGH => "too few to learn when it comes".to_owned(),
-            () if self.is_periodic_by_key() => format!("periodic for each of {} keys", keys.most),
-            () if rhythm.is_periodic() => format!("periodic at {} Hz", four_digits(1e9 / rhythm.gaps.mean())),
-            () => format!("sporadic, up to {} apart", rough(rhythm.gaps.most())),
+        let kind = match self.trigger {
+            Some(trigger) => format!("each in answer to {trigger}"),
+            None if rhythm.gaps.count < ENOUGH => "too few to learn when it comes".to_owned(),
+            None if self.is_periodic_by_key() => format!("periodic for each of {} keys", keys.most),
+            None if rhythm.is_periodic() => {
+                format!("periodic at {} Hz", four_digits(1e9 / rhythm.gaps.mean()))
+            }
+            None => format!("sporadic, up to {} apart", rough(rhythm.gaps.most())),
         };
         format!("{}: {count} event{}, {kind}.", self.subject.label(), if *count == 1 { "" } else { "s" })
     }
@@ -48,7 +53,7 @@ impl Timing<'_> {
     pub(super) fn write(&self, writer: &mut Writer) {
         let rhythm = &self.subject.rhythm;
         match self.subject.frame {
-            _ if rhythm.gaps.count < ENOUGH => {}
+            _ if rhythm.gaps.count < ENOUGH || self.trigger.is_some() => {}
             Some(frame) => self.frame(frame, writer),
             None if self.is_periodic_by_key() => self.by_key(writer),
             None if rhythm.is_periodic() => self.periodic(writer),
@@ -126,7 +131,8 @@ impl Timing<'_> {
         if !falls_silent && self.grid(longest, writer) {
             return;
         }
-        let (most, shortest) = (self.longest_gap(gaps, writer), below(gaps, self.margin));
+        let (most, shortest) =
+            (self.longest_gap(gaps, writer), below(gaps, self.margin, gaps.lower.scale(gaps.count)));
         if falls_silent || shortest < gaps.quantile(0.5) / 4.0 {
             self.gap(&most, None, falls_silent, writer);
         } else {
@@ -192,7 +198,7 @@ impl Timing<'_> {
 
     fn sporadic(&self, writer: &mut Writer) {
         let Subject { name, rhythm, keys, .. } = self.subject;
-        let shortest = below(&rhythm.gaps, self.margin);
+        let shortest = below(&rhythm.gaps, self.margin, rhythm.gaps.lower.spacing());
         if rhythm.gaps.count >= ENOUGH_FOR_SPORADIC
             && shortest > rhythm.gaps.least() / 3.0
             && keys.gaps.count == 0

@@ -66,7 +66,7 @@ impl Values<'_> {
             return writer
                 .comment(format_args!("`{}` is never before its event, so it has no age.", about.name));
         }
-        let Some(stamp) = writer.declare_field(event, &about.name, "instant") else { return };
+        let Some(stamp) = writer.declare_field(event, &about.name, Type::Instant, "") else { return };
         let bound = Bound::upper(above(values, self.margin, f64::INFINITY), values, "ages", self.margin);
         let most = writer.constant(&self.about("age max"), &bound);
         writer.monitor(&self.about("age"), None, format_args!("max_age({event}, {stamp}, {most})"));
@@ -93,10 +93,10 @@ impl Values<'_> {
             || !self.is_always_set()
         {
             writer.comment(format_args!(
-                "`{}` looks like a counter, but not at every event ({} jumps), so these runs would fail `counts_up`.",
+                "`{}` looks like a counter, but not at every event (jumps: {}), so these runs would fail `counts_up`.",
                 about.name, counter.others
             ));
-        } else if let Some(number) = writer.declare_field(event, &about.name, "int") {
+        } else if let Some(number) = writer.declare_field(event, &about.name, Type::Int, "") {
             let value = if modulus > 1 << 16 && modulus.count_ones() == 1 {
                 format!("1 << {}", modulus.ilog2())
             } else {
@@ -175,6 +175,7 @@ impl Range<'_> {
     /// Each end comes with its basis.
     pub(super) fn write(&self, [(low, of_low), (high, of_high)]: [(f64, String); 2], writer: &mut Writer) {
         let Self { event, field, of, .. } = *self;
+        let of = writer.type_for(field, of);
         let (low, high) = match of {
             Type::Float => (float(low), float(high)),
             Type::Time => (duration(low.floor()), duration(high.ceil())),
@@ -182,7 +183,7 @@ impl Range<'_> {
         };
         // Until it is first set, a field holds its default.
         let default = if self.is_always_set { String::new() } else { format!(" = {low}") };
-        let Some(value) = writer.declare_field(event, field, format_args!("{}{default}", of.name())) else {
+        let Some(value) = writer.declare_field(event, field, of, &default) else {
             return;
         };
         let low = writer.constant(&format!("{event} {field} min"), &Bound::new(low, of_low));

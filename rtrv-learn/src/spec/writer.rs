@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{Display, Write};
 
+use rtrv_core::Type;
+
 use super::Draft;
 use super::bound::Bound;
 
@@ -15,6 +17,8 @@ const MAX_NAME_BYTES: usize = 100;
 pub(super) struct Writer {
     /// The declarations of each event's fields, by their names.
     events: BTreeMap<String, BTreeMap<String, String>>,
+    /// Fields of one name have one type, whatever their events.
+    types: BTreeMap<String, Type>,
     taken: BTreeSet<String>,
     body: String,
     heading: Option<String>,
@@ -75,14 +79,35 @@ impl Writer {
         self.events.entry(event.to_owned()).or_default();
     }
 
-    /// Returns how to name the field, unless its event has too many.
-    pub(super) fn declare_field(&mut self, event: &str, field: &str, of: impl Display) -> Option<String> {
+    /// Makes an integer of this name a float, where its monitor allows.
+    pub(super) fn reserve_float(&mut self, field: &str) {
+        self.types.insert(field.to_owned(), Type::Float);
+    }
+
+    pub(super) fn type_for(&self, field: &str, own: Type) -> Type {
+        if own == Type::Int && self.types.get(field) == Some(&Type::Float) { Type::Float } else { own }
+    }
+
+    /// Returns how to name the field, unless it cannot be declared. `default` is empty, or ` = VALUE`.
+    pub(super) fn declare_field(
+        &mut self,
+        event: &str,
+        field: &str,
+        of: Type,
+        default: &str,
+    ) -> Option<String> {
+        if *self.types.entry(field.to_owned()).or_insert(of) != of {
+            self.comment(format_args!(
+                "`{field}` is left out: another event has a field of that name and another type."
+            ));
+            return None;
+        }
         let fields = self.events.entry(event.to_owned()).or_default();
         if fields.len() == MAX_FIELDS && !fields.contains_key(field) {
             self.comment(format_args!("`{field}` is left out: an event has at most {MAX_FIELDS} fields."));
             return None;
         }
-        fields.insert(field.to_owned(), format!("{field}: {of}"));
+        fields.insert(field.to_owned(), format!("{field}: {}{default}", of.name()));
         Some(format!("{event}.{field}"))
     }
 

@@ -66,6 +66,11 @@ impl Tail {
         }
     }
 
+    /// The mean distance between the last few samples, which says how sharp an edge is.
+    pub(crate) fn spacing(&self) -> f64 {
+        self.0.get(8).map_or(f64::INFINITY, |ninth| (self.0[0] - ninth) / 8.0)
+    }
+
     /// The distance over which `count` samples thin out by a factor of e. Neither a few outliers nor a second
     /// plateau count as a long tail, since it must show both below and above its middle.
     pub(crate) fn scale(&self, count: u64) -> f64 {

@@ -87,6 +87,14 @@ impl<'a> Datum<'a> {
         })
     }
 
+    /// A float that a binary file holds has all its digits, unlike one in text.
+    pub(crate) fn whole(self) -> Result<Option<i128>, String> {
+        Ok(match self {
+            Self::Number(Number::Float(value)) => (value.fract() == 0.0).then_some(value as i128),
+            _ => self.number()?.and_then(Number::whole),
+        })
+    }
+
     /// As a field of a spec. `unit` is that of times which state none, and `shift` is added to instants.
     pub(crate) fn value(self, of: Type, unit: Option<Duration>, shift: u64) -> Result<Value, String> {
         if self.is_missing() {
@@ -109,11 +117,7 @@ impl<'a> Datum<'a> {
                 self.number()?.map(|number| Value::Float(number.float())).ok_or_else(|| misfit("a number"))
             }
             _ => {
-                let whole = match self {
-                    Self::Number(Number::Float(value)) if value.fract() == 0.0 => Some(value as i128),
-                    _ => self.number()?.and_then(Number::whole),
-                };
-                let value = whole.and_then(|whole| whole.try_into().ok()).map(Value::Int);
+                let value = self.whole()?.and_then(|whole| whole.try_into().ok()).map(Value::Int);
                 value.ok_or_else(|| misfit("a whole number of 64 bits, with all its digits"))
             }
         }

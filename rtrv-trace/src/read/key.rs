@@ -35,7 +35,7 @@ pub(super) fn key(parts: &[Datum<'_>], notation: &Notation) -> Result<u64, Strin
 /// `None` is for text. A number that is not whole, and what a spreadsheet leaves of a lost value, identify nothing.
 fn whole(part: Datum<'_>) -> Result<Option<i128>, String> {
     let Datum::Text(cell) = part else {
-        return part.number()?.map(|number| number.whole().ok_or_else(|| misfit(part))).transpose();
+        return part.number()?.map(|_| part.whole()?.ok_or_else(|| misfit(part))).transpose();
     };
     let text = trim(cell.text);
     let is_error = text.starts_with('#') && (text == "#N/A" || text.ends_with(['!', '?', '#']));

@@ -57,7 +57,7 @@ fn a_faulty_header_has_its_line_and_cause() {
     refuses("time_100ns,event\n", 1, "header");
     refuses("time_ms,timestamp,event\n", 1, "both `time_ms` and `timestamp`");
     refuses("time_ms,name,label\n", 1, "both `name` and `label`");
-    refuses(b"PK\x03\x04\0\0", 1, "not text");
+    refuses(b"\x7fELF\0\0", 1, "not text");
 }
 
 #[test]

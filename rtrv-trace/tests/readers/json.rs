@@ -34,7 +34,7 @@ fn a_fault_has_its_line_and_cause() {
         (r#"{"time_ms":1}"#, "no `event`"),
         (r#"{"time_ms":1,"event":["a"]}"#, "not a name"),
         (r#"{"time_ms":1,"time_ms":2,"event":"a"}"#, "both"),
-        (r#"{"time_ms":1,"event":"a","key":true}"#, "key `true`"),
+        (r#"{"time_ms":1,"event":"a","key":1.5}"#, "key `1.5`"),
         (r#"{"time_ms":1,"event":"a"}{"time_ms":2,"event":"a"}"#, "one whole JSON object"),
         (r#"{"time_ms":1,"eve"#, "one whole JSON object"),
     ] {
@@ -43,10 +43,31 @@ fn a_fault_has_its_line_and_cause() {
 }
 
 #[test]
-fn an_array_is_refused_with_the_remedy() {
-    let object = r#"{"time_ms":0,"event":"a"}"#;
-    for text in [format!("[{object}]"), format!("[\n{object}\n]"), format!("[{}]", [object; 5000].join(","))]
-    {
-        refuses(text, 1, "jq -c '.[]'");
+fn objects_may_be_in_an_array_and_span_lines() {
+    let (object, indented) =
+        (r#"{"time_ms":0,"event":"a","note":"]}\"{"}"#, "{\n \"time_ms\": 0,\n \"event\": \"a\"\n}");
+    for (text, count) in [
+        (format!("[{object}]"), 1),
+        (format!("\u{feff}[\r\n{object},\r\n{indented}\r\n]\r\n"), 2),
+        (format!("{indented}\n{indented}"), 2),
+        (format!("[{}]", [object; 5000].join(",")), 5000),
+    ] {
+        assert_eq!(read(text), Ok(vec![(0, "a".to_owned(), None); count]));
+    }
+    refuses(format!("[\n{object},\n7]"), 3, "expected a JSON object");
+    refuses(format!("[\n{object},\n{{\"time_ms\""), 3, "does not end");
+}
+
+#[test]
+fn chromes_trace_events_count_in_microseconds() {
+    let events = r#"{"name":"process_name","ph":"M","pid":1},{"name":"job","ph":"B","ts":1.5,"pid":1},
+        {"name":"job","ph":"E","ts":4,"pid":1},{"ph":"E","ts":5,"pid":1}"#;
+    let expected =
+        [(1500, "job"), (4000, "job_end"), (5000, "end")].map(|(time, name)| (time, name.to_owned(), None));
+    for text in [
+        format!("[{events}"),
+        format!(r#"{{"other":{{"a":[1]}}, "traceEvents" : [{events}], "more":[{{}}]}}"#),
+    ] {
+        assert_eq!(read(text), Ok(expected.to_vec()));
     }
 }

@@ -53,7 +53,7 @@ fn a_doubtful_time_is_refused() {
         ("time_ns", "1.5", "not a whole number"),
         ("time_ns", "1.234", "thousands separator"),
         ("time_ms", "1,234", "thousands separator"),
-        ("time_ns", "-1", "negative"),
+        ("time", "1969-12-31T23:59:59Z", "before 1970"),
         ("time_ns", "1.7E+18", "lost its last digits"),
         ("time_us", "1.23457e+06", "lost its last digits"),
         ("time_s", "1700000000000", "too large"),

@@ -2,7 +2,9 @@
 
 mod examples;
 mod formats;
+mod keys;
 mod mappings;
+mod ordinary;
 mod real;
 
 use rtrv_trace::{Format, Item, Mapping, ReadError, ReadOptions, Trace};

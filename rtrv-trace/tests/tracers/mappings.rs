@@ -52,7 +52,7 @@ fn a_field_that_is_missing_or_unfit_names_both_lines() {
         ("on e -> e time other in ms", "`other`"),
         ("on e when bare == 31 -> e", "hex(bare)"),
         ("on e when word < 3 -> e", "needs a number"),
-        ("on e -> e key n - 11", "the key -1"),
+        ("on e -> e key n - 11", "the key `-1`"),
         ("on e -> e key heat", "whole number"),
         ("on e -> e time n", "no unit"),
     ] {
@@ -80,6 +80,9 @@ fn a_wrong_mapping_is_refused_with_line_and_cause() {
         ("on a when x in 5..=1 -> b", "empty"),
         ("on a when x in 1..5 -> b", "found `1..5`"),
         ("on a when x in {1, 2 -> b", "`}`"),
+        ("on a -> b key job(id)", "no rule carries a key to `job`"),
+        ("on a -> b key id carry next", "as in `job(id)`"),
+        ("on a -> b set x = bits(data, 0, 65)", "1 to 64 bits"),
         ("on a when x == 1A0 -> b", "found `1A0`"),
         ("on a when x & 1 == R -> b", "text"),
         ("on a when x ~ '(' -> b", "regular expression"),

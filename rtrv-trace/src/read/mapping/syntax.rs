@@ -163,8 +163,8 @@ impl<'a> Cursor<'a> {
             self.require("}")?;
             one_of(members)
         } else {
-            let least = self.number()?;
-            self.require("..=")?;
+            let (range, least) = (Self(self.0), self.number()?);
+            self.require("..=").map_err(|_| range.expected("a range such as `1..=5`"))?;
             let most = Some(self.number()?).filter(|&most| least <= most);
             Test::Within(least, most.ok_or("the range is empty: its end is below its start")?)
         };

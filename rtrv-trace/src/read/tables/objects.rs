@@ -2,7 +2,6 @@
 
 use std::io::BufRead;
 
-use crate::excerpt::excerpt;
 use crate::read::error::{MAX_LINE_BYTES, ReadError};
 use crate::read::lines::Lines;
 
@@ -62,10 +61,7 @@ impl Objects {
                     format!("the object does not end within the text, or the limit of {MAX_LINE_BYTES} bytes")
                 }
             },
-            Some(_) => format!(
-                "expected a JSON object, found `{}`",
-                excerpt(lines.unread().lines().next().unwrap_or(""))
-            ),
+            Some(other) => format!("expected a JSON object, found `{other}`"),
         };
         Err(ReadError::new(line, fault))
     }
