@@ -32,7 +32,9 @@ impl Sqlite {
         let database = connect(copy.as_ref().map_or(path, NamedTempFile::path)).map_err(damaged)?;
         // With this, SQLite reads a file that is shorter than its header says.
         database.pragma_update(None, "writable_schema", is_cut).map_err(damaged)?;
-        let places = read_topics(&database, topics, translator)?;
+        let places = read_topics(&database, topics, translator);
+        let places =
+            places.map_err(|cause| if is_cut { format!("which is cut short, {cause}") } else { cause })?;
         let (sender, batches) = mpsc::sync_channel(2);
         let read = move || {
             let _copy = copy;
@@ -144,9 +146,10 @@ fn read_messages(
         let mut whole =
             database.prepare("SELECT substr(data, -1) FROM messages NOT INDEXED").map_err(damaged)?;
         let count = whole.query_map([], |_| Ok(())).map_err(damaged)?.take_while(Result::is_ok).count();
-        query = format!(
-            "SELECT * FROM (SELECT {columns}, id FROM messages NOT INDEXED LIMIT {count}) ORDER BY +timestamp, +id"
-        );
+        let keep =
+            format!("CREATE TEMP TABLE kept AS SELECT {columns} FROM messages NOT INDEXED LIMIT {count}");
+        database.execute(&keep, []).map_err(damaged)?;
+        query = "SELECT * FROM kept ORDER BY timestamp, rowid".to_owned();
     }
     let mut statement = database.prepare(&query).map_err(damaged)?;
     let (mut rows, mut messages) = (statement.query([]).map_err(damaged)?, Messages::default());
