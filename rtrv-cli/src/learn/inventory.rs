@@ -12,8 +12,10 @@ use crate::console::{self, Output, counted};
 use crate::failure::Result;
 
 const SPEC_ENDINGS: [&str; 7] = ["rtrv", "tbl", "xml", "xta", "tck", "dot", "gv"];
-const TRACE_ENDINGS: [&str; 14] =
-    ["csv", "tsv", "json", "jsonl", "log", "asc", "blf", "mcap", "db3", "bag", "dat", "gz", "zst", "zstd"];
+const TRACE_ENDINGS: [&str; 15] = [
+    "csv", "tsv", "json", "jsonl", "log", "asc", "blf", "mcap", "db3", "bag", "dat", "rtr", "gz", "zst",
+    "zstd",
+];
 
 /// Lists what a trace holds. Returns false, having printed nothing, for a file that is no trace.
 pub(crate) fn print(path: &Path, reading: &Reading, time_unit: Option<Duration>, json: bool) -> Result<bool> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rtrv_core::Duration;
 use rtrv_learn::Survey;
-use rtrv_trace::{ReadOptions, Replay, Schema, Trace};
+use rtrv_trace::{ReadOptions, Schema, Trace};
 
 use crate::check::input::Input;
 use crate::console;
@@ -16,13 +16,7 @@ pub(super) type AnyTrace = Trace<Box<dyn BufRead>>;
 /// Also returns what messages call it.
 pub(super) fn open(path: &Path, options: &mut ReadOptions) -> Result<(String, AnyTrace)> {
     options.schema = Schema::everything();
-    let Input { name, mut reader } = Input::trace(path, options)?;
-    if Replay::is_recording(reader.fill_buf().map_err(|error| Failure::at(&name, error))?) {
-        return Err(Failure::at(
-            name,
-            "a flight recording has no names for its events: only `rtrv check` with its spec can read it",
-        ));
-    }
+    let Input { name, reader } = Input::trace(path, options)?;
     let trace = Trace::new(reader, options).map_err(|error| Failure::at(error.place(&name), error))?;
     Ok((name, trace))
 }

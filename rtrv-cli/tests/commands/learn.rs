@@ -55,6 +55,9 @@ fn info_lists_a_traces_events_and_fields() {
     assert!((events[0]["rate_hz"].as_f64().unwrap() - 50.0).abs() < 0.1);
     folder.write("trace", "a-1 [000] 1.000000: wake: pid=7\n");
     assert!(folder.run("info trace").exits(0).stdout.contains("ftrace: 1 event"));
+    folder.write("run.rtr", include_bytes!("../../../tests/samples/every-op.v2.rtr"));
+    let recording = &folder.run("info run.rtr --json").exits(0).json()[0];
+    assert!(recording["format"] == "recording" && recording["events"][0]["count"].as_u64() > Some(0));
     folder.write("spec", folder.read("spec.rtrv"));
     assert!(folder.run("info spec").exits(0).stdout.contains("ResourceManager"));
 }

@@ -31,10 +31,12 @@ pub enum Format {
     Blf,
     /// A ROS 2 bag, in MCAP or sqlite3.
     Bag,
+    /// The events of a flight recording. [`Replay`](crate::Replay) gives its verdicts.
+    Recording,
 }
 
 impl Format {
-    /// Every format.
+    /// Every format that can be named.
     pub const ALL: &[Self] = &[
         Self::Table,
         Self::JsonLines,
@@ -64,6 +66,7 @@ impl Format {
             Self::Asc => "asc",
             Self::Blf => "blf",
             Self::Bag => "bag",
+            Self::Recording => "recording",
             Self::Log => "log",
         }
     }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rtrv_core::internal::record;
+
 use crate::Format;
 
 pub(super) const ZSTD: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
@@ -40,6 +42,8 @@ const OTHERS: [(&[u8], &str); 13] = [
 pub(super) fn recognise(start: &[u8]) -> Result<Option<Format>, &'static str> {
     if start.starts_with(mcap::MAGIC) || start.starts_with(SQLITE) {
         Ok(Some(Format::Bag))
+    } else if start.starts_with(&record::MAGIC) {
+        Ok(Some(Format::Recording))
     } else if start.starts_with(BLF) && start.get(6..8) == Some(&[0, 0]) {
         Ok(Some(Format::Blf))
     } else if start.starts_with(b"\n\r\r\n") && start.get(7) == Some(&0) {

@@ -20,6 +20,7 @@ pub(crate) mod options;
 pub(crate) mod recent;
 mod recognise;
 mod record;
+mod recording;
 mod scan;
 pub(crate) mod tables;
 pub(crate) mod text;

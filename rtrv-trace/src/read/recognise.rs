@@ -84,7 +84,8 @@ pub(crate) fn recognise(
             Start::Table(header)
         } else {
             stated = stated_delimiter(line).or(stated);
-            if !is_comment(line) && stated_delimiter(line).is_none() && line.contains(char::is_alphanumeric) {
+            let is_known = is_comment(line) || stated_delimiter(line).is_some() || can::asc::is_date(line);
+            if !is_known && line.contains(char::is_alphanumeric) {
                 titles += 1;
                 first.get_or_insert_with(|| (lines.number(), excerpt(line).into()));
             }

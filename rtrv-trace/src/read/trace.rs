@@ -8,6 +8,7 @@ use super::bag::{Bag, is_metadata};
 use super::can::blf::Blf;
 use super::error::{Cause, ReadError};
 use super::magic;
+use super::recording::Events;
 use super::textual::Text;
 use super::translator::Translator;
 use crate::{Discovered, Event, Format, Item, Notation, ReadOptions};
@@ -16,6 +17,7 @@ enum Reader<R> {
     Text(Text<R>),
     Blf(Box<Blf<R>>),
     Bag(Box<Bag>),
+    Recording(Events),
 }
 
 /// Reads a trace of any [`Format`], one item at a time.
@@ -44,6 +46,9 @@ impl<R: BufRead> Trace<R> {
         let (reader, format) = match binary_format(&mut input, options)? {
             Some(Format::Bag) => {
                 (Reader::Bag(Box::new(Bag::new(input, options, &translator).map_err(fault)?)), Format::Bag)
+            }
+            Some(Format::Recording) => {
+                (Reader::Recording(Events::new(input).map_err(fault)?), Format::Recording)
             }
             Some(_) => (Reader::Blf(Box::new(Blf::new(input, options).map_err(fault)?)), Format::Blf),
             None => Text::new(input, options).map(|(text, format)| (Reader::Text(text), format))?,
@@ -146,6 +151,7 @@ impl<R: BufRead> Trace<R> {
             Reader::Text(text) => text.notes(),
             Reader::Blf(blf) => blf.notes().collect(),
             Reader::Bag(bag) => bag.notes().collect(),
+            Reader::Recording(_) => vec![Events::NOTE.to_owned()],
         };
         notes.extend(self.translator.notes());
         notes
@@ -174,6 +180,7 @@ impl<R: BufRead> Trace<R> {
                 Reader::Text(text) => text.next(translator),
                 Reader::Blf(blf) => counted(blf.next(translator), blf.count),
                 Reader::Bag(bag) => counted(bag.next(translator), bag.count),
+                Reader::Recording(events) => counted(events.next(translator), events.count),
             };
             let Some(line) = line? else { return Ok(false) };
             self.line = line;

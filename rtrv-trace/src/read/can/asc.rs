@@ -31,12 +31,16 @@ pub(super) struct Asc {
     has_begun: bool,
 }
 
+/// Whether it is the line that an ASC log begins with, as other files may too.
+pub(crate) fn is_date(line: &str) -> bool {
+    line.trim_start().starts_with("date ") && line.matches(':').count() == 2
+}
+
 /// Whether only an ASC log has such a line.
 pub(super) fn is_its(line: &str) -> bool {
     let words: Vec<_> = line.split_whitespace().take(8).collect();
     match words[..] {
         ["base", "hex" | "dec", ..] => true,
-        ["date", _, _, _, time, ..] => time.matches(':').count() == 2,
         _ => matches!(
             Asc::default().read(line, &mut Vec::new(), &[]),
             Line::Timed(_, Some(_)) | Line::Unknown(true)

@@ -96,6 +96,8 @@ impl<R: BufRead> Blf<R> {
         self.count += 1;
         let of_type = u32_at(object, 12).unwrap_or(0);
         match of_type {
+            // A request to send is not on the bus yet.
+            FD_MESSAGE_64 if body(object).and_then(|body| body.get(34)) == Some(&2) => {}
             OVERRUN | DATA_LOST_BEGIN => translator.batch.push_lost(None),
             CAN_MESSAGE | CAN_MESSAGE_2 | FD_MESSAGE | FD_MESSAGE_64 | CAN_ERROR | CAN_ERROR_EXT
             | FD_ERROR_64 => {
@@ -216,10 +218,14 @@ fn time(object: &[u8], start: u64) -> Option<Instant> {
     (nanos <= Instant::MAX.as_nanos()).then(|| Instant::from_nanos(nanos))
 }
 
+fn body(object: &[u8]) -> Option<&[u8]> {
+    object.get(usize::from(u16_at(object, 4)?).max(32)..)
+}
+
 /// A frame and its channel. `padded` takes data whose last zeros were left out.
 fn frame<'a>(of_type: u32, object: &'a [u8], padded: &'a mut [u8; 64]) -> Option<(u16, Frame<'a>)> {
-    let header = usize::from(u16_at(object, 4)?).max(32);
-    let body = object.get(header..)?;
+    let body = body(object)?;
+    let header = object.len() - body.len();
     let channel = if matches!(of_type, FD_MESSAGE_64 | FD_ERROR_64) {
         (*body.first()?).into()
     } else {
@@ -245,7 +251,8 @@ fn frame<'a>(of_type: u32, object: &'a [u8], padded: &'a mut [u8; 64]) -> Option
         FD_MESSAGE_64 => {
             let (flags, direction, extension) =
                 (u32_at(body, 12)?, *body.get(34)?, usize::from(*body.get(35)?));
-            let stored = object.get(header + 40..if extension > 0 { extension } else { object.len() })?;
+            let end = if extension > 0 { extension.min(object.len()) } else { object.len() };
+            let stored = object.get(header + 40..end).unwrap_or_default();
             let data = &mut padded[..usize::from(body[2].min(64))];
             data.iter_mut().zip(stored).for_each(|(byte, stored)| *byte = *stored);
             let kind = if flags & 0x1000 != 0 { Kind::Fd((flags >> 13 & 3) as u8) } else { Kind::Classic };

@@ -1,6 +1,6 @@
 //! CAN logs. A format's reader gives frames, and a DBC file may make messages with signals of those.
 
-mod asc;
+pub(super) mod asc;
 pub(super) mod blf;
 mod bus;
 mod candump;
