@@ -65,6 +65,14 @@ impl Name {
         }
     }
 
+    /// A folder on the way to the sockets whose permissions keep the group out.
+    pub(crate) fn obstacle(&self) -> Option<&Path> {
+        let group = self.group?;
+        let is_shut =
+            |found: fs::Metadata| found.mode() & if found.gid() == group { 0o010 } else { 0o001 } == 0;
+        self.address.folder.ancestors().find(|folder| folder.metadata().is_ok_and(is_shut))
+    }
+
     /// The socket for producers.
     pub(crate) fn listen_for_producers(&mut self) -> Result<UnixListener, Error> {
         self.listen(self.address.socket(), self.group)

@@ -154,6 +154,11 @@ impl Supervisor {
         let server =
             Arc::new(Server::start(&setup.runtime, spec, ServerOptions { recovery, grace, poll, records })?);
         let socket = name.listen_for_producers()?;
+        if let Some(folder) = name.obstacle() {
+            let text =
+                format!("the group cannot enter {}: give a name with another folder", folder.display());
+            setup.reports.0.send(Report::Notice(text));
+        }
         setup.watchdog = if feed_watchdog { server.feed_watchdog()? } else { None };
         setup.keep_earlier_runs()?;
         command.iter_mut().for_each(|command| _ = command.env(Address::VARIABLE, &folder));

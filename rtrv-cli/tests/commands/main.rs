@@ -12,6 +12,7 @@ mod follow;
 mod evidence;
 mod graph;
 mod leaks;
+mod learn;
 mod manual;
 mod models;
 mod recordings;

@@ -160,6 +160,8 @@ fn it_is_closed_to_other_users_and_a_group_may_only_send() {
     assert_eq!(modes(&rig), [0o700, 0o600, 0o600]);
     let group = fs::metadata(rig.path("rtrv")).unwrap().gid().to_string();
     assert_eq!(modes(&Rig::serving(SPEC, &["--group", &group])), [0o750, 0o660, 0o600]);
+    let (_, _, notes) = rig.rtrv(&format!("serve spec.rtrv --name other --group {group} -- true"));
+    assert!(notes.contains("the group cannot enter"), "{notes}");
     rig.refuses("serve spec.rtrv --name other --group no-such-group", "no group `no-such-group`");
     rig.refuses("serve spec.rtrv --name a*b", "letters, digits");
     fs::set_permissions(rig.path("rtrv"), Permissions::from_mode(0o777)).unwrap();
