@@ -3,10 +3,13 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <filesystem>
+#include <fstream>
+#include <sstream>
 #include <thread>
 #include <type_traits>
 
@@ -222,6 +225,24 @@ void events_carry_values() {
     EXPECT(contains(violation.to_string(), "age(taken) = 2ms"));
 }
 
+// The server runs until its `cat` has read to the end.
+void a_producer_finds_its_server(const std::string &folder) {
+    const auto valued = rtrv::Spec<valued::Event>::from_static(valued_table);
+    const auto name = folder + "/server", log = folder + "/server.log";
+    rtrv::Producer<valued::Event> producer(name, valued, "sensor");
+    EXPECT(!producer.is_watched() && producer.refusal().empty());
+    EXPECT(producer.event(valued::Configure{5ms}) == rtrv::Delivery::Unwatched);
+    FILE *server = popen(("rtrv serve rtrv-c/tests/valued.rtrv --name " + name + " --log " + log + " -- cat").c_str(), "w");
+    for (int wait = 0; wait < 6000 && !producer.is_watched(); ++wait) std::this_thread::sleep_for(10ms);
+    EXPECT(valued_configure_produce(producer.get(), nullptr, nullptr, {2000000}) == RTRV_DELIVERY_SENT);
+    EXPECT(producer.event(valued::Sample{3.5, std::chrono::steady_clock::now(), true}) == rtrv::Delivery::Sent);
+    EXPECT(producer.event(static_cast<valued::Event>(9)) == rtrv::Delivery::UnknownEvent && producer.lost() == 0);
+    EXPECT(WEXITSTATUS(pclose(server)) == 1);
+    std::ostringstream text;
+    text << std::ifstream(log).rdbuf();
+    EXPECT(contains(text.str(), "speed = 3.5") && contains(text.str(), "sent by producer `sensor`"));
+}
+
 } // namespace
 
 int main(int count, char **arguments) {
@@ -234,5 +255,6 @@ int main(int count, char **arguments) {
     a_handler_may_destroy_everything();
     a_descriptor_reports_a_miss();
     the_thread_calls_the_handler();
+    a_producer_finds_its_server(arguments[2]);
     the_watchdog_is_fed(arguments[2]);
 }
