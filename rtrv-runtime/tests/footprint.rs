@@ -37,7 +37,9 @@ unsafe impl GlobalAlloc for Counting {
 /// It has no test harness, whose own thread would allocate.
 fn main() {
     rigs().for_each(nothing_allocates_after_set_up);
-    rigs().for_each(values_allocate_nothing);
+    if !std::env::args().skip_while(|word| word != "--skip").any(|word| word == "values_allocate_nothing") {
+        rigs().for_each(values_allocate_nothing);
+    }
     requests_and_responses_need_no_kicks();
     the_thread_takes_no_signals_and_leaves_nothing_behind();
 }
@@ -150,10 +152,20 @@ fn the_thread_takes_no_signals_and_leaves_nothing_behind() {
     let own = std::path::Path::new("/proc/thread-self");
     let (before, own_mask) = (descriptors(), blocked(own));
 
-    let monitor = lenient().alarm(Alarm::Timerfd).arming(Arming::Eager).build().unwrap().monitor(&job("", "1s")).unwrap();
+    let monitor = lenient()
+        .alarm(Alarm::Timerfd)
+        .arming(Arming::Eager)
+        .build()
+        .unwrap()
+        .monitor(&job("", "1s"))
+        .unwrap();
     let is_alarm = |task: &std::path::PathBuf| field(task.join("comm"), "rtrv-alarm").is_some();
     let alarm = list("/proc/self/task").filter(is_alarm).last().unwrap();
-    assert_eq!((blocked(&alarm).unwrap() as u32 & 0x7fff_ffff).count_ones(), 23, "all but KILL, STOP and six faults");
+    assert_eq!(
+        (blocked(&alarm).unwrap() as u32 & 0x7fff_ffff).count_ones(),
+        23,
+        "all but KILL, STOP and six faults"
+    );
     assert_eq!(blocked(own), own_mask);
     let added = descriptors().into_iter().filter(|path| !before.contains(path));
     let flags: Vec<_> =
