@@ -28,13 +28,20 @@ fn violated(folder: &Folder, arguments: &str) -> Vec<String> {
 
 #[test]
 fn a_spec_from_the_good_example_finds_the_faults_of_the_bad_one() {
-    let folder = examples();
+    let rules = "on frame when id == 0x100 -> wheel set count = bits(data, 16, 4)
+        on frame when id == 0x200 -> brake set active = data[0]";
+    let folder = examples().with("bits.map", rules);
     for (good, bad, expected) in [
         ("robot/good", "robot/bad", &["ImuAccelGap", "PressureHeaderStampAge"][..]),
         (
             "vehicle/good.blf --dbc vehicle/vehicle.dbc",
             "vehicle/bad.blf --dbc 1=vehicle/vehicle.dbc",
             &["WheelGap", "WheelCounterOrder"],
+        ),
+        (
+            "vehicle/good.blf --map bits.map",
+            "vehicle/bad.blf --map bits.map",
+            &["WheelGap", "WheelCountOrder"],
         ),
         ("vehicle/good.blf", "vehicle/bad.blf", &["Frame100Gap"]),
     ] {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::bound::{Bound, ENOUGH, above};
 use super::timing::room;
-use super::writer::{Writer, is_declarable, words};
+use super::writer::{Writer, words};
 use crate::survey::pairs::{Link, Pair};
 use crate::{Margin, Survey};
 
@@ -148,7 +148,9 @@ impl<'a> Chains<'a> {
         };
         answers >= ENOUGH
             && pair.latencies.most() > 0.0
-            && [trigger, response].into_iter().all(|subject| is_declarable(self.name(subject)))
+            && [trigger, response]
+                .into_iter()
+                .all(|subject| self.survey.objection(&self.survey.subjects[subject]).is_none())
             && (self.is_answered(trigger, pair) || has_few_losses)
             && (few_are_spare || is_keyed && (is_named || own.keys.steady < 5 * own.keys.unsteady))
             && (is_caused || is_named)

@@ -14,7 +14,10 @@ use self::chains::Chains;
 use self::timing::{FRAME_AUTOMATON, Timing};
 use self::values::{Range, Values};
 use self::writer::{Writer, is_declarable};
+use crate::survey::subject::Subject;
 use crate::{Margin, Survey};
+
+const HOUSEKEEPING: [&str; 3] = ["rosout", "parameter_events", "events_write_split"];
 
 /// A spec for a person to read, prune and keep.
 #[derive(Clone, Debug)]
@@ -49,7 +52,8 @@ impl Survey {
         };
         let mut timings: Vec<_> = self.subjects.iter().enumerate().map(timing).collect();
         timings.sort_by_key(|timing| timing.subject.frame);
-        if timings.iter().any(Timing::is_periodic_frame) {
+        if timings.iter().any(|timing| timing.is_periodic_frame() && self.objection(timing.subject).is_none())
+        {
             writer.section("A heartbeat for the frames with one identifier. With a DBC file, each would be an event with fields.");
             ["id", "extended"]
                 .into_iter()
@@ -59,8 +63,8 @@ impl Survey {
         for timing in timings {
             let subject = timing.subject;
             writer.section(timing.summary());
-            if !is_declarable(&subject.name) {
-                writer.comment("A spec cannot declare this name: give it another in a mapping.");
+            if let Some(reason) = self.objection(subject) {
+                writer.comment(reason);
                 continue;
             }
             timing.write(&mut writer);
@@ -69,7 +73,32 @@ impl Survey {
         }
         chains.write(&mut writer);
         self.name_rows(&mut writer);
+        self.declare_set_fields(&mut writer);
         writer.finish(&self.preface(margin))
+    }
+
+    /// Why an event gets no monitor.
+    fn objection(&self, subject: &Subject) -> Option<&'static str> {
+        if !is_declarable(&subject.name) {
+            Some("A spec cannot declare this name: give it another in a mapping.")
+        } else if subject.runs < self.runs {
+            Some("Some runs do not have it, so it is not watched.")
+        } else {
+            let is_of_ros = self.format == Some(Format::Bag) && HOUSEKEEPING.contains(&subject.name.as_str());
+            is_of_ros.then_some("It is ROS's own, so it is not watched.")
+        }
+    }
+
+    /// The mapping that made the events must fit the spec.
+    fn declare_set_fields(&self, writer: &mut Writer) {
+        for subject in self.subjects.iter().filter(|subject| is_declarable(&subject.name)) {
+            for field in subject.fields.iter().filter(|field| field.about.detail.is_set_by_rule) {
+                if writer.has_fields() && !writer.has_field(&field.about.name) {
+                    let of = writer.type_for(&field.about.name, field.of.unwrap_or(Type::Int));
+                    writer.declare_field(&subject.name, &field.about.name, of, "");
+                }
+            }
+        }
     }
 
     /// The rows of a table without a column of events are the spec's one event with fields, so that needs one.

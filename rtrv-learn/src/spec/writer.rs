@@ -62,6 +62,10 @@ impl Writer {
         }
     }
 
+    pub(super) fn has_field(&self, name: &str) -> bool {
+        self.events.values().any(|fields| fields.contains_key(name))
+    }
+
     pub(super) fn has_fields(&self) -> bool {
         self.events.values().any(|fields| !fields.is_empty())
     }

@@ -134,7 +134,7 @@ impl Survey {
             Duration::from_nanos(self.length.as_nanos().saturating_add(end.since(start).as_nanos()));
         self.pairs.end_run(&mut self.subjects, end.as_nanos());
         for subject in &mut self.subjects {
-            subject.rhythm.end_run(end.as_nanos());
+            subject.runs += u64::from(subject.rhythm.end_run(end.as_nanos()));
             let found = trace.fields(&subject.name);
             for field in &mut subject.fields {
                 field.about.has_text |=

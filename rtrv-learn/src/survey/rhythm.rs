@@ -57,8 +57,9 @@ impl Rhythm {
         }
     }
 
-    pub(crate) fn end_run(&mut self, end: u64) {
-        let Some(&last) = self.recent.back() else { return };
+    /// Returns whether the event came in that run.
+    pub(crate) fn end_run(&mut self, end: u64) -> bool {
+        let Some(&last) = self.recent.back() else { return false };
         self.trailing = self.trailing.max((end - last) as f64);
         self.recent.clear();
         let grid = self.run.take().and_then(|fit| fit.grid());
@@ -69,6 +70,7 @@ impl Rhythm {
             }
             None => self.is_off_grid = true,
         }
+        true
     }
 
     pub(crate) fn grid(&self) -> Option<Grid> {

@@ -10,6 +10,8 @@ pub(crate) struct Subject {
     /// In a CAN log, each identifier that no DBC file names is a subject of its own. This is its key.
     pub frame: Option<u64>,
     pub count: u64,
+    /// The runs in which it came.
+    pub runs: u64,
     pub rhythm: Rhythm,
     pub keys: Keys,
     pub fields: Vec<Field>,

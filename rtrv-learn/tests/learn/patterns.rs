@@ -131,6 +131,15 @@ fn a_field_gets_the_monitor_for_its_kind() {
 }
 
 #[test]
+fn an_event_that_some_runs_lack_is_not_watched() {
+    let (always, seldom) =
+        (ticks("beat", 50, |step| 10.0 * step), ticks("extra", 50, |step| 10.0 * step + 1.0));
+    learn_with(&[&table("event", [&always[..], &seldom].concat()), &table("event", always)], Margin::OF_RUNS)
+        .has(&["2 runs", "gap_between(beat", "Some runs do not have it"])
+        .lacks(&["event extra"]);
+}
+
+#[test]
 fn events_may_share_a_fields_name_with_another_type() {
     let rows = [
         ticks("a,1,x", 20, |step| 10.0 * step),

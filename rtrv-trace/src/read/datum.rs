@@ -127,6 +127,7 @@ impl<'a> Datum<'a> {
     pub(crate) fn natural_value(self, is_stamp: bool, unit: Option<Duration>, shift: u64) -> Option<Value> {
         let types: &[Type] = match self {
             Self::Text(_) if is_stamp => &[Type::Instant, Type::Int, Type::Float],
+            Self::Text(cell) if cell.text.contains(['.', ',']) => &[Type::Float],
             Self::Text(_) => &[Type::Int, Type::Float, Type::Bool],
             Self::Number(Number::Exact(_, 0)) | Self::Identifier(_) => &[Type::Int, Type::Float],
             Self::Number(_) | Self::Empty => &[Type::Float],

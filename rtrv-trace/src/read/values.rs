@@ -20,6 +20,8 @@ pub struct Detail {
     pub bits: Option<u32>,
     /// Its least and greatest value.
     pub range: Option<(f64, f64)>,
+    /// A mapping sets it, so a spec with fields must declare it.
+    pub is_set_by_rule: bool,
 }
 
 /// A field that a trace has shown.

@@ -78,7 +78,7 @@ pub(super) fn list(layout: &Struct, prefix: &str, names: &mut Vec<(String, Detai
             match item {
                 Item::Struct(inner) => list(inner, &format!("{name}_"), names, visits),
                 Item::Unsigned(bytes) => {
-                    names.push((name, Detail { bits: Some(8 * *bytes as u32), range: None }))
+                    names.push((name, Detail { bits: Some(8 * *bytes as u32), ..Detail::default() }))
                 }
                 _ => names.push((name, Detail::default())),
             }

@@ -209,6 +209,7 @@ fn signal(
     let detail = Detail {
         bits: Some(bits.length).filter(|_| scale.is_none() && !is_float && !is_signed),
         range: (least < most).then_some((least, most)),
+        ..Detail::default()
     };
     Ok(Signal { name, detail, bits, is_float, scale, selector: selector(file, message, own)? })
 }

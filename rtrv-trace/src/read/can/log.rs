@@ -23,16 +23,21 @@ const FRAMES_THAT_TELL: u64 = 100;
 
 /// The format of a line that only a CAN log has.
 pub(crate) fn recognise(line: &str) -> Option<Format> {
-    if candump::dropped(line).is_some() || candump::frame(&without_colours(line), &mut Vec::new()).is_some() {
+    if candump::dropped(line).is_some() || candump::frame(&plain(line), &mut Vec::new()).is_some() {
         return Some(Format::Candump);
     }
     asc::is_its(line).then_some(Format::Asc)
 }
 
-fn without_colours(line: &str) -> std::borrow::Cow<'_, str> {
+/// Without the colours of `-c`, or the hard spaces of a web page.
+fn plain(line: &str) -> std::borrow::Cow<'_, str> {
     static COLOUR: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*m").expect("a valid expression"));
-    if line.contains('\x1b') { COLOUR.replace_all(line, "") } else { line.into() }
+    if line.contains(['\x1b', '\u{a0}']) {
+        COLOUR.replace_all(line, "").replace('\u{a0}', " ").into()
+    } else {
+        line.into()
+    }
 }
 
 pub(crate) struct CanLog {
@@ -79,7 +84,7 @@ impl CanLog {
     ) -> Result<(), String> {
         let unknown = match self.format {
             Format::Asc => self.asc_line(line, translator)?,
-            _ => self.candump_line(&without_colours(line), translator)?,
+            _ => self.candump_line(&plain(line), translator)?,
         };
         if let Some(looks_like_frame) = unknown {
             self.is_cut = is_unfinished;

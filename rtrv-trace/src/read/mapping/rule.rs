@@ -156,7 +156,9 @@ impl Fields for Given<'_> {
 
     fn list(&self, each: &mut dyn FnMut(&str, Detail)) {
         let Self(rule, scope) = self;
-        rule.fields.iter().for_each(|(name, _)| each(name, Detail::default()));
+        rule.fields
+            .iter()
+            .for_each(|(name, _)| each(name, Detail { is_set_by_rule: true, ..Detail::default() }));
         // A rule that sets fields has said which ones matter.
         if rule.fields.is_empty() {
             scope.fields.list(each);

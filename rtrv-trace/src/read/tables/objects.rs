@@ -45,7 +45,7 @@ impl Objects {
         lines: &mut Lines<impl BufRead>,
     ) -> Result<Option<(u64, String)>, ReadError> {
         let is_between = |each: char| {
-            each.is_whitespace() || ",[\u{feff}\x1a".contains(each) || each == ']' && !self.is_wrapped
+            each.is_whitespace() || ",[`\u{feff}\x1a".contains(each) || each == ']' && !self.is_wrapped
         };
         let next = skip_while(lines, is_between)?;
         let line = lines.number() + 1;
