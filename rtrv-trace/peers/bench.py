@@ -24,15 +24,16 @@ VECTOR, IMAGE = "geometry_msgs/msg/Vector3Stamped", "sensor_msgs/msg/Image"
 SPECS = {
     "bag": """use std;
         event imu(header_stamp: instant, vector_z: float), camera(header_stamp: instant);
-        monitor Beat = heartbeat(imu, 2ms);
         monitor Age = max_age(imu, imu.header_stamp, 5ms);
+        monitor Beat = heartbeat(imu, 2ms);
         monitor Range = always imu -> vector_z < 20.0;
         monitor Camera = always !camera || age(camera.header_stamp) < 5ms;""",
     "blf": """use std;
         event Wheel(Speed: float, Counter: int, Torque: float);
+        monitor Speeding = always Wheel -> Speed < 700.0;
         monitor Beat = heartbeat(Wheel, 2ms);
         monitor Order = counts_up(Wheel, Counter, 16);
-        monitor Range = always Wheel -> Speed < 700.0 && Torque < 1100.0;""",
+        monitor Range = always Wheel -> Torque < 1100.0;""",
 }
 
 
@@ -84,18 +85,20 @@ def best(times: int, job: Callable[[], object]) -> float:
 
 def measure(rtrv: str, path: Path, has_peer: bool) -> str:
     is_blf = path.suffix == ".blf"
-    spec = path.with_name("spec.rtrv")
-    spec.write_text(SPECS["blf" if is_blf else "bag"])
     source = [str(path), *(["--dbc", str(DBC)] if is_blf else [])]
-    figures = []
-    for command in (["check", str(spec)], ["learn"]):
+    peer = best(2, partial(read_blf if is_blf else read_bag, path)) if has_peer else None
+    lines, commands = SPECS["blf" if is_blf else "bag"].splitlines(), {"learn": ["learn"]}
+    for label, count in (("one monitor", 3), ("all monitors", len(lines))):
+        spec = path.with_name(f"{count}.rtrv")
+        spec.write_text("\n".join(lines[:count]))
+        commands[label] = ["check", str(spec)]
+    figures = [f"peer {peer:.2f} s"] if peer else []
+    for label, command in commands.items():
         # A child of Python would inherit its peak of memory.
         run = partial(subprocess.run, ["time", "-f%M", rtrv, *command, *source], check=True, capture_output=True)
-        seconds = best(3, run)
-        figures.append(f"{command[0]} {seconds:.3f} s, {int(run().stderr.split()[-1]) / 1024:.0f} MiB")
-        if has_peer and command[0] == "check":
-            peer = best(2, partial(read_blf if is_blf else read_bag, path))
-            figures.append(f"peer {peer:.2f} s, {peer / seconds:.1f} times as long")
+        seconds = best(5 if peer else 2, run)
+        ratio = f" ({peer / seconds:.1f} times as fast)" if peer else ""
+        figures.append(f"{label} {seconds:.3f} s{ratio}, {int(run().stderr.split()[-1]) / 1024:.0f} MiB")
     return f"{path.name}: {'; '.join(figures)}"
 
 

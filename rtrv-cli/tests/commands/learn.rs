@@ -22,7 +22,7 @@ fn examples() -> Folder {
 /// The monitors that `arguments` violate.
 fn violated(folder: &Folder, arguments: &str) -> Vec<String> {
     let lines = folder.run(&format!("check learnt.rtrv {arguments} --json")).json();
-    let violated = lines.iter().filter(|line| line["verdict"] == "violated");
+    let violated = lines.iter().filter(|line| line["verdict"] == "violation");
     violated.map(|line| line["monitor"].as_str().unwrap().to_owned()).collect()
 }
 

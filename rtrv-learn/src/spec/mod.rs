@@ -119,6 +119,7 @@ impl Survey {
             format!(
                 "Each bound lies a margin of {margin} beyond the worst that was seen: of a duration, or of the span of values."
             ),
+            "An event that never comes at all breaks no bound: `rtrv check --require-triggered` fails such a run.".to_owned(),
         ];
         lines.extend((self.losses > 0).then(|| {
             format!("The tracer lost events in {} place(s), so gaps may be too long.", self.losses)

@@ -1,5 +1,6 @@
-//! The items that one line gave.
+//! The items that have been read, and wait to be taken.
 
+use std::mem::swap;
 use std::ops::Range;
 
 use rtrv_core::{Duration, Instant, Value};
@@ -39,6 +40,24 @@ impl Batch {
             self.style = style;
             self.notation.set_style(style);
         }
+    }
+
+    /// An empty one with room for as many items, and the same style.
+    pub(super) fn with_room(&self) -> Self {
+        Self {
+            names: String::with_capacity(self.names.len()),
+            entries: Vec::with_capacity(self.entries.len()),
+            values: Vec::with_capacity(self.values.len()),
+            style: self.style,
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn swap_items(&mut self, other: &mut Self) {
+        swap(&mut self.names, &mut other.names);
+        swap(&mut self.entries, &mut other.entries);
+        swap(&mut self.values, &mut other.values);
+        swap(&mut self.style, &mut other.style);
     }
 
     pub(crate) fn clear(&mut self) {

@@ -1,7 +1,9 @@
 //! From the bytes of a trace to its events.
 
+mod ahead;
 pub(crate) mod bag;
 mod batch;
+mod binary;
 mod bits;
 mod bytes;
 pub(crate) mod can;

@@ -55,6 +55,7 @@ impl Number {
     }
 
     /// The nearest float.
+    #[inline]
     pub(crate) fn float(self) -> f64 {
         match self {
             Self::Float(value) => value,

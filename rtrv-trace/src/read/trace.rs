@@ -1,23 +1,20 @@
 //! One reader for every format.
 
-use std::io::{BufRead, ErrorKind};
+use std::io::BufRead;
 
 use rtrv_core::Duration;
 
-use super::bag::{Bag, is_metadata};
-use super::can::blf::Blf;
-use super::error::{Cause, ReadError};
-use super::magic;
-use super::recording::Events;
+use super::ahead::Ahead;
+use super::binary::{self, Binary};
+use super::error::ReadError;
 use super::textual::Text;
 use super::translator::Translator;
 use crate::{Discovered, Event, Format, Item, Notation, ReadOptions};
 
 enum Reader<R> {
     Text(Text<R>),
-    Blf(Box<Blf<R>>),
-    Bag(Box<Bag>),
-    Recording(Events),
+    Binary(Binary<R>),
+    Ahead(Ahead),
 }
 
 /// Reads a trace of any [`Format`], one item at a time.
@@ -40,21 +37,26 @@ pub struct Trace<R> {
 }
 
 impl<R: BufRead> Trace<R> {
-    /// Reads as far as it takes to know the format. A bag is read from [`ReadOptions::path`], if there is one.
+    /// Reads as far as it takes to know the format. A binary file is read from [`ReadOptions::path`], if there is one.
     pub fn new(mut input: R, options: &ReadOptions) -> Result<Self, ReadError> {
-        let (translator, fault) = (Translator::new(options), |cause| ReadError::new(0, cause));
-        let (reader, format) = match binary_format(&mut input, options)? {
-            Some(Format::Bag) => {
-                (Reader::Bag(Box::new(Bag::new(input, options, &translator).map_err(fault)?)), Format::Bag)
+        let translator = Translator::new(options);
+        // Fields that are still being discovered cannot be shared with another thread.
+        let path = options
+            .path
+            .as_ref()
+            .filter(|path| (path.is_file() || path.is_dir()) && !options.schema.is_open());
+        let (reader, format) = match (binary::recognise(&mut input, options)?, path) {
+            (Some(format), Some(path)) => (Reader::Ahead(Ahead::new(path, format, options)?), format),
+            (Some(format), None) => {
+                (Reader::Binary(Binary::new(input, format, options, &translator)?), format)
             }
-            Some(Format::Recording) => {
-                (Reader::Recording(Events::new(input).map_err(fault)?), Format::Recording)
-            }
-            Some(_) => (Reader::Blf(Box::new(Blf::new(input, options).map_err(fault)?)), Format::Blf),
-            None => Text::new(input, options).map(|(text, format)| (Reader::Text(text), format))?,
+            (None, _) => Text::new(input, options).map(|(text, format)| (Reader::Text(text), format))?,
         };
         if !options.dbc.is_empty() && !format.is_can() {
-            return Err(fault(format!("a DBC file is for a CAN log, and this is read as {format}")));
+            return Err(ReadError::new(
+                0,
+                format!("a DBC file is for a CAN log, and this is read as {format}"),
+            ));
         }
         let line = if let Reader::Text(text) = &reader { text.lines.number() } else { 0 };
         Ok(Self { format, reader, translator, taken: 0, line })
@@ -62,7 +64,7 @@ impl<R: BufRead> Trace<R> {
 
     /// Like [`Self::new`], for an input that gives only whole lines and has no end yet.
     pub(crate) fn growing(mut input: R, options: &ReadOptions) -> Result<Self, ReadError> {
-        match binary_format(&mut input, options)? {
+        match binary::recognise(&mut input, options)? {
             Some(format) => Err(ReadError::new(
                 0,
                 format!("only text can be followed: check this {format} once it is written"),
@@ -120,7 +122,8 @@ impl<R: BufRead> Trace<R> {
 
     /// Why the trace so far lacks a field that a monitor reads, although its event has come.
     pub fn missing_field(&self) -> Option<String> {
-        self.translator.batch.schema.missing()
+        let Reader::Ahead(ahead) = &self.reader else { return self.translator.batch.schema.missing() };
+        ahead.ending.as_ref()?.missing_field.clone()
     }
 
     /// Under [`Schema::everything`](crate::Schema::everything), the fields that `event` has had so far. Its values
@@ -149,9 +152,10 @@ impl<R: BufRead> Trace<R> {
     pub fn notes(&self) -> Vec<String> {
         let mut notes = match &self.reader {
             Reader::Text(text) => text.notes(),
-            Reader::Blf(blf) => blf.notes().collect(),
-            Reader::Bag(bag) => bag.notes().collect(),
-            Reader::Recording(_) => vec![Events::NOTE.to_owned()],
+            Reader::Binary(binary) => binary.notes(),
+            Reader::Ahead(ahead) => {
+                return ahead.ending.as_ref().map(|ending| ending.notes.clone()).unwrap_or_default();
+            }
         };
         notes.extend(self.translator.notes());
         notes
@@ -161,6 +165,9 @@ impl<R: BufRead> Trace<R> {
     fn next_of_any_shape(&mut self) -> Result<Option<(Item<'_>, u64)>, ReadError> {
         if !self.fill()? {
             return Ok(None);
+        }
+        if let Reader::Ahead(ahead) = &self.reader {
+            self.line = ahead.lines[self.taken];
         }
         self.taken += 1;
         Ok(Some((self.translator.batch.get(self.taken - 1), self.line)))
@@ -173,33 +180,14 @@ impl<R: BufRead> Trace<R> {
         while self.taken == translator.batch.len() {
             translator.batch.clear();
             self.taken = 0;
-            let counted = |goes_on: Result<bool, String>, count| {
-                goes_on.map(|goes_on| goes_on.then_some(count)).map_err(|cause| ReadError::new(count, cause))
-            };
             let line = match &mut self.reader {
                 Reader::Text(text) => text.next(translator),
-                Reader::Blf(blf) => counted(blf.next(translator), blf.count),
-                Reader::Bag(bag) => counted(bag.next(translator), bag.count),
-                Reader::Recording(events) => counted(events.next(translator), events.count),
+                Reader::Binary(binary) => binary.next(translator),
+                Reader::Ahead(ahead) => Ok(ahead.fetch(&mut translator.batch)?.then_some(self.line)),
             };
             let Some(line) = line? else { return Ok(false) };
             self.line = line;
         }
         Ok(true)
     }
-}
-
-/// `None` is for text.
-fn binary_format(input: &mut impl BufRead, options: &ReadOptions) -> Result<Option<Format>, ReadError> {
-    if options.path.as_ref().is_some_and(|path| path.is_dir() || is_metadata(path)) {
-        return Ok(Some(Format::Bag));
-    }
-    let shown = loop {
-        match input.fill_buf() {
-            Ok(start) => break magic::recognise(start).map_err(|remedy| ReadError::new(0, remedy))?,
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(Cause::Io(error).at(1)),
-        }
-    };
-    Ok(shown.or(options.format.filter(|format| matches!(format, Format::Bag | Format::Blf))))
 }

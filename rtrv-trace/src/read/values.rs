@@ -4,6 +4,7 @@ use rtrv_core::{Duration, Table, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::datum::Datum;
+use super::number::Number;
 use super::record::Fields;
 
 /// The most events whose fields are discovered, and the most fields of each.
@@ -55,7 +56,8 @@ pub struct Schema {
     /// Each event with fields, and those. One that no monitor reads is left out in its place.
     events: Vec<(String, Vec<Option<Wanted>>)>,
     /// By their names, and by those in lower case.
-    positions: FxHashMap<String, usize>,
+    /// `None` is for a name that has been looked up in vain.
+    positions: FxHashMap<String, Option<usize>>,
     /// Of all fields, also those that are not read.
     names: Vec<String>,
     /// By event, if the fields are whatever the trace has.
@@ -75,9 +77,9 @@ impl Schema {
                     is_offered: false,
                 })
             };
-            schema.positions.insert(name.to_owned(), schema.events.len());
+            schema.positions.insert(name.to_owned(), Some(schema.events.len()));
             if table.events().filter(|other| other.eq_ignore_ascii_case(name)).count() == 1 {
-                schema.positions.insert(name.to_lowercase(), schema.events.len());
+                schema.positions.insert(name.to_lowercase(), Some(schema.events.len()));
             }
             schema.names.extend(table.fields(event).map(|field| field.name.to_owned()));
             schema.events.push((name.to_owned(), table.fields(event).map(wanted).collect()));
@@ -108,9 +110,8 @@ impl Schema {
     }
 
     fn position(&self, event: &str) -> Option<usize> {
-        let folded =
-            || event.contains(char::is_uppercase).then(|| self.positions.get(&event.to_lowercase()))?;
-        (!self.events.is_empty()).then(|| self.positions.get(event).or_else(folded).copied())?
+        let folded = || self.positions.get(&event.to_lowercase());
+        (!self.events.is_empty()).then(|| *self.positions.get(event).or_else(folded)?)?
     }
 
     /// The event of a row that names none.
@@ -151,7 +152,14 @@ impl Schema {
                 .get_mut(event)
                 .map_or(Ok(()), |fields| discover(fields, source, (unit, shift), values));
         }
-        let Some((event, fields)) = self.position(event).map(|position| &mut self.events[position]) else {
+        let position = self.positions.get(event).copied().unwrap_or_else(|| {
+            let position = self.position(event);
+            if !self.events.is_empty() && self.positions.len() < 4 * DISCOVERED_EVENTS {
+                self.positions.insert(event.to_owned(), position);
+            }
+            position
+        });
+        let Some((event, fields)) = position.map(|position| &mut self.events[position]) else {
             return Ok(());
         };
         for field in fields {
@@ -161,8 +169,17 @@ impl Schema {
             };
             let found = source.of_event(event, &field.name, field.of)?;
             (field.is_missed, field.is_offered) = (true, field.is_offered || found.is_some());
-            let value = found.unwrap_or(Datum::Empty).value(field.of, unit, shift);
-            values.push(value.map_err(|cause| format!("in the field `{}`, {cause}", field.name))?);
+            // Most numbers of a binary file need no conversion.
+            match (found.unwrap_or(Datum::Empty), field.of) {
+                (Datum::Number(number), Type::Float) => values.push(Value::Float(number.float())),
+                (Datum::Number(Number::Exact(whole, 0)), Type::Int) if i64::try_from(whole).is_ok() => {
+                    values.push(Value::Int(whole as i64));
+                }
+                (datum, of) => {
+                    let value = datum.value(of, unit, shift);
+                    values.push(value.map_err(|cause| format!("in the field `{}`, {cause}", field.name))?);
+                }
+            }
         }
         Ok(())
     }

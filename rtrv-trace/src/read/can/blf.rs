@@ -144,6 +144,7 @@ impl<R: BufRead> Blf<R> {
     }
 
     /// Appends the file's next object, unpacked. Returns false at its end.
+    #[inline(never)]
     fn refill(&mut self) -> Result<bool, String> {
         self.objects.drain(..std::mem::take(&mut self.at));
         self.packed.clear();
