@@ -20,7 +20,9 @@ const LISTED_NAMES: usize = 40;
 
 /// Describe a spec's constants and monitors, or the events of a trace
 #[derive(Args)]
-#[command(after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms\n  rtrv info robot_bag")]
+#[command(
+    after_help = "Examples:\n  rtrv info contract.rtrv\n  rtrv info train-gate.xml --time-unit 1ms\n  rtrv info robot_bag"
+)]
 pub(crate) struct Arguments {
     /// A spec, a compiled table, a model from UPPAAL, TChecker or the kernel, which is not compiled, or a trace,
     /// whose events, fields, counts and rates are listed

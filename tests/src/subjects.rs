@@ -50,9 +50,15 @@ pub fn margins(spec: &Spec, trace: &Trace, seed: u64) -> Margins<'static> {
     live_with(spec, trace, seed, rtrv_runtime::Options::default().margins(true)).1
 }
 
-fn live_with(spec: &Spec, trace: &Trace, seed: u64, options: rtrv_runtime::Options) -> (Outcome, Margins<'static>) {
+fn live_with(
+    spec: &Spec,
+    trace: &Trace,
+    seed: u64,
+    options: rtrv_runtime::Options,
+) -> (Outcome, Margins<'static>) {
     let (runtime, clock) = Runtime::builder().build_manual().unwrap();
-    let (mut monitor, mut rng) = (runtime.monitor_with(spec, options).unwrap(), fastrand::Rng::with_seed(seed));
+    let (mut monitor, mut rng) =
+        (runtime.monitor_with(spec, options).unwrap(), fastrand::Rng::with_seed(seed));
     monitor.start();
     for event in trace.events.iter().take_while(|event| event.time_ns <= trace.until_ns) {
         match Instant::from_nanos(event.time_ns) {

@@ -65,12 +65,23 @@ fn agree(features: Features) {
                     // A monitor that only forbids counts its start, and no step.
                     let has_start = compiled.table().monitors().all(|own| own.counting() == counting::START);
                     let count = reference.triggers(&trace) + u64::from(has_start && spec.capacity.is_none());
-                    let (offline, live) = (evidence(compiled.table(), &trace), margins(&live_spec, &trace, seed));
+                    let (offline, live) =
+                        (evidence(compiled.table(), &trace), margins(&live_spec, &trace, seed));
                     if full_at_ns.is_none() {
-                        assert_eq!(offline.triggered, Some(count.max(found.violations.len() as u64)), "{}", context());
+                        assert_eq!(
+                            offline.triggered,
+                            Some(count.max(found.violations.len() as u64)),
+                            "{}",
+                            context()
+                        );
                     }
                     let early = live.least_early_slack.map(|slack| slack.as_nanos());
-                    assert_eq!((Some(live.triggered), live.open, early), (offline.triggered, offline.open, offline.early_slack_ns), "{}", context());
+                    assert_eq!(
+                        (Some(live.triggered), live.open, early),
+                        (offline.triggered, offline.open, offline.early_slack_ns),
+                        "{}",
+                        context()
+                    );
                     triggers += count;
                 }
                 Some(full_at_ns) => {

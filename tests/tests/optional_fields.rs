@@ -68,7 +68,7 @@ fn a_state_that_can_be_told_from_a_fresh_one_is_never_idle() {
 fn only_an_event_that_fixes_a_grid_is_an_anchor() {
     let anchors = |monitor| {
         let table = &compile(monitor).into_bytes();
-        first_monitor(table).get(monitor::ANCHORS).map(|&at| list(table, at))
+        first_monitor(table).get(monitor::ANCHORS).filter(|&&at| at != 0).map(|&at| list(table, at))
     };
     assert_eq!(anchors("monitor M = periodic(b, 1ms, 50us);"), Some(vec![1]));
     assert_eq!(anchors("monitor M = responds_within(a, b, 1ms) || periodic(a, 2ms, 50us);"), Some(vec![0]));

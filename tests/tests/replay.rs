@@ -137,8 +137,11 @@ fn a_recording_replays_to_the_live_violations_whether_or_not_it_has_wrapped() {
 }
 
 /// One for each released format, made by the run in `sample`. They are never written again.
-const SAMPLES: [&[u8]; VERSION as usize] =
-    [include_bytes!("../samples/every-op.v1.rtr"), include_bytes!("../samples/every-op.v2.rtr"), include_bytes!("../samples/every-op.v3.rtr")];
+const SAMPLES: [&[u8]; VERSION as usize] = [
+    include_bytes!("../samples/every-op.v1.rtr"),
+    include_bytes!("../samples/every-op.v2.rtr"),
+    include_bytes!("../samples/every-op.v3.rtr"),
+];
 
 fn sample(spec: &Spec) -> (Vec<u8>, Vec<Gist>) {
     let (runtime, clock) = Runtime::builder().build_manual().unwrap();
@@ -163,7 +166,6 @@ fn sample(spec: &Spec) -> (Vec<u8>, Vec<Gist>) {
 fn every_format_version_replays_and_a_cut_file_gives_its_whole_records() {
     let spec = compile(include_str!("../samples/every-op.rtrv"));
     let (table, (fresh, live)) = (spec.table().unwrap(), sample(&spec));
-    if std::env::var_os("WRITE_SAMPLE").is_some() { std::fs::write("samples/every-op.v3.rtr", &fresh).unwrap(); }
     for bytes in SAMPLES.into_iter().chain([&fresh[..]]) {
         let whole = Replay::new(table, bytes).unwrap();
         let expected: Vec<_> = live.iter().filter(|own| own.0 >= whole.span.0).cloned().collect();

@@ -74,7 +74,7 @@ fn output_is_the_same_on_every_host() {
     // FNV-1a, which shares nothing with the table's own checksum.
     let mix = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     let digest = |bytes: Vec<u8>| (bytes.len(), bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix));
-    let pinned = [(4100, 0xe35f_8649_25e7_b4b1), (1948, 0xc023_3c7a_23f0_52ae)];
+    let pinned = [(4176, 0x7dab_2812_299d_fe2f), (1960, 0x0652_1906_3a29_c6b5)];
     assert_eq!([SPEC, wide].map(compile).map(digest), pinned);
 }
 

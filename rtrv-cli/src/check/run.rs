@@ -14,7 +14,8 @@ use rtrv_trace::report::{
     Watcher, Wording,
 };
 use rtrv_trace::{
-    CheckError, Checker, Fed, Feed, FeedError, Finding, Notation, Options, ReadError, ReadOptions, Summary, Trace,
+    CheckError, Checker, Fed, Feed, FeedError, Finding, Notation, Options, ReadError, ReadOptions, Summary,
+    Trace,
 };
 use serde_json::json;
 

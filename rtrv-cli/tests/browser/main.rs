@@ -45,20 +45,25 @@ fn assert_shows(browser: &mut Chromium, selector: &str, words: &str) {
 
 /// Where key 7's state is drawn: its left edge, top edge and width.
 fn bar(browser: &mut Chromium) -> [f64; 3] {
-    let script =
-        "{ const box = document.querySelector('.lane .watching').getBoundingClientRect();
+    let script = "{ const box = document.querySelector('.lane .watching').getBoundingClientRect();
                     [box.x, box.y, box.width + 1] }";
     serde_json::from_value(browser.evaluate(script)).unwrap()
 }
 
 fn mouse(browser: &mut Chromium, kind: &str, x: f64, y: f64) {
-    browser.call("Input.dispatchMouseEvent", json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}));
+    browser.call(
+        "Input.dispatchMouseEvent",
+        json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}),
+    );
 }
 
 fn browser() -> Option<Chromium> {
     let browser = Chromium::start();
     if browser.is_none() {
-        assert!(std::env::var_os("RTRV_REQUIRE_BROWSER").is_none(), "Chromium is required, and was not found");
+        assert!(
+            std::env::var_os("RTRV_REQUIRE_BROWSER").is_none(),
+            "Chromium is required, and was not found"
+        );
         // The test harness would hide what `eprintln!` prints.
         io::stderr().write_all(b"skipped a browser test: no chromium on PATH\n").unwrap();
     }

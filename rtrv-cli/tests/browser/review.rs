@@ -24,13 +24,26 @@ fn write_page(flags: &str) -> TempDir {
     let (folder, mut rows) = (TempDir::new().unwrap(), "time,event,key,speed\n".to_owned());
     let date = |micros: u64| format!("2024-03-01T14:30:{:02}.{:06}Z", micros / 1_000_000, micros % 1_000_000);
     for job in 0..4_000 {
-        let took = if job == WORST { 1_900 } else if job % 10 == 0 && job > 0 { 810 + job % 7 } else { 300 + job % 97 };
+        let took = if job == WORST {
+            1_900
+        } else if job % 10 == 0 && job > 0 {
+            810 + job % 7
+        } else {
+            300 + job % 97
+        };
         let (key, speed) = (job % 12, if job == 15 { 3.5 } else { (job % 5) as f64 / 2.0 });
-        writeln!(rows, "{},sense,{key},{speed}\n{},actuate,{key},", date(job * 2_000), date(job * 2_000 + took)).unwrap();
+        writeln!(
+            rows,
+            "{},sense,{key},{speed}\n{},actuate,{key},",
+            date(job * 2_000),
+            date(job * 2_000 + took)
+        )
+        .unwrap();
     }
     fs::write(folder.path().join("spec.rtrv"), SPEC).unwrap();
     fs::write(folder.path().join("run.csv"), rows).unwrap();
-    fs::write(folder.path().join("good.csv"), "time_us,event,key,speed\n0,sense,1,1.0\n5,actuate,1,\n").unwrap();
+    fs::write(folder.path().join("good.csv"), "time_us,event,key,speed\n0,sense,1,1.0\n5,actuate,1,\n")
+        .unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_rtrv"));
     command.args(["check", "spec.rtrv", "--report", "page.html"]).args(flags.split(' ')).current_dir(&folder);
     assert_eq!(command.output().unwrap().status.code(), Some(1));
@@ -91,7 +104,10 @@ fn a_click_on_a_mark_chooses_its_violation_and_the_worst_is_listed() {
     let lanes: Vec<u64> = serde_json::from_value(lanes).unwrap();
     assert!(lanes.len() > 4 && lanes.is_sorted(), "{lanes:?}");
     click(browser, "document.getElementById('zoom-out')");
-    click(browser, "[...document.querySelectorAll('#timeline .finding')].find((own) => own.textContent.includes('00.0208'))");
+    click(
+        browser,
+        "[...document.querySelectorAll('#timeline .finding')].find((own) => own.textContent.includes('00.0208'))",
+    );
     assert_shows(browser, "#position", "1 of");
     assert_no_errors(browser);
 }
@@ -105,8 +121,14 @@ fn a_latched_stretch_is_marked_and_the_page_fits_a_phone_and_scrolls() {
     assert_shows(browser, "#overview .unjudged", "Slow was not judged");
     let wheel = "document.getElementById('timeline').dispatchEvent(new WheelEvent('wheel', {deltaY: 9, clientX: 600, cancelable: true}))";
     assert_eq!(browser.evaluate(wheel), true, "the wheel is left to the page");
-    browser.call("Emulation.setDeviceMetricsOverride", json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false}));
-    assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth"), true);
+    browser.call(
+        "Emulation.setDeviceMetricsOverride",
+        json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false}),
+    );
+    assert_eq!(
+        browser.evaluate("document.documentElement.scrollWidth <= document.documentElement.clientWidth"),
+        true
+    );
     assert_no_errors(browser);
 }
 
@@ -116,11 +138,19 @@ fn a_print_holds_the_chosen_violation_and_every_listed_one() {
     let (browser, folder) = (&mut browser, write_page("run.csv --restart"));
     browser.open(&folder.path().join("page.html"), "#finding=3");
     let listed = browser.evaluate("document.querySelectorAll('#findings li').length");
-    let pdf = browser.call("Page.printToPDF", json!({"paperWidth": 8.27, "paperHeight": 11.69}))["data"].take();
+    let pdf =
+        browser.call("Page.printToPDF", json!({"paperWidth": 8.27, "paperHeight": 11.69}))["data"].take();
     fs::write(folder.path().join("pdf.txt"), pdf.as_str().unwrap()).unwrap();
-    let extracted = Command::new("sh").args(["-c", "base64 -d pdf.txt > page.pdf && pdftotext -raw page.pdf -"]).current_dir(&folder).output().unwrap();
+    let extracted = Command::new("sh")
+        .args(["-c", "base64 -d pdf.txt > page.pdf && pdftotext -raw page.pdf -"])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
     if !extracted.status.success() {
-        return assert!(std::env::var_os("RTRV_REQUIRE_BROWSER").is_none(), "pdftotext is required: {extracted:?}");
+        return assert!(
+            std::env::var_os("RTRV_REQUIRE_BROWSER").is_none(),
+            "pdftotext is required: {extracted:?}"
+        );
     }
     let printed = String::from_utf8(extracted.stdout).unwrap();
     assert!(printed.contains("Fresh[8]: deadline violation at 2024-03-01T14:30:00.040800001Z"), "{printed}");

@@ -199,10 +199,15 @@ fn a_process_must_be_there_and_be_watched_long_enough() {
 
 #[test]
 fn a_slope_has_its_unit_and_no_figure_is_vacuous() {
-    let rows: String = (0..8).map(|hour| format!("{hour},{},{}\n", 1000 + hour * hour * 50, 10 + hour)).collect();
+    let rows: String =
+        (0..8).map(|hour| format!("{hour},{},{}\n", 1000 + hour * hour * 50, 10 + hour)).collect();
     let folder = Folder::new().with("s.csv", format!("time_h,rss_kb,cpu_pct\n{rows}"));
     let printed = folder.run("aging s.csv --keep-transient").exits(1).stdout;
-    for words in ["rss_kb: rises by 350 KiB/h", "no shorter run gives the slope within 1%", "cpu_pct: rises by 1.00 %/h"] {
+    for words in [
+        "rss_kb: rises by 350 KiB/h",
+        "no shorter run gives the slope within 1%",
+        "cpu_pct: rises by 1.00 %/h",
+    ] {
         assert!(printed.contains(words), "{printed}");
     }
     folder.run("aging s.csv --free 1GiB --floor 2GiB").refuses(&["--floor is not below --free"]);

@@ -8,7 +8,11 @@ use crate::support::{Folder, assert_fields};
 fn a_clean_run_prints_only_its_verdict() {
     let folder = Folder::new();
     let answer = folder.check("0,request\n1000,reject\n", "--json").exits(0);
-    assert_eq!(answer.stdout, "{\"monitor\":\"ResourceManager\",\"verdict\":\"ok\"}\n");
+    assert_eq!(answer.json().len(), 1);
+    assert_fields(
+        &answer.json()[0],
+        json!({"monitor": "ResourceManager", "verdict": "ok", "triggered": 1, "open": 0}),
+    );
     assert_eq!(answer.stderr, "");
     assert!(folder.check("0,request\n", "").exits(0).stdout.starts_with("ResourceManager: pending"));
 }
@@ -52,6 +56,8 @@ fn the_text_form_shows_the_spec_line_and_the_clocks() {
         "    17 | on used when x < LIMIT && y > 5ms -> Idle;",
         "  with x = 2ms, y = 1ms",
         "  from trace.csv:4",
+        "ResourceManager: violated",
+        "  triggered once; worst slack -4.000001ms",
     ];
     assert_eq!(lines[1..], details);
 }
@@ -68,7 +74,7 @@ fn warnings_keys_and_variables_are_reported_ahead_of_the_verdicts() {
         json!({"verdict": "warning", "time_ns": 1, "index": 0, "key": 9, "text": "once", "line": 3}),
     );
     assert_fields(&lines[1], json!({"monitor": "Twice", "index": 1, "key": 9, "variables": {"n": 1}}));
-    assert_eq!(lines[2], json!({"monitor": "Quiet", "verdict": "ok"}));
+    assert_fields(&lines[2], json!({"monitor": "Quiet", "verdict": "ok", "triggered": 0}));
 }
 
 #[test]
@@ -86,7 +92,7 @@ fn bad_traces_name_file_line_and_cause() {
         .check("5,request\n4,reject\n", "")
         .refuses(&["trace.csv:3: time goes backwards, from 5 ns to 4 ns"]);
     folder.check("soon,request\n", "").refuses(&["trace.csv:2: ", "`soon`"]);
-    folder.check("0,request,x\n", "").refuses(&["trace.csv:2: ", "key `x`"]);
+    folder.check("0,request,7.5\n", "").refuses(&["trace.csv:2: ", "key `7.5`"]);
     folder.check(&"0".repeat(100_000), "").refuses(&["trace.csv:2: ", "limit of 65536 bytes"]);
     folder.run("check spec.rtrv seconds.csv").refuses(&["seconds.csv:1: ", "header"]);
     folder.run("check spec.rtrv -").refuses(&["<stdin>:1: ", "empty"]);

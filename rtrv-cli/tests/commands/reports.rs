@@ -42,12 +42,14 @@ fn the_page_has_each_stay_with_its_windows_deadline_and_slack() {
     assert_eq!(
         columns(&list(&data["steps"])[2..4], &["state", "from", "time", "deadline", "slack"]),
         json!([
-            ["Pending", "0", "12000000", "20000000", null],
-            ["Granted", "12000000", "18000000", "20000000", "1999999"]
+            ["Pending", "0", "12000000", "20000000", "2999999"],
+            ["Granted", "12000000", "18000000", "20000000", "999999"]
         ])
     );
     assert_eq!(data["steps"][3]["windows"], json!([[3, "17000001", "20000000"]]));
-    assert_fields(&data["monitors"][0], json!({"verdict": "ok", "slack": [["1835008", "2097152", 1]]}));
+    assert_eq!(data["monitors"][0]["verdict"], "ok");
+    let filled: Vec<_> = list(&data["monitors"][0]["slack"]).iter().filter(|bar| bar[2] != 0).collect();
+    assert_eq!(json!(filled), json!([["900000", "1000000", 1], ["2900000", "3000000", 1]]));
 }
 
 #[test]
@@ -109,13 +111,29 @@ fn a_long_run_is_counted_whole_and_a_late_new_fault_keeps_its_context() {
     let data = page_data(&folder);
     assert_fields(&data["monitors"][0], json!({"events": 60_000, "violations": 30_000}));
     assert_eq!(columns(list(&data["groups"]), &["count"]), json!([[1], [29_999]]));
-    assert_eq!((list(&data["findings"]).len(), &data["findings"][200]["key"]), (201, &json!("20000")));
+    let keys: Vec<u64> =
+        list(&data["findings"]).iter().map(|own| own["key"].as_str().unwrap().parse().unwrap()).collect();
+    assert!(keys.iter().copied().take(200).eq(0..200) && keys.contains(&20_000) && keys.len() < 500);
+    assert!(keys.windows(2).all(|pair| pair[1] - pair[0] < 300), "every stretch of the run has one");
     assert!(list(&data["steps"]).iter().any(|step| step["key"] == "20000" && step["state"] == "Captured"));
     assert!(list(&data["steps"]).len() < 3_000);
     let trace: Value = serde_json::from_slice(&folder.read("trace.json")).unwrap();
     // The keys past 10,000 have three steps each: two events, and an end.
     assert_eq!(trace["otherData"]["left_out"], json!({"steps": 60_000, "violations": 0, "warnings": 0}));
     assert!(text(&folder, "junit.xml").contains("and 29980 more, of 30000 in all"));
+}
+
+#[test]
+fn junit_alone_lists_the_same_failures_as_with_the_other_files() {
+    let spec =
+        "use std; event a, b; monitor Slow = budget(a, b, 0, 9ms); monitor Fast = budget(a, b, 0, 2ms);";
+    let folder = Folder::new().with("spec.rtrv", spec);
+    let cases = |options| {
+        folder.check("5,a,\n20000000,b,\n", options).exits(1);
+        text(&folder, "junit.xml").split_once("<testcase").unwrap().1.to_owned()
+    };
+    let alone = cases("--junit junit.xml");
+    assert_eq!((alone.matches("<failure type=\"deadline\"").count(), &alone), (2, &cases(ALL)));
 }
 
 #[test]

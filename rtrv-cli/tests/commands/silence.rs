@@ -88,7 +88,11 @@ fn a_followed_file_is_judged_as_it_grows_and_a_signal_gives_the_verdicts() {
         json!({"time_ns": 11, "late_ns": 4}),
     );
     kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
-    assert_eq!(lines.collect::<Vec<_>>(), [r#"{"monitor":"Other","verdict":"ok"}"#]);
+    assert_fields(
+        &serde_json::from_str(&lines.next().unwrap()).unwrap(),
+        json!({"monitor": "Other", "verdict": "ok"}),
+    );
+    assert_eq!(lines.next(), None);
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
 

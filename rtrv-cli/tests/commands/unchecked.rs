@@ -73,7 +73,9 @@ fn a_warning_of_babeltrace_may_land_anywhere_in_a_line() {
         for last in [String::new(), line("100.2")] {
             folder.write("trace.txt", format!("{}\n{start}{warning}{end}\n{last}", line("100.0")));
             let answer = folder.run("check spec.rtrv trace.txt --until 100.24s").exits(0);
-            assert_eq!(answer.stdout, "H: ok, but the tracer lost at least 12 events in 1 place\n");
+            let verdict =
+                "H: ok, but the tracer lost at least 12 events in 1 place, and 1 deadline is still open";
+            assert_eq!(answer.stdout.lines().next(), Some(verdict));
         }
     }
 }

@@ -35,8 +35,18 @@ fn a_test_passes_only_if_all_that_it_expects_and_no_other_violation_happens() {
     }
     let folder = with("test \"late\" { at 0ms: estop[1]; at 25ms: brake[1]; expect ok; }");
     let printed = folder.run("test spec.rtrv").exits(1).stdout;
-    assert!(printed.starts_with("FAILED: late (spec.rtrv:4)\n  expected no violation for `Stop`\n  found Stop[1]: "), "{printed}");
-    assert!(folder.run("test spec.rtrv --set LIMIT=25ms").exits(0).stdout.ends_with("1 test: 1 passed, 0 failed\n"));
+    assert!(
+        printed
+            .starts_with("FAILED: late (spec.rtrv:4)\n  expected no violation for `Stop`\n  found Stop[1]: "),
+        "{printed}"
+    );
+    assert!(
+        folder
+            .run("test spec.rtrv --set LIMIT=25ms")
+            .exits(0)
+            .stdout
+            .ends_with("1 test: 1 passed, 0 failed\n")
+    );
 }
 
 #[test]
@@ -63,7 +73,9 @@ fn a_test_that_cannot_run_is_refused_and_a_build_ignores_it() {
 
 #[test]
 fn every_example_spec_has_tests_that_pass() {
-    let specs = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../specs")).unwrap().map(|entry| entry.unwrap().path());
+    let specs = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../specs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     for spec in specs.filter(|path| path.is_file() && !path.ends_with("std.rtrv")) {
         let output = Folder::new().command("test").arg(&spec).output().unwrap();
         assert!(output.status.success(), "{spec:?}: {output:?}");

@@ -288,8 +288,9 @@ fn counting(model: &Model, parts: &[Part]) -> u32 {
     let is_unconditional = |part: &Part| {
         part.graph.locals.iter().any(|local| {
             let mut edges = local.moves.iter().map(|own| &local.state(model).edges[own.edge]);
-            edges
-                .any(|edge| edge.is_trigger && (matches!(edge.remark, Some(Remark::Fail(_))) || edge.events() == [START]))
+            edges.any(|edge| {
+                edge.is_trigger && (matches!(edge.remark, Some(Remark::Fail(_))) || edge.events() == [START])
+            })
         })
     };
     match !parts.iter().any(has_counted) && parts.iter().any(is_unconditional) {

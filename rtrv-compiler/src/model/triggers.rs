@@ -50,8 +50,10 @@ fn live_clocks(states: &[State]) -> Vec<HashSet<usize>> {
 fn mark(states: &mut [State], rule: impl Fn(usize, &Edge, usize) -> bool) {
     for (source, state) in states.iter_mut().enumerate() {
         let split = |edge: Edge| {
-            let (own, others): (Vec<_>, Vec<_>) = edge.events().iter().partition(|&&event| rule(source, &edge, event));
-            let part = |events, is_trigger| Edge { trigger: Trigger::Events(events), is_trigger, ..edge.clone() };
+            let (own, others): (Vec<_>, Vec<_>) =
+                edge.events().iter().partition(|&&event| rule(source, &edge, event));
+            let part =
+                |events, is_trigger| Edge { trigger: Trigger::Events(events), is_trigger, ..edge.clone() };
             match (own.is_empty(), others.is_empty()) {
                 (false, false) => vec![part(own, true), part(others, false)],
                 (is_other, _) => vec![Edge { is_trigger: !is_other, ..edge }],
@@ -68,7 +70,10 @@ pub(crate) fn mark_events(process: &mut Process, events: &[usize]) {
 
 /// Each state and event of the edges that are `wanted`.
 fn select(states: &[State], wanted: impl Fn(usize, &Edge) -> bool) -> HashSet<(usize, usize)> {
-    let edges = states.iter().enumerate().flat_map(|(source, state)| state.edges.iter().map(move |edge| (source, edge)));
+    let edges = states
+        .iter()
+        .enumerate()
+        .flat_map(|(source, state)| state.edges.iter().map(move |edge| (source, edge)));
     let edges = edges.filter(|&(source, edge)| wanted(source, edge));
     edges.flat_map(|(source, edge)| edge.events().iter().map(move |&event| (source, event))).collect()
 }
@@ -77,12 +82,17 @@ fn select(states: &[State], wanted: impl Fn(usize, &Edge) -> bool) -> HashSet<(u
 /// it marks all but those where a state simply ignores an event.
 pub(crate) fn infer(process: &mut Process) {
     let (states, initial) = (&mut process.states, process.initial);
-    let (live, is_timed): (_, Vec<_>) = (live_clocks(states), states.iter().map(|state| !timers(state).is_empty()).collect());
+    let (live, is_timed): (_, Vec<_>) =
+        (live_clocks(states), states.iter().map(|state| !timers(state).is_empty()).collect());
     let arms = |source: usize, edge: &Edge| {
         let starts_clock = edge.resets.iter().any(|clock| live[edge.target].contains(clock));
         // A bound inside a round that an earlier event has begun to time is part of that one test.
-        let is_inside = live[edge.target].iter().any(|clock| !edge.resets.contains(clock) && !live[initial].contains(clock));
-        !is_inside && !matches!(edge.remark, Some(Remark::Fail(_))) && (starts_clock || (is_timed[edge.target] && !is_timed[source]))
+        let is_inside = live[edge.target]
+            .iter()
+            .any(|clock| !edge.resets.contains(clock) && !live[initial].contains(clock));
+        !is_inside
+            && !matches!(edge.remark, Some(Remark::Fail(_)))
+            && (starts_clock || (is_timed[edge.target] && !is_timed[source]))
     };
     let arming: HashSet<_> = select(states, arms).into_iter().map(|(_, event)| event).collect();
     let ignored = select(states, |source, edge| {

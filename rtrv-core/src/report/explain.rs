@@ -227,9 +227,11 @@ impl Display for Message<'_, '_> {
         f.write_str(phrase)?;
         let (Some(event), Some((by, side))) = (self.0.event(), self.0.miss()) else { return Ok(()) };
         let rest = phrase.strip_prefix('`').and_then(|rest| rest.strip_prefix(event)?.strip_prefix("` "));
-        match rest.is_some_and(|rest| rest.starts_with("must ") || rest.starts_with("may ")) {
-            true => write!(f, "; it came {by} {side}"),
-            false => write!(f, "; `{event}` came {by} {side}"),
+        match rest.and_then(|rest| rest.split(' ').next()) {
+            Some("must" | "may") => write!(f, "; it came {by} {side}"),
+            // The phrase has said what was wrong with its coming.
+            Some("came") => Ok(()),
+            _ => write!(f, "; `{event}` came {by} {side}"),
         }
     }
 }

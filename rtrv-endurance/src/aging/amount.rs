@@ -31,8 +31,14 @@ pub enum Unit {
 impl Unit {
     /// That of a column in which one is so many bytes, or so many nanoseconds, or a percent.
     pub(super) fn of_column(bytes: Option<f64>, nanos: Option<f64>, is_share: bool) -> Self {
-        let named = |scales: &[(&'static str, f64)], one: Option<f64>| scales.iter().find(|own| Some(own.1) == one).map(|own| own.0);
-        is_share.then_some("%").or(named(&SIZES, bytes)).or(named(&TIMES, nanos)).map_or(Self::Own, Self::Named)
+        let named = |scales: &[(&'static str, f64)], one: Option<f64>| {
+            scales.iter().find(|own| Some(own.1) == one).map(|own| own.0)
+        };
+        is_share
+            .then_some("%")
+            .or(named(&SIZES, bytes))
+            .or(named(&TIMES, nanos))
+            .map_or(Self::Own, Self::Named)
     }
 
     /// The multiple of the unit that suits values up to `size`, and its name.

@@ -125,7 +125,10 @@ impl Finding<'_> {
             // The whole run is always within any tolerance of itself.
             run += &match self.series.samples.last().is_some_and(|last| last.0 <= Instant::ZERO + length) {
                 true => format!("; no shorter run gives the slope within {percent}%"),
-                false => format!("; a run of {} gives the slope within {percent}%", rounded_time(length.as_nanos())),
+                false => format!(
+                    "; a run of {} gives the slope within {percent}%",
+                    rounded_time(length.as_nanos())
+                ),
             };
         }
         let mut tests = format!(

@@ -4,7 +4,7 @@ use std::fs;
 
 use rtrv_runtime::{Duration, Margins, Options, Recovery, Runtime};
 
-use crate::common::{PATIENCE, events, job, manual, ms};
+use crate::common::{PATIENCE, compile, events, job, manual, ms};
 
 #[test]
 fn slack_is_how_much_later_an_event_could_have_come() {
@@ -45,6 +45,30 @@ fn slack_is_how_much_later_an_event_could_have_come() {
         assert_eq!(text.lines().filter(|own| *own == line).count(), 1, "{line} in\n{text}");
     }
     assert!(text.ends_with("\n# EOF\n"));
+}
+
+#[test]
+fn margins_count_triggers_open_deadlines_and_the_slack_of_lower_bounds() {
+    let spec = compile("use std; event sense, actuate; monitor Loop[4] = budget(sense, actuate, 2ms, 10ms);");
+    let [sense, actuate] = events(&spec, ["sense", "actuate"]);
+    let (_runtime, clock, mut monitor) = manual(&spec, Options::default().margins(true));
+    let observer = monitor.observer();
+    let counts = || observer.margins().next().map(|own| (own.triggered, own.open, own.least_early_slack));
+    assert_eq!(counts(), Some((0, 0, None)));
+    (1..=3).for_each(|key| _ = monitor.event_keyed(sense, key));
+    assert_eq!(counts(), Some((3, 3, None)));
+    clock.advance(ms(5));
+    monitor.event_keyed(actuate, 2);
+    assert_eq!(counts(), Some((3, 2, Some(ms(3)))));
+    let text = Margins::open_metrics(observer.margins());
+    for (name, value) in [("triggers_total", 3), ("open_deadlines", 2)] {
+        assert!(
+            text.contains(&format!("rtrv_{name}{{spec=\"test.rtrv\",monitor=\"Loop\"}} {value}\n")),
+            "{text}"
+        );
+    }
+    clock.advance(ms(6));
+    assert_eq!(counts(), Some((3, 0, Some(ms(3)))));
 }
 
 #[test]

@@ -118,7 +118,8 @@ impl<'t> Journal<'t> {
         self.log.programs = table.monitors().map(MonitorTable::program).collect();
         self.log.tallies = table.monitors().map(|_| Tally::default()).collect();
         self.log.events = table.events().collect();
-        self.log.origin = from.map(Instant::as_nanos);
+        // Without steps the first one is not seen, and a finding may be dated before any that is.
+        self.log.origin = from.map(Instant::as_nanos).or((!self.wants_steps()).then_some(0));
     }
 
     /// An instance is about to step at `now`. This notes each timeout and deadline up to then.

@@ -30,7 +30,8 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     pub(crate) fn new(reference: &'a Reference<'a>) -> Self {
         let (running, violated, displaced, outcome) = Default::default();
-        let mut run = Self { reference, now_ns: 0, index: 0, running, violated, displaced, outcome, triggers: 0 };
+        let mut run =
+            Self { reference, now_ns: 0, index: 0, running, violated, displaced, outcome, triggers: 0 };
         if reference.spec.capacity.is_none() {
             run.start(None);
         }
@@ -143,8 +144,11 @@ impl<'a> Run<'a> {
         match self.running[&key].on(self.reference.spec, event).pop() {
             Some(taken) if self.is_live(&taken.0) => {
                 let (spec, states) = (self.reference.spec, self.running[&key].states);
-                let mut edges = taken.1.iter().enumerate().filter_map(|(instance, edge)| Some((instance, (*edge)?)));
-                self.triggers += u64::from(edges.any(|(instance, edge)| is_trigger(spec, instance, states[instance].into(), (event, edge))));
+                let mut edges =
+                    taken.1.iter().enumerate().filter_map(|(instance, edge)| Some((instance, (*edge)?)));
+                self.triggers += u64::from(edges.any(|(instance, edge)| {
+                    is_trigger(spec, instance, states[instance].into(), (event, edge))
+                }));
                 self.commit(key, taken);
                 self.take_timeouts(key);
                 self.release_if_done(key);

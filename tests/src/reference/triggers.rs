@@ -32,21 +32,28 @@ impl Automaton<'_> {
             || self.edges(state).any(|edge| {
                 reads(&edge.guard, clock)
                     || edge.expiry().is_some_and(|expiry| expiry.clock == clock)
-                    || (!edge.effect.resets.contains(&clock) && self.is_read(edge.effect.target.unwrap_or(state), clock, seen))
+                    || (!edge.effect.resets.contains(&clock)
+                        && self.is_read(edge.effect.target.unwrap_or(state), clock, seen))
             })
     }
 
     fn starts_bound(&self, state: usize, edge: &Edge) -> bool {
         let target = edge.effect.target.unwrap_or(state);
-        let starts_clock = edge.effect.resets.iter().any(|&clock| self.is_read(target, clock, &mut Vec::new()));
+        let starts_clock =
+            edge.effect.resets.iter().any(|&clock| self.is_read(target, clock, &mut Vec::new()));
         let is_inside = self.instance.clocks.clone().any(|clock| {
-            !edge.effect.resets.contains(&clock) && self.is_read(target, clock, &mut Vec::new()) && !self.is_read(0, clock, &mut Vec::new())
+            !edge.effect.resets.contains(&clock)
+                && self.is_read(target, clock, &mut Vec::new())
+                && !self.is_read(0, clock, &mut Vec::new())
         });
-        !is_inside && !matches!(edge.effect.note, Some(Note::Fail(_))) && (starts_clock || (self.is_timed(target) && !self.is_timed(state)))
+        !is_inside
+            && !matches!(edge.effect.note, Some(Note::Fail(_)))
+            && (starts_clock || (self.is_timed(target) && !self.is_timed(state)))
     }
 
     fn can_start_bound(&self, event: usize) -> bool {
-        (0..self.instance.states.len()).any(|state| self.instance.edges_on(state, event).any(|edge| self.starts_bound(state, edge)))
+        (0..self.instance.states.len())
+            .any(|state| self.instance.edges_on(state, event).any(|edge| self.starts_bound(state, edge)))
     }
 }
 
@@ -55,7 +62,10 @@ pub(super) fn is_trigger(spec: &Spec, instance: usize, state: usize, (event, edg
     let own = Automaton { instance: &spec.instances[instance], events: spec.events.len() };
     if !(0..own.events).any(|event| own.can_start_bound(event)) {
         let ignores = |Edge { guard, effect, .. }: &Edge| {
-            guard.is_none() && effect.note.is_none() && effect.sets.is_empty() && effect.target.is_none_or(|target| target == state)
+            guard.is_none()
+                && effect.note.is_none()
+                && effect.sets.is_empty()
+                && effect.target.is_none_or(|target| target == state)
         };
         return !own.instance.edges_on(state, event).any(ignores);
     }

@@ -47,11 +47,13 @@ const MESSAGES: &[(&str, &str, &str)] = &[
     ("debounce(a, b, 5ms)", "a 0, b 2", "`b` must wait until `a` has been quiet for 5ms; it came 3ms early"),
     ("debounce(a, b, 5ms)", "b 2", "`b` came without a new `a` before it"),
     ("periodic(a, 10ms, 1ms) || responds_within(a, b, 3ms)", "a 0, b 5", "`b` must follow `a` within 3ms; it came 2ms late"),
-    ("heartbeat(a, 10ms) while level > 1.0", "v 0 2, a 1, a 15", "`a` must come at least every 10ms"),
+    ("heartbeat(a, 10ms) while level > 1.0", "v 0 2, a 1, a 15", "`a` must come at least every 10ms; it came 4ms late"),
 ];
 
 fn compile(definition: &str) -> Compiled {
-    let spec = format!("use std; event a, b, c, s(stamp: instant), n(seq: int), v(level: float); monitor M = {definition};");
+    let spec = format!(
+        "use std; event a, b, c, s(stamp: instant), n(seq: int), v(level: float); monitor M = {definition};"
+    );
     Compiler::new().compile_str("pattern.rtrv", &spec).unwrap()
 }
 
@@ -72,7 +74,11 @@ fn first_message(instance: &str, events: &str) -> String {
             (_, number) => Value::Int(number.into()),
         };
         let values: Vec<_> = table.fields(table.event(words[0]).unwrap()).map(value).collect();
-        findings.extend(checker.event(Event::new(at(words[1].parse().unwrap()), words[0], None).with_values(&values)).unwrap());
+        findings.extend(
+            checker
+                .event(Event::new(at(words[1].parse().unwrap()), words[0], None).with_values(&values))
+                .unwrap(),
+        );
     }
     findings.extend(checker.finish().findings);
     let message = |finding: &Finding<'_>| match finding {
@@ -84,10 +90,14 @@ fn first_message(instance: &str, events: &str) -> String {
 
 #[test]
 fn every_pattern_speaks_in_its_users_words() {
-    let wrong = MESSAGES.iter().map(|&(instance, events, expected)| (instance, first_message(instance, events), expected));
+    let wrong = MESSAGES
+        .iter()
+        .map(|&(instance, events, expected)| (instance, first_message(instance, events), expected));
     let wrong: Vec<_> = wrong.filter(|(_, found, expected)| found != expected).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
-    for line in include_str!("../../../specs/std.rtrv").lines().filter_map(|line| line.strip_prefix("automaton ")) {
+    for line in
+        include_str!("../../../specs/std.rtrv").lines().filter_map(|line| line.strip_prefix("automaton "))
+    {
         let name = line.split_inclusive('(').next().unwrap();
         assert!(MESSAGES.iter().any(|(instance, ..)| instance.starts_with(name)), "{name}");
     }
@@ -106,9 +116,12 @@ fn random_traces_have_as_many_triggers_as_a_plain_count_finds() {
         ("always level < 3.0", |event| event.name == "v"),
         ("always v && level > 1.0 -> eventually[0, 10ms] b", is_high),
     ];
-    let patterns = MESSAGES.iter().map(|&(instance, ..)| instance).filter(|instance| !instance.contains(" while "));
+    let patterns =
+        MESSAGES.iter().map(|&(instance, ..)| instance).filter(|instance| !instance.contains(" while "));
     let mut total = 0;
-    for (definition, is_trigger) in patterns.map(|instance| (instance, None)).chain(formulas.map(|(own, rule)| (own, Some(rule)))) {
+    for (definition, is_trigger) in
+        patterns.map(|instance| (instance, None)).chain(formulas.map(|(own, rule)| (own, Some(rule))))
+    {
         let (compiled, first) = (compile(definition), definition.split(['(', ',']).nth(1));
         for seed in 0..4 {
             let mut simulation = Simulation::new(compiled.table(), Scenario::Valid, seed, 40).unwrap();

@@ -146,9 +146,13 @@ fn a_recording_judged_anew_by_its_own_spec_gives_the_live_violations() {
     for seed in 0..4 {
         let (live, bytes) = record(spec, seed, 1 << 17);
         let recorded = rtrv_trace::Recorded::new(&bytes).unwrap();
-        assert!(recorded.is_partial == [false; 2] && table.monitors().all(|own| recorded.lacks(table, own).is_none()));
+        assert!(
+            recorded.is_partial == [false; 2]
+                && table.monitors().all(|own| recorded.lacks(table, own).is_none())
+        );
         let mut options = rtrv_trace::Options::default();
-        (options.start, options.until, options.recovery) = (recorded.start, Some(recorded.until), recorded.recovery);
+        (options.start, options.until, options.recovery) =
+            (recorded.start, Some(recorded.until), recorded.recovery);
         let mut checker = rtrv_trace::Checker::new(table, options).unwrap();
         let mut findings = recorded.check(table, &mut checker).unwrap();
         findings.extend(checker.finish().findings);

@@ -72,7 +72,9 @@ fn series(column: &Column, table: &Table) -> Result<Series, TableError> {
     let is_counter = is_stamp || name.may_count(role) && never_falls(&samples);
     let unit = match (unit, role) {
         (Unit::Own, Role::Memory(bytes) | Role::Free(bytes)) => Unit::of_column(Some(bytes), None, false),
-        (Unit::Own, Role::Slack | Role::Response) => Unit::of_column(None, nanos_in(written).or(name.nanos()), name.is_share()),
+        (Unit::Own, Role::Slack | Role::Response) => {
+            Unit::of_column(None, nanos_in(written).or(name.nanos()), name.is_share())
+        }
         (Unit::Own, _) => Unit::of_column(None, None, name.is_share() || written == "%"),
         _ => unit,
     };

@@ -184,7 +184,7 @@ function drawLane(group, scale, lane) {
       class: "mark unjudged",
       ...scale.bar(BigInt(latched), runEnd),
       y: 11,
-      height: height - 14,
+      height: rows - 14,
     };
     shape(group, "rect", stretch, `not judged from ${instant(latched)} on: the monitor had latched`);
     shape(group, "text", { x: stretch.x + 12, y: 25 }, fitted("not judged", stretch.width - 12));

@@ -93,6 +93,11 @@ impl Lowering<'_> {
         let mut builder =
             Builder { lowering: self, model, network: Network::default(), holds, is_nested: false };
         let always = builder.network.add(Node::All(vec![]), span);
+        // A choice that is no implication applies at every event, as it does in parentheses.
+        if parts.len() > 1 && !parts.iter().any(|&part| builder.has_future(part)) {
+            builder.network.triggers.push(always);
+            builder.is_nested = true;
+        }
         builder.any(always, parts.into_iter().map(|part| (part, true)).collect(), span)?;
         let network = builder.network;
         let (process, warning) = process::build(&network, model, &mut self.slots.values, self.sources)
