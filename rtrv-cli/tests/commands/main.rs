@@ -12,6 +12,7 @@ mod evidence;
 mod follow;
 mod graph;
 mod leaks;
+mod learn;
 mod manual;
 mod models;
 mod recordings;
