@@ -52,7 +52,7 @@ fn an_event_that_would_not_help_is_no_remedy_and_is_not_called_late() {
     );
     assert_eq!(
         line["explanation"],
-        "`Waiting` needs x <= 100ns, but x = 101ns; expected `actuate` when x >= 0ns and x <= 100ns"
+        "`Waiting` needs x <= 100ns, but x = 101ns; expected `actuate` when x <= 100ns"
     );
     assert_eq!(line["expected"].as_array().unwrap().len(), 2);
 }
