@@ -137,8 +137,11 @@ impl Handle {
 
     /// Whether it has started any, or a server's monitors have had an event.
     pub fn has_watched(&self) -> bool {
-        let is_watched =
-            |server: &Server| server.standings().iter().any(|it| it.verdict != Verdict::Unwatched);
+        let is_watched = |server: &Server| {
+            let earlier = self.0.registry.with(|registry| registry.margins());
+            earlier.iter().any(|it| it.accepted > 0)
+                || server.standings().iter().any(|it| it.verdict != Verdict::Unwatched)
+        };
         self.server().map_or_else(|| self.0.registry.with(|registry| registry.has_started()), is_watched)
     }
 
@@ -195,11 +198,26 @@ impl Handle {
     #[doc(hidden)]
     pub fn reload(&self, spec: &Spec) -> Result<(), String> {
         let server = self.server().ok_or("only a server has a spec to reload")?;
-        let (until, observer) = (server.reload(spec)?, server.observer());
+        let ((until, open), observer) = (server.reload(spec)?, server.observer());
+        self.tell_given_up(open);
         self.close_served(until);
         self.0.registry.with(|registry| registry.serve(observer));
         self.tell_faults();
         Ok(())
+    }
+
+    /// Has one of a server's monitors begin afresh, or all. Returns whether there is such a monitor.
+    #[doc(hidden)]
+    pub fn reset(&self, monitor: Option<&str>) -> bool {
+        self.server().and_then(|server| server.reset(monitor)).map(|open| self.tell_given_up(open)).is_some()
+    }
+
+    fn tell_given_up(&self, open: u64) {
+        if open > 0 {
+            self.0.outbox.send(Report::Notice(format!(
+                "running deadlines that were given up, and raise no alarm: {open}"
+            )));
+        }
     }
 
     /// Saves what a server's monitors have recorded and counted, which have been stopped at `until`.

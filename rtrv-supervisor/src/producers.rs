@@ -61,7 +61,8 @@ impl Producers {
 
     /// Returns once `ended` is closed, and the last events have been judged.
     pub(crate) fn serve(mut self, ended: &PipeReader) {
-        _ = self.handle.runtime().priority().map(thread::set_priority);
+        // Just below the alarm thread, which must not wait while a ring is set up.
+        _ = self.handle.runtime().priority().map(|priority| thread::set_priority(priority.max(2) - 1));
         let (mut throttle, mut next_look, mut is_over) = (Throttle::new(), Instant::ZERO, false);
         while !is_over {
             let ready = self.wait(ended);
@@ -77,7 +78,7 @@ impl Producers {
             }
             throttle.end_round();
         }
-        let until = self.server.finish();
+        let until = self.server.finish(self.connections.values().any(|it| it.stream.is_some()));
         self.look();
         self.handle.close_served(until);
         self.handle.tell_faults();

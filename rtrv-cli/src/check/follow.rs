@@ -66,6 +66,7 @@ impl Run<'_> {
             self.note_losses(fed);
             if let News::Found(&Finding::Violation { violation, .. }, _)
             | News::Foreseen(&Finding::Violation { violation, .. }) = news
+                && !watch.is_in_history()
             {
                 reactor.react(violation);
             }

@@ -57,7 +57,7 @@ impl Answerer {
             Request::Emit { event, key, fields } => {
                 server?.emit(|table| typed(table, event, fields), *key)?
             }
-            Request::Reset { monitor } if !server?.reset(monitor.as_deref()) => {
+            Request::Reset { monitor } if !self.handle.reset(monitor.as_deref()) => {
                 let known = server?.table().monitors().map(|monitor| monitor.name());
                 return Err(unknown("monitor", monitor.as_deref().unwrap_or_default(), known));
             }

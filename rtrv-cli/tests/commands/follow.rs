@@ -70,6 +70,53 @@ fn delayed_lines_withdraw_one_miss_and_confirm_another() {
 }
 
 #[test]
+fn a_delayed_line_that_does_not_meet_the_deadline_withdraws_nothing() {
+    let folder = Folder::new().with("s.rtrv", SPEC);
+    let mut follower = Follower::new(&folder, "-");
+    follower.write("time_ms,event,key\n0,ask,1\n");
+    follower.says(json!({"verdict": "violation"}));
+    follower.write("1,reply,2\n");
+    drop(follower.child.stdin.take());
+    follower.exits(1);
+}
+
+#[test]
+fn lines_whose_time_stands_still_do_not_put_a_miss_off() {
+    let folder = Folder::new().with("s.rtrv", SPEC);
+    let mut follower = Follower::new(&folder, "-");
+    follower.write("time_ms,event,key\n0,ask,1\n");
+    let mut input = follower.child.stdin.take().unwrap();
+    std::thread::spawn(move || {
+        while input.write_all(b"0,reply,2\n").is_ok() {
+            std::thread::sleep(std::time::Duration::from_millis(30));
+        }
+    });
+    follower.says(json!({"verdict": "violation", "key": 1}));
+    follower.interrupt();
+    follower.exits(1);
+}
+
+#[test]
+fn a_rotated_file_is_read_until_its_writer_goes_over_and_old_lines_set_nothing_off() {
+    let spec = "event a, b; monitor M { initial state S { on a warn \"seen\"; } } monitor N { initial state S { on b fail \"no\"; } }";
+    let folder = Folder::new().with("s.rtrv", spec).with("t.csv", "time_ms,event\n0,b\n");
+    let mut follower = Follower::new(&folder, "t.csv --run touch --run-arg ran");
+    follower.says(json!({"verdict": "violation"}));
+    let mut old = std::fs::File::options().append(true).open(folder.path("t.csv")).unwrap();
+    std::fs::rename(folder.path("t.csv"), folder.path("t.csv.1")).unwrap();
+    folder.write("t.csv", "");
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    old.write_all(b"1,a\n").unwrap();
+    folder.write("t.csv", "2,a\n");
+    follower.says(json!({"time_ns": 1_000_000}));
+    follower.says(json!({"time_ns": 2_000_000}));
+    follower.interrupt();
+    follower.says(json!({"monitor": "M", "verdict": "ok"}));
+    follower.exits(1);
+    assert!(!folder.path("ran").exists());
+}
+
+#[test]
 fn a_run_whose_only_miss_is_withdrawn_passes() {
     let folder = Folder::new().with("s.rtrv", SPEC);
     let mut follower = Follower::new(&folder, "-");

@@ -1,6 +1,7 @@
 //! `rtrv ctl`.
 
 use std::fs;
+use std::sync::Arc;
 
 use rtrv_runtime::Producer;
 use serde_json::json;
@@ -91,4 +92,50 @@ fn a_supervisor_with_a_name_shows_and_saves_its_programs_monitors() {
     assert_eq!(rig.replay("now.rtr").len(), 1);
     rig.refuses("ctl it reset", "only shows and saves");
     assert_eq!(rig.finish(), 1);
+}
+
+const SETTING: &str = "use std; event limit(most: int), level(x: int), begin, end;
+    monitor Level = always level -> x <= most;
+    monitor Job[4] = budget(begin, end, 0, 1h);";
+
+#[test]
+fn a_reload_keeps_values_and_excuses_open_rounds_and_has_checked_nothing_yet() {
+    let rig = Rig::serving(SETTING, &["--grace", "50ms"]);
+    for operation in ["emit limit most=10", "emit begin --key 1", "reload"] {
+        rig.ctl(operation);
+    }
+    assert_fields(&rig.ctl("status")[1], json!({"verdict": "unchecked", "last_event": "begin"}));
+    for operation in ["emit end --key 1", "emit level x=10", "emit level x=11"] {
+        rig.ctl(operation);
+    }
+    assert_eq!(rig.stop(), 1);
+    let [found] = &rig.log("kind")[..] else { panic!("{:?}", rig.lines("log")) };
+    assert_fields(&found["values"], json!({"x": 11, "most": 10}));
+    assert!(rig.has_note("given up, and raise no alarm: 1"));
+}
+
+#[test]
+fn the_next_server_has_the_values_that_the_last_had_and_only_they_are_no_pass() {
+    let (first, spec) = (Rig::serving(SETTING, &[]), compile(SETTING));
+    let mut producer = Producer::connect(&first.name(), &spec).unwrap();
+    producer.event_with(spec.event("limit").unwrap(), None, None, [10.into()]);
+    first.stop();
+    let mut status_after = |level: Option<i64>| {
+        first.until(|| (!producer.is_watched()).then_some(()));
+        let rig = Rig::serving_in(Arc::clone(&first.folder), &[]);
+        rig.until(|| producer.is_watched().then_some(()));
+        level.map(|x| producer.event_with(spec.event("level").unwrap(), None, None, [x.into()]));
+        rig.stop()
+    };
+    assert_eq!(status_after(None), 2);
+    // On a slow machine the producer may miss a server's first 150 ms.
+    assert!((0..20).any(|_| status_after(Some(10)) == 0));
+    assert_eq!(status_after(Some(11)), 1);
+}
+
+#[test]
+fn once_all_producers_have_gone_the_end_needs_no_grace() {
+    let rig = Rig::serving(SPEC, &["--grace", "1h", "--set", "LIMIT=1ns"]);
+    rig.ctl("emit begin --key 1");
+    assert_eq!((rig.stop(), rig.log("kind").len()), (1, 1));
 }

@@ -15,10 +15,10 @@ impl KeyRange {
     /// Every key.
     pub const ALL: Self = Self { least: 0, greatest: u64::MAX };
 
-    /// The keys that an event reaches: its own, or else all.
+    /// One key.
     #[inline(always)]
-    pub fn of(key: Option<u64>) -> Self {
-        key.map_or(Self::ALL, |key| Self { least: key, greatest: key })
+    pub fn of(key: u64) -> Self {
+        Self { least: key, greatest: key }
     }
 
     /// The least range that holds both.

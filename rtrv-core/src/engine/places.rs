@@ -28,9 +28,9 @@ pub(super) struct Places {
     displaced: Keys,
     /// More were displaced than can be remembered, so any key may be one.
     has_overflowed: bool,
-    /// Keys that may be in the middle of a round for another reason, and whether they may not even begin one.
+    /// Keys that may be in the middle of a round for another reason, and those that may not even begin one.
     pub excused: KeyRange,
-    is_suspended: bool,
+    suspended: KeyRange,
     scratch: Box<[u64]>,
 }
 
@@ -45,7 +45,7 @@ impl Places {
             displaced: Keys::new(slots.clamp(DISPLACED, DISPLACED * DISPLACED), allocate),
             has_overflowed: false,
             excused: KeyRange::EMPTY,
-            is_suspended: false,
+            suspended: KeyRange::EMPTY,
             scratch: allocate(program.words()),
         }
     }
@@ -86,7 +86,8 @@ impl Places {
     }
 
     pub(super) fn excuse(&mut self, keys: KeyRange, is_suspended: bool) {
-        (self.excused, self.is_suspended) = (self.excused.join(keys), is_suspended);
+        self.excused = self.excused.join(keys);
+        self.suspended = if is_suspended { self.suspended.join(keys) } else { KeyRange::EMPTY };
     }
 
     #[inline(always)]
@@ -107,7 +108,7 @@ impl Places {
         if !self.may_be_displaced(key) {
             return false;
         }
-        if self.is_suspended && self.excused.contains(key) {
+        if self.suspended.contains(key) {
             return true;
         }
         self.scratch.fill(0);
@@ -124,6 +125,6 @@ impl Places {
 
     pub(super) fn forget_displaced(&mut self) {
         self.displaced.clear();
-        (self.has_overflowed, self.excused, self.is_suspended) = (false, KeyRange::EMPTY, false);
+        (self.has_overflowed, self.excused, self.suspended) = (false, KeyRange::EMPTY, KeyRange::EMPTY);
     }
 }

@@ -128,6 +128,15 @@ impl<'t> Program<'t> {
 
     /// The least time from a clock's reset to a deadline.
     pub fn shortest_deadline(&self) -> u64 {
+        self.leads().min().unwrap_or(NEVER)
+    }
+
+    /// The longest such time that the table states, or zero.
+    pub fn longest_deadline(&self) -> u64 {
+        self.leads().filter(|&lead| lead != NEVER).max().unwrap_or(0)
+    }
+
+    fn leads(&self) -> impl Iterator<Item = u64> {
         let of_op = |op: Op| match op.kind {
             kind::SIMPLE => Some(op.last),
             kind::LINE => self.terms(op)?.map(|(_, offset)| offset).min(),
@@ -135,7 +144,7 @@ impl<'t> Program<'t> {
             kind::GENERAL if self.warns_in_silence && op.warnings() != 0 => Some(op.first),
             _ => None,
         };
-        self.ops.iter().map(Op::decode).filter_map(of_op).min().unwrap_or(NEVER)
+        self.ops.iter().map(Op::decode).filter_map(of_op)
     }
 
     /// The words in a part's configuration.

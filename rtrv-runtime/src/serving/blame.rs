@@ -1,7 +1,7 @@
 //! Which producer a violation belongs to.
 
-use rtrv_core::internal::{Event, KeyRange};
-use rtrv_core::{Instant, Kind, MonitorTable, Table, Violation};
+use rtrv_core::internal::{Event, KeyRange, Payload};
+use rtrv_core::{Instant, Kind, MonitorTable, Table, Type, Violation};
 
 /// There are so many bits of places for the last time that a key had an event. Another may take its place.
 const KEY_BITS: u32 = 14;
@@ -53,6 +53,10 @@ pub(super) struct Occurrence {
     pub sender: Sender,
     /// Whether producers of several names have sent this event.
     is_shared: bool,
+    /// Whether it was under an earlier spec.
+    pub is_inherited: bool,
+    /// When a producer last sent it, and no control operation.
+    pub produced_at: Option<Instant>,
 }
 
 /// Who has sent what.
@@ -60,7 +64,9 @@ pub(super) struct History {
     table: Table<'static>,
     by_event: Box<[Option<Occurrence>]>,
     by_key: Box<[(Event, Occurrence)]>,
-    /// Those of the producers' events.
+    /// For each event with fields.
+    values: Box<[Option<Box<Payload>>]>,
+    /// Those of all events.
     pub keys: KeyRange,
 }
 
@@ -78,36 +84,82 @@ impl History {
         Self {
             table,
             by_event,
+            values: (0..)
+                .take(table.events().len())
+                .map(|event| table.fields(event).next().map(|_| Box::new(Payload::NONE)))
+                .collect(),
             by_key: vec![(Event::new(0, None), Occurrence::default()); 1 << KEY_BITS].into(),
             keys: KeyRange::EMPTY,
         }
     }
 
-    /// Takes over what `old` knows of events of the same names.
+    /// Takes over what `old` knows of the events that are the same in both.
     pub(super) fn inherit(&mut self, old: &Self) {
-        for (own, name) in self.by_event.iter_mut().zip(self.table.events()) {
-            *own = old.table.event(name).and_then(|event| old.of(event));
+        fn shape(table: Table<'_>, event: u16) -> impl Iterator<Item = (&str, Type)> {
+            table.fields(event).map(|field| (field.name, field.of))
+        }
+        for (((own, values), name), event) in
+            self.by_event.iter_mut().zip(&mut self.values).zip(self.table.events()).zip(0..)
+        {
+            let Some(same) =
+                old.table.event(name).filter(|&same| shape(old.table, same).eq(shape(self.table, event)))
+            else {
+                continue;
+            };
+            *own = old.of(same).map(|last| Occurrence { is_inherited: true, ..last });
+            if let (Some(values), Some(Some(kept))) = (values, old.values.get(usize::from(same))) {
+                Payload::clone_from(values, kept);
+            }
         }
         self.keys = old.keys;
     }
 
     #[inline(always)]
-    pub(super) fn note(&mut self, event: Event, time: Instant, sender: Sender) {
+    pub(super) fn note(&mut self, event: Event, values: &Payload, time: Instant, sender: Sender) {
+        let occurrence = Occurrence { time, sender, ..Occurrence::default() };
         if let Some(last) = self.by_event.get_mut(usize::from(event.number())) {
             let is_rival = |last: Occurrence| {
                 last.sender.name != sender.name && last.sender.number.min(sender.number) != 0
             };
-            *last = Some(Occurrence {
-                time,
-                sender,
-                is_shared: last.is_some_and(|last| last.is_shared || is_rival(last)),
-            });
+            let produced_at =
+                if sender.number == 0 { last.and_then(|last| last.produced_at) } else { Some(time) };
+            let is_shared = last.is_some_and(|last| last.is_shared || is_rival(last));
+            *last = Some(Occurrence { is_shared, produced_at, ..occurrence });
         }
-        if let Some(entry) = place(event).and_then(|place| self.by_key.get_mut(place)) {
-            *entry = (event, Occurrence { time, sender, is_shared: false });
-            self.keys =
-                if sender.number == 0 { self.keys } else { self.keys.join(KeyRange::of(event.key())) };
+        if let Some((key, entry)) = event.key().zip(place(event).and_then(|place| self.by_key.get_mut(place)))
+        {
+            (*entry, self.keys) = ((event, occurrence), self.keys.join(KeyRange::of(key)));
+        } else {
+            self.keep_values(event, values);
         }
+    }
+
+    /// Remembers the values of an event without a key.
+    #[inline(always)]
+    pub(super) fn keep_values(&mut self, event: Event, values: &Payload) {
+        if let (None, Some(mut present), Some(Some(kept))) =
+            (event.key(), values.present, self.values.get_mut(usize::from(event.number())))
+        {
+            kept.present = Some(kept.present.unwrap_or(0) | present);
+            while let Some((word, value)) =
+                kept.words.iter_mut().zip(&values.words).nth(present.trailing_zeros() as usize)
+            {
+                (*word, present) = (*value, present & (present - 1));
+            }
+        }
+    }
+
+    /// Those values, for each event that has had any.
+    pub(super) fn values(&self) -> impl Iterator<Item = (u16, &Payload)> {
+        (0..)
+            .zip(&self.values)
+            .filter_map(|(event, kept)| Some((event, kept.as_deref().filter(|it| it.present.is_some())?)))
+    }
+
+    /// The last occurrence of each event that `monitor` sees.
+    pub(super) fn seen_by(&self, monitor: MonitorTable<'_>) -> impl Iterator<Item = (u16, Occurrence)> {
+        let all = (0..).zip(&self.by_event).filter_map(|(event, last)| Some((event, (*last)?)));
+        all.filter(move |&(event, _)| monitor.sees(event))
     }
 
     fn of(&self, event: u16) -> Option<Occurrence> {
@@ -116,12 +168,6 @@ impl History {
 
     fn of_key(&self, event: Event) -> Option<Occurrence> {
         self.by_key.get(place(event)?).filter(|(other, _)| *other == event).map(|&(_, last)| last)
-    }
-
-    /// The last event that `monitor` has seen.
-    pub(super) fn last(&self, monitor: MonitorTable<'_>) -> Option<(u16, Occurrence)> {
-        let all = (0..).zip(&self.by_event).filter_map(|(event, last)| Some((event, (*last)?)));
-        all.filter(|&(event, _)| monitor.sees(event)).max_by_key(|(_, last)| last.time)
     }
 
     /// `current` has sent the event in hand, which has not been noted yet.

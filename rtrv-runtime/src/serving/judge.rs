@@ -4,11 +4,13 @@ use rtrv_core::internal::{Change, Command, Event, KeyRange, NEVER, Payload};
 use rtrv_core::{Duration, Instant, MonitorTable, Table, Verdict, Violation, Warning};
 
 use super::blame::{Blame, History, Sender};
+use super::source::Past;
 use crate::alarm::Clock;
 use crate::sync::Release;
 use crate::{Error, Monitor, Options, Runtime, Spec};
 
-/// How long after a monitor has joined a run a round that began unseen may still go on.
+/// How long after a monitor has joined a run a round that began unseen may still go on, beyond its
+/// longest deadline.
 const JOINING: Duration = Duration::from_secs(10);
 /// One event can lead to a report of each instance, and those have room of their own.
 const QUEUE_CAPACITY: usize = 4096;
@@ -31,6 +33,7 @@ pub(super) struct Judge {
     pub table: Table<'static>,
     pub monitor: Monitor,
     pub history: History,
+    started: Instant,
     plans: Box<[Plan]>,
     /// No plan is for an earlier instant.
     next_plan: Instant,
@@ -52,6 +55,7 @@ impl Judge {
             monitor: runtime.monitor_with(spec, options)?,
             history: History::new(table),
             plans: table.monitors().map(|_| Plan::Nothing).collect(),
+            started: Instant::ZERO,
             next_plan: Instant::MAX,
             shortest_deadline: Duration::from_nanos(shortest.unwrap_or(NEVER)),
         })
@@ -86,14 +90,21 @@ impl Judge {
         sender: Sender,
         outlet: &impl Outlet,
     ) {
-        let count = self.table.fields(event.number()).len() * usize::from(values.present.is_some());
-        self.monitor.send(event, Some(stamp), |payload| {
-            payload.present =
-                values.present.filter(|_| count > 0).map(|present| present & u64::MAX >> (64 - count));
-            payload.words.iter_mut().zip(&values.words).take(count).for_each(|(word, value)| *word = *value);
-        });
+        send(&mut self.monitor, self.table, (event, stamp), values);
         self.pass_on(Some(sender), outlet);
-        self.history.note(event, self.now(), sender);
+        match stamp >= self.started {
+            true => self.history.note(event, values, self.now(), sender),
+            false => self.history.keep_values(event, values),
+        }
+    }
+
+    /// Starts the monitors now, with the values that an earlier spec's events have left.
+    pub(super) fn start(&mut self) {
+        self.started = self.now();
+        for (event, values) in self.history.values() {
+            send(&mut self.monitor, self.table, (Event::new(event, None), self.started), values);
+        }
+        self.monitor.start();
     }
 
     /// Reports what silence has led to. Returns when it may next lead to anything.
@@ -136,7 +147,9 @@ impl Judge {
     }
 
     fn rejoin(&mut self, monitor: usize, keys: KeyRange, outlet: &impl Outlet) {
-        self.change(monitor, Change::Rejoin(keys), Plan::Settle(self.now() + JOINING), outlet);
+        let longest = self.table.monitors().nth(monitor).map_or(0, |it| it.program().longest_deadline());
+        let end = self.now() + JOINING + Duration::from_nanos(longest);
+        self.change(monitor, Change::Rejoin(keys), Plan::Settle(end), outlet);
     }
 
     /// Some of `events` are lost from now until `until`, so the instances that they could reach are not judged.
@@ -155,40 +168,67 @@ impl Judge {
         }
     }
 
-    /// Some of `events` were sent before the run began.
+    /// Some of `events` were sent before the run began. Once that is under way, only the keys are excused.
     pub(super) fn join(
         &mut self,
         events: impl Iterator<Item = u16> + Clone,
-        keys: KeyRange,
+        past: &Past,
         outlet: &impl Outlet,
     ) {
-        seeing(self.table, events).for_each(|monitor| self.rejoin(monitor, keys, outlet));
+        let is_beginning = self.now() == self.started;
+        for (event, values) in past.values.iter().filter(|_| is_beginning) {
+            self.event((*event, Instant::ZERO), values, Sender::default(), outlet);
+        }
+        for monitor in seeing(self.table, events) {
+            let is_keyed = self.table.monitors().nth(monitor).is_some_and(|it| it.capacity().is_some());
+            if (is_beginning || is_keyed) && !matches!(self.plans.get(monitor), Some(Plan::Rejoin(_))) {
+                self.rejoin(monitor, past.keys, outlet);
+            }
+        }
     }
 
-    /// Has a monitor begin afresh. If its producers are at work, that is in the middle of their rounds.
-    pub(super) fn restart(&mut self, monitor: MonitorTable<'static>, outlet: &impl Outlet) {
+    /// Has a monitor begin afresh. If it `had_deadlines`, or its producers are at work, that is in mid-round.
+    pub(super) fn restart(
+        &mut self,
+        monitor: MonitorTable<'static>,
+        had_deadlines: bool,
+        outlet: &impl Outlet,
+    ) {
         self.change(monitor.index(), Change::Start, Plan::Nothing, outlet);
-        let last = self.history.last(monitor);
-        if last.is_some_and(|(_, last)| last.sender.number != 0 && self.now().since(last.time) < JOINING) {
+        let produced_at = self.history.seen_by(monitor).filter_map(|(_, last)| last.produced_at).max();
+        if had_deadlines || produced_at.is_some_and(|time| self.now().since(time) < JOINING) {
             self.rejoin(monitor.index(), self.history.keys, outlet);
         }
     }
 
-    /// Gives `each` monitor its verdict and its last event.
+    /// Gives `each` monitor its verdict and its last event. One that has seen no event is unwatched, or worse.
     pub(super) fn survey(
         &mut self,
-        mut each: impl FnMut(usize, Verdict, Option<(&'static str, Instant)>),
+        mut each: impl FnMut(Verdict, Option<(&'static str, Instant)>),
         outlet: &impl Outlet,
     ) {
         self.monitor.command(Command::Tick);
         self.pass_on(None, outlet);
         for monitor in self.table.monitors() {
-            let last = self.history.last(monitor);
+            let last = self.history.seen_by(monitor).max_by_key(|(_, last)| last.time);
+            let verdict = self.monitor.verdict_of(monitor.index());
+            let is_unseen = verdict <= Verdict::Pending && last.is_none_or(|(_, last)| last.is_inherited);
             let last =
                 last.and_then(|(event, last)| Some((self.table.events().nth(event.into())?, last.time)));
-            each(monitor.index(), self.monitor.verdict_of(monitor.index()), last);
+            each(if is_unseen { Verdict::Unwatched } else { verdict }, last);
         }
     }
+}
+
+/// Only as many `values` count as the event has fields.
+#[inline(always)]
+fn send(monitor: &mut Monitor, table: Table<'_>, (event, stamp): (Event, Instant), values: &Payload) {
+    let count = values.present.map_or(0, |_| table.fields(event.number()).len());
+    monitor.send(event, Some(stamp), |payload| {
+        payload.present =
+            values.present.filter(|_| count > 0).map(|present| present & u64::MAX >> (64 - count));
+        payload.words.iter_mut().zip(&values.words).take(count).for_each(|(word, value)| *word = *value);
+    });
 }
 
 fn seeing(table: Table<'static>, events: impl Iterator<Item = u16> + Clone) -> impl Iterator<Item = usize> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use rtrv_core::internal::Payload;
+use rtrv_core::internal::{KeyRange, Payload};
 use rtrv_core::{Duration, Instant};
 
 use super::judge::{Judge, Outlet};
@@ -35,7 +35,7 @@ pub(super) struct Merge {
     /// When an event or a kick last came, and when the last round began.
     pub active_at: Option<Instant>,
     looked_at: Instant,
-    has_ended: bool,
+    pub has_ended: bool,
 }
 
 impl Merge {
@@ -103,7 +103,8 @@ impl Merge {
                     judge.event((event, stamp), payload, source.sender, outlet)
                 }
                 Some(Next::Loss(loss)) => {
-                    judge.suspend(source.among(loss.events), loss.keys, loss.until, outlet)
+                    judge.suspend(source.among(loss.events), loss.keys, loss.until, outlet);
+                    judge.suspend(source.among(loss.keyless), KeyRange::ALL, loss.until, outlet);
                 }
                 None => {}
             }
@@ -117,9 +118,9 @@ impl Merge {
         sources.iter_mut().for_each(Source::release);
     }
 
-    /// Ends the run now, with no grace for events that are still on their way. The monitors stay as they are then.
-    pub(super) fn finish(&mut self, clock: impl Fn() -> Instant, outlet: &impl Outlet) {
-        self.opens_at = Instant::ZERO;
+    /// Ends the run now, and the monitors stay as they are then. If no producer `is_left`, no event is on its way.
+    pub(super) fn finish(&mut self, is_left: bool, clock: impl Fn() -> Instant, outlet: &impl Outlet) {
+        (self.opens_at, self.grace) = (Instant::ZERO, if is_left { self.grace } else { Duration::ZERO });
         self.round(&clock, outlet);
         // Silence is known no further than the grace period allows, or than the last event.
         while let Some(due) =

@@ -19,7 +19,7 @@ const TAKEN: usize = 9;
 const LOST: usize = 16;
 const SUMMARY: usize = 17;
 /// Set when the producer ends on purpose.
-const CLOSED: usize = 22;
+const CLOSED: usize = 2;
 const GUARDS: [usize; 3] = [1, 10, 23];
 const HEADER: usize = 24;
 
@@ -41,7 +41,7 @@ const MIX: u64 = 0x9e37_79b9_7f4a_7c15;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Delivery {
-    /// The server will judge it.
+    /// It is in the ring of a server.
     Sent,
     /// No server is connected, or this is a forked child.
     Unwatched,
@@ -58,6 +58,8 @@ pub(super) struct Loss {
     pub until: Instant,
     /// A bit for each of their numbers, modulo 64.
     pub events: u64,
+    /// The same for those without a key, which reach every instance.
+    pub keyless: u64,
     pub keys: KeyRange,
 }
 
@@ -71,6 +73,7 @@ impl Loss {
             from: self.from.min(other.from),
             until: self.until.max(other.until),
             events: self.events | other.events,
+            keyless: self.keyless | other.keyless,
             keys: self.keys.join(other.keys),
         }
     }
@@ -185,10 +188,11 @@ impl Ring {
         // LOSS: pairs with `Writer::lose`. A loss that we do not see now is in a call that has not ended.
         fence(SeqCst);
         let count = Some(self.load(LOST)).filter(|&count| count != known)?;
-        let [from, until, events, least, greatest] = std::array::from_fn(|index| self.load(SUMMARY + index));
+        let [from, until, events, keyless, least, greatest] =
+            std::array::from_fn(|index| self.load(SUMMARY + index));
         let (from, until) = (Instant::from_nanos(from), Instant::from_nanos(until));
         self.store(TAKEN, count);
-        Some((count, Loss { from, until, events, keys: KeyRange { least, greatest } }))
+        Some((count, Loss { from, until, events, keyless, keys: KeyRange { least, greatest } }))
     }
 
     /// The stamp in a slot, which nothing vouches for.
@@ -311,12 +315,14 @@ impl Writer {
     fn lose(&mut self, event: Event, supplied: Option<Instant>, host: &impl Host) -> Delivery {
         let until = host.now();
         let from = supplied.map_or(until, |stamp| stamp.min(until));
-        let own = Loss { from, until, events: Loss::bit(event.number()), keys: KeyRange::of(event.key()) };
+        let events = Loss::bit(event.number());
+        let (keyless, keys) = event.key().map_or((events, KeyRange::EMPTY), |key| (0, KeyRange::of(key)));
+        let own = Loss { from, until, events, keyless, keys };
         // While the server may be reading the summary, that only grows.
         let earlier = self.loss.filter(|_| self.ring.load(TAKEN) != self.lost);
-        let Loss { from, until, events, keys } =
+        let Loss { from, until, events, keyless, keys } =
             *self.loss.insert(earlier.map_or(own, |loss| loss.join(own)));
-        let summary = [from.as_nanos(), until.as_nanos(), events, keys.least, keys.greatest];
+        let summary = [from.as_nanos(), until.as_nanos(), events, keyless, keys.least, keys.greatest];
         summary.into_iter().zip(SUMMARY..).for_each(|(word, index)| self.ring.store(index, word));
         self.lost += 1;
         self.ring.store(LOST, self.lost);

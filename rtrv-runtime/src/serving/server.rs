@@ -3,14 +3,14 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::{Arc, Mutex};
 
 use rtrv_core::internal::{Event, Payload};
 use rtrv_core::{Duration, Instant, Kind, Recovery, Table, Value, Verdict, Violation, Warning};
 
 use super::blame::{Blame, Sender};
-use super::connection::{RETRY, locked};
+use super::connection::RETRY;
 use super::judge::{self, Judge, Outlet};
 use super::merge::{MOST_SOURCES, Merge};
 use super::ring::{Host, Ring, Writer};
@@ -83,7 +83,7 @@ pub struct Server {
     options: ServerOptions,
     started: Instant,
     /// Held while the producers or the spec change, so that nothing is allocated or freed under the merge's lock.
-    roster: Mutex<Roster>,
+    roster: Lock<Roster>,
 }
 
 struct Shared {
@@ -154,9 +154,9 @@ impl Server {
             (Judge::new(&inner, spec, options.of_monitor())?, own_source(table)?);
         let (unread, started) = (AtomicUsize::new(0), os::now());
         judge.advance(started, &Queues(&runtime.state, &unread));
-        judge.monitor.start();
+        judge.start();
         let roster =
-            Mutex::new(Roster { table, observer: judge.monitor.observer(), producers: Vec::new(), own });
+            Lock::new(Roster { table, observer: judge.monitor.observer(), producers: Vec::new(), own })?;
         let opens_at = started + Duration::from_nanos(RETRIES_AT_START * RETRY.as_nanos());
         let mut merge = Merge::new(judge, options.grace, options.poll, opens_at);
         merge.sources.push(source);
@@ -201,20 +201,20 @@ impl Server {
 
     /// Merges a producer's events from now on, under a `number` above zero. An error says why it is refused.
     pub fn add(&self, Hello { description, ring }: Hello, number: u32) -> Result<(), String> {
-        let mut roster = locked(&self.roster);
-        if roster.producers.len() == Self::MOST_PRODUCERS {
-            return Err(format!("{} producers are connected already", Self::MOST_PRODUCERS));
-        }
         let name = BuildHasherDefault::<DefaultHasher>::new().hash_one(&description.name) as u32;
-        let source = Source::new(Sender { number, name }, ring, description.numbers_in(roster.table)?);
-        let (events, keys) = source.past(self.started);
-        self.with(|merge, queues| {
-            if merge.judge.now() == self.started {
-                merge.judge.join(source.among(events), keys, queues);
+        self.roster.with(|roster| {
+            if roster.producers.len() == Self::MOST_PRODUCERS {
+                return Err(format!("{} producers are connected already", Self::MOST_PRODUCERS));
             }
-            merge.sources.push(source);
-        });
-        roster.producers.push((number, description));
+            let source = Source::new(Sender { number, name }, ring, description.numbers_in(roster.table)?);
+            let past = source.past(self.started);
+            self.with(|merge, queues| {
+                merge.judge.join(source.among(past.events), &past, queues);
+                merge.sources.push(source);
+            });
+            roster.producers.push((number, description));
+            Ok(())
+        })?;
         self.wake();
         Ok(())
     }
@@ -246,11 +246,12 @@ impl Server {
 
     /// Forgets a producer, and whatever of it has not been merged.
     pub fn remove(&self, number: u32) {
-        let mut roster = locked(&self.roster);
-        if let Some(index) = roster.producers.iter().position(|&(other, _)| other == number) {
-            roster.producers.remove(index);
-            drop(self.with(|merge, _| merge.sources.remove(index + 1)));
-        }
+        self.roster.with(|roster| {
+            if let Some(index) = roster.producers.iter().position(|&(other, _)| other == number) {
+                roster.producers.remove(index);
+                drop(self.with(|merge, _| merge.sources.remove(index + 1)));
+            }
+        });
     }
 
     /// The oldest unread finding, waiting up to `timeout` for one, or until `is_ending`.
@@ -267,12 +268,12 @@ impl Server {
 
     /// The spec in force.
     pub fn table(&self) -> Table<'static> {
-        locked(&self.roster).table
+        self.roster.with(|roster| roster.table)
     }
 
     /// A view of its monitors.
     pub fn observer(&self) -> Observer {
-        locked(&self.roster).observer.clone()
+        self.roster.with(|roster| roster.observer.clone())
     }
 
     /// As [`Runtime::feed_watchdog`], for its monitors.
@@ -280,80 +281,105 @@ impl Server {
         self.inner.feed_watchdog()
     }
 
-    /// Where each monitor stands now. One that has seen no event is unwatched, unless it has had a violation.
+    /// Where each monitor stands now.
     pub fn standings(&self) -> Vec<Standing> {
-        let roster = locked(&self.roster);
-        let mut known = Vec::with_capacity(roster.table.monitors().len());
-        self.settled(|merge, queues| {
-            merge.judge.survey(|_, verdict, last| known.push((verdict, last)), queues)
+        let (observer, known) = self.roster.with(|roster| {
+            let mut known = Vec::with_capacity(roster.table.monitors().len());
+            self.settled(|merge, queues| {
+                merge.judge.survey(|verdict, last| known.push((verdict, last)), queues)
+            });
+            (roster.observer.clone(), known)
         });
-        let mut standings = roster.observer.standings(false);
+        let mut standings = observer.standings(false);
         for (standing, (verdict, last_event)) in standings.iter_mut().zip(known) {
-            let is_unseen = last_event.is_none() && verdict <= Verdict::Pending;
-            standing.verdict = if is_unseen { Verdict::Unwatched } else { verdict };
+            (standing.verdict, standing.last_event) = (verdict, last_event);
             standing.is_latched = verdict == Verdict::Violated && self.options.recovery == Recovery::Latch;
-            standing.last_event = last_event;
         }
         standings
     }
 
-    /// Sends an event of the server's own, stamped now. `values` must fit its fields.
+    /// Sends an event of the server's own, stamped now. Its values must fit its fields.
     pub fn emit(
         &self,
         event: impl FnOnce(Table<'static>) -> Result<(u16, Vec<Value>), String>,
         key: Option<u64>,
     ) -> Result<(), String> {
-        let (mut roster, mut payload) = (locked(&self.roster), Payload::NONE);
-        let (event, values) = event(roster.table)?;
-        payload.set(values);
-        roster.own.send(Event::new(event, key), None, Some(&payload), &NoKicks);
-        self.settled(|_, _| Ok(()))
-    }
-
-    /// Has the monitor of this name begin afresh, or all. Returns whether there is one.
-    pub fn reset(&self, name: Option<&str>) -> bool {
-        self.settled(|merge, queues| {
-            let chosen =
-                merge.judge.table.monitors().filter(|monitor| name.is_none_or(|name| name == monitor.name()));
-            chosen.map(|monitor| merge.judge.restart(monitor, queues)).count() > 0
+        self.roster.with(|roster| {
+            let ((event, values), mut payload) = (event(roster.table)?, Payload::NONE);
+            payload.set(values);
+            roster.own.send(Event::new(event, key), None, Some(&payload), &NoKicks);
+            self.settled(|_, _| Ok(()))
         })
     }
 
-    /// Ends the monitors, and starts those of `spec`. Returns the instant of that. After an error nothing has changed.
-    pub fn reload(&self, spec: &Spec) -> Result<Instant, String> {
-        let (mut roster, text) = (locked(&self.roster), |error: Error| error.to_string());
-        let table = spec.table().map_err(text)?;
-        let numbers = |(_, description): &(u32, Description)| {
-            let unfit = |cause| format!("the producer `{}` would be refused: {cause}", description.name);
-            description.numbers_in(table).map_err(unfit)
-        };
-        let mut numbers = roster.producers.iter().map(numbers).collect::<Result<Vec<_>, _>>()?;
-        let mut judge = Judge::new(&self.inner, spec, self.options.of_monitor()).map_err(text)?;
-        let (observer, (own, mut own_source)) = (judge.monitor.observer(), own_source(table).map_err(text)?);
-        let now = self.settled(|merge, queues| {
-            merge.judge.monitor.stop();
-            merge.judge.pass_on(None, queues);
-            judge.history.inherit(&merge.judge.history);
-            std::mem::swap(&mut merge.judge, &mut judge);
-            if let Some((own, others)) = merge.sources.split_first_mut() {
-                std::mem::swap(own, &mut own_source);
-                others
-                    .iter_mut()
-                    .zip(&mut numbers)
-                    .for_each(|(source, new)| std::mem::swap(&mut source.numbers, new));
-            }
-            merge.judge.monitor.start();
-            table.monitors().for_each(|monitor| merge.judge.restart(monitor, queues));
-            merge.judge.now()
-        });
-        (roster.table, roster.observer, roster.own) = (table, observer, own);
-        Ok(now)
+    /// The name of each monitor that has deadlines running, and how many.
+    fn open_deadlines(&self) -> Vec<(&'static str, u64)> {
+        self.catch_up();
+        self.observer().margins().map(|it| (it.monitor, it.open)).filter(|&(_, open)| open > 0).collect()
     }
 
-    /// Judges what is left, and nothing after that. Returns the last instant that was judged.
-    pub fn finish(&self) -> Instant {
+    /// Has the monitor of this name begin afresh, or all. Returns how many deadlines that has given up, if there is
+    /// such a monitor.
+    pub fn reset(&self, name: Option<&str>) -> Option<u64> {
+        let (open, is_chosen) = (self.open_deadlines(), |other| name.is_none_or(|name| name == other));
+        let count = self.settled(|merge, queues| {
+            let chosen = merge.judge.table.monitors().filter(|monitor| is_chosen(monitor.name()));
+            let had_deadlines = |name| open.iter().any(|it| it.0 == name);
+            chosen.map(|monitor| merge.judge.restart(monitor, had_deadlines(monitor.name()), queues)).count()
+        });
+        (count > 0).then(|| open.iter().filter(|it| is_chosen(it.0)).map(|it| it.1).sum())
+    }
+
+    /// Ends the monitors, and starts those of `spec`. Returns the instant of that, and how many deadlines it has
+    /// given up. After an error nothing has changed.
+    pub fn reload(&self, spec: &Spec) -> Result<(Instant, u64), String> {
+        let text = |error: Error| error.to_string();
+        let (table, mut judge) = (
+            spec.table().map_err(text)?,
+            Judge::new(&self.inner, spec, self.options.of_monitor()).map_err(text)?,
+        );
+        let (observer, (own, mut own_source)) = (judge.monitor.observer(), own_source(table).map_err(text)?);
+        // Its own ring goes with the old spec, and events may be waiting out the grace period there.
+        while let Some(due) =
+            self.settled(|merge, _| merge.sources.first().and_then(Source::due).filter(|_| !merge.has_ended))
+        {
+            os::sleep_until((due + self.options.grace).min(os::now() + RETRY));
+        }
+        let open = self.open_deadlines();
+        self.roster.with(|roster| {
+            let numbers = |(_, description): &(u32, Description)| {
+                let unfit = |cause| format!("the producer `{}` would be refused: {cause}", description.name);
+                description.numbers_in(table).map_err(unfit)
+            };
+            let mut numbers = roster.producers.iter().map(numbers).collect::<Result<Vec<_>, _>>()?;
+            let now = self.settled(|merge, queues| {
+                merge.judge.monitor.stop();
+                merge.judge.pass_on(None, queues);
+                judge.history.inherit(&merge.judge.history);
+                std::mem::swap(&mut merge.judge, &mut judge);
+                if let Some((own, others)) = merge.sources.split_first_mut() {
+                    std::mem::swap(own, &mut own_source);
+                    others
+                        .iter_mut()
+                        .zip(&mut numbers)
+                        .for_each(|(source, new)| std::mem::swap(&mut source.numbers, new));
+                }
+                merge.judge.start();
+                for monitor in table.monitors() {
+                    merge.judge.restart(monitor, open.iter().any(|it| it.0 == monitor.name()), queues);
+                }
+                merge.judge.now()
+            });
+            (roster.table, roster.observer, roster.own) = (table, observer, own);
+            Ok((now, open.iter().map(|it| it.1).sum()))
+        })
+    }
+
+    /// Judges what is left, and nothing after that. Returns the last instant that was judged. While a producer
+    /// `is_left`, silence is known only up to a grace period ago.
+    pub fn finish(&self, is_left: bool) -> Instant {
         self.with(|merge, queues| {
-            merge.finish(os::now, queues);
+            merge.finish(is_left, os::now, queues);
             merge.judge.now()
         })
     }

@@ -1,6 +1,6 @@
 //! The server's end of one ring: its events in the order of their stamps. It trusts no word in the ring.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use rtrv_core::internal::{Event, KeyRange, Payload};
 use rtrv_core::{Duration, Instant};
@@ -10,6 +10,8 @@ use super::ring::{Loss, Ring};
 
 /// An event is put before so many of its own producer's at most.
 const FURTHEST: usize = 2048;
+/// Of so many events that an earlier server has had, the values are taken over.
+const MOST_PAST_VALUES: usize = 1024;
 
 /// What a producer has done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,6 +27,15 @@ pub struct Account {
     pub has_closed: bool,
     /// Whether nothing of it is left to merge.
     pub is_drained: bool,
+}
+
+/// What a producer did before the server's start.
+pub(super) struct Past {
+    /// A bit for each event, as in a [`Loss`].
+    pub events: u64,
+    pub keys: KeyRange,
+    /// The last values of each event and key, oldest first.
+    pub values: Vec<(Event, Payload)>,
 }
 
 /// What comes next of a source.
@@ -73,14 +84,30 @@ impl Source {
         }
     }
 
-    /// The events and keys in its ring from before `start`, when this server was not there to see them.
-    pub(super) fn past(&self, start: Instant) -> (u64, KeyRange) {
-        let (slots, mut payload) = (self.ring.slots(), Payload::NONE);
-        let positions = (0..2 * slots).map(|step| self.tail.wrapping_sub(slots).wrapping_add(step));
-        let events = positions.filter_map(|position| self.ring.read(position, &mut payload));
-        events
-            .filter(|&(_, stamp)| stamp < start)
-            .fold((0, KeyRange::EMPTY), |past, (event, _)| noted(past, event))
+    /// What its ring has from before `start`, when this server was not there to see it.
+    pub(super) fn past(&self, start: Instant) -> Past {
+        let (mut past, mut payload) =
+            (Past { events: 0, keys: KeyRange::EMPTY, values: Vec::new() }, Payload::NONE);
+        let mut known = HashSet::new();
+        for is_forward in [true, false] {
+            for step in 0..self.ring.slots() {
+                let position = self.tail.wrapping_add(if is_forward { step } else { !step });
+                let Some((event, stamp)) = self.ring.read(position, &mut payload) else { break };
+                if stamp >= start {
+                    continue;
+                }
+                (past.events, past.keys) = noted((past.events, past.keys), event);
+                // Those from the tail on are merged, and set their fields then.
+                let has_values = !is_forward && payload.present.is_some() && known.len() < MOST_PAST_VALUES;
+                if has_values && known.insert((event.number(), event.key(), payload.present)) {
+                    let number = self.numbers.get(usize::from(event.number()));
+                    past.values
+                        .extend(number.map(|&number| (Event::new(number, event.key()), payload.clone())));
+                }
+            }
+        }
+        past.values.reverse();
+        past
     }
 
     /// The spec's numbers of the events whose bits are in `events`.
@@ -164,7 +191,7 @@ impl Source {
         let (events, keys) = self.habits;
         self.account.is_damaged = true;
         self.waiting.clear();
-        self.add_loss(Loss { from: now, until: now, events, keys });
+        self.add_loss(Loss { from: now, until: now, events, keyless: 0, keys });
     }
 
     /// When the next thing is to be merged.
@@ -211,5 +238,5 @@ impl Source {
 
 #[inline(always)]
 fn noted((events, keys): (u64, KeyRange), event: Event) -> (u64, KeyRange) {
-    (events | Loss::bit(event.number()), event.key().map_or(keys, |_| keys.join(KeyRange::of(event.key()))))
+    (events | Loss::bit(event.number()), event.key().map_or(keys, |key| keys.join(KeyRange::of(key))))
 }

@@ -68,7 +68,7 @@ impl Rig {
         let (spec, options) =
             (Spec::from_bytes(&table).unwrap(), Options::default().recovery(Recovery::Latch));
         let mut judge = Judge::new(&judge::runtime().unwrap(), &spec, options).unwrap();
-        judge.monitor.start();
+        judge.start();
         let mut merge =
             Merge::new(judge, Duration::from_millis(grace), Duration::from_millis(100), Instant::ZERO);
         let connect = |number| {
@@ -102,7 +102,7 @@ impl Rig {
 
     fn verdicts(&mut self) -> Vec<Verdict> {
         let mut all = Vec::new();
-        self.merge.judge.survey(|_, verdict, _| all.push(verdict), &self.world);
+        self.merge.judge.survey(|verdict, _| all.push(verdict), &self.world);
         all
     }
 }
@@ -183,12 +183,26 @@ fn a_full_ring_causes_no_false_violation_and_hides_none_of_another_producer() {
 }
 
 #[test]
+fn a_loss_suspends_only_its_own_keys_of_the_monitors_that_see_its_events() {
+    let mut rig = Rig::new(2, 0);
+    rig.send(2, 0, BEGIN, 100);
+    rig.round(ms(0));
+    rig.merge.judge.restart(rig.merge.judge.table.monitors().next().unwrap(), true, &rig.world);
+    (0..9).for_each(|_| _ = rig.send(1, 1, BEAT, None));
+    rig.send(1, 1, BEGIN, 1);
+    rig.send(2, 2, BEGIN, 100);
+    rig.send(1, 3, END, 1);
+    rig.round(ms(20));
+    assert_eq!(rig.found(), [(Some(100), missed(12))]);
+}
+
+#[test]
 fn a_monitor_without_keys_finds_its_place_after_a_loss() {
     let mut rig = Rig::new(1, 0);
     let deliveries: Vec<_> = (0..20).map(|beat| rig.send(1, 40 * beat, BEAT, None)).collect();
     assert_eq!(deliveries[7..9], [Delivery::Sent, Delivery::Lost]);
     rig.round(ms(761));
-    assert_eq!((rig.found(), rig.verdicts()), (vec![], vec![Verdict::Ok, Verdict::Incomplete]));
+    assert_eq!((rig.found(), rig.verdicts()), (vec![], vec![Verdict::Unwatched, Verdict::Incomplete]));
     rig.send(1, 800, BEAT, None);
     rig.round(ms(900));
     assert_eq!(rig.found(), [(None, missed(850))]);
@@ -245,7 +259,7 @@ fn a_reset_in_mid_run_forgets_one_monitor_and_excuses_only_the_rounds_under_way(
     }
     rig.round(ms(61));
     assert_eq!((rig.found().len(), rig.verdicts()), (2, vec![Verdict::Violated; 2]));
-    rig.merge.judge.restart(rig.merge.judge.table.monitors().next().unwrap(), &rig.world);
+    rig.merge.judge.restart(rig.merge.judge.table.monitors().next().unwrap(), true, &rig.world);
     rig.send(1, 62, END, 2);
     rig.round(ms(100));
     assert_eq!((rig.found(), rig.verdicts()), (vec![], vec![Verdict::Ok, Verdict::Violated]));

@@ -18,6 +18,8 @@ use crate::{Checker, Fed, Feed, FeedError, Finding, Item, ReadError, Trace, Watc
 
 /// How often the silence is judged.
 const LOOK: Duration = Duration::from_millis(10);
+/// Once a pipe has closed no line is on its way, and this share of the grace is left for its writer's exit.
+const CLOSING: u64 = 5;
 
 /// What a followed trace leads to.
 #[derive(Clone, Copy, Debug)]
@@ -85,7 +87,7 @@ struct Follower<'c, 't, R> {
     feeder: Feeder<'c, 't>,
     teller: Teller<'t, R>,
     grace: Duration,
-    /// The latest timestamp, and when its line was read.
+    /// The latest timestamp, and when its first line was read.
     anchor: Option<(Instant, HostInstant)>,
     /// Whether events have been taken since what was foreseen was last held against them.
     is_unsure: bool,
@@ -101,8 +103,8 @@ impl<'t, T, R: FnMut(News<'_, 't>, Fed) -> ControlFlow<T>> Follower<'_, 't, R> {
     /// Returns whether to read on.
     fn take(&mut self, item: Item<'_>, line: u64) -> Result<bool, FeedError<T>> {
         if let Item::Event(event) = &item {
-            let latest = self.anchor.map_or(event.time, |(time, _)| time.max(event.time));
-            (self.anchor, self.is_unsure) = (Some((latest, HostInstant::now())), true);
+            let later = self.anchor.filter(|&(time, _)| time >= event.time);
+            (self.anchor, self.is_unsure) = (later.or_else(|| Some((event.time, HostInstant::now()))), true);
         }
         let report = &mut |finding: &_, line, fed| self.teller.found(finding, Some(line), fed);
         self.is_complete |= !self.feeder.take(item, line, report)?;
@@ -110,6 +112,7 @@ impl<'t, T, R: FnMut(News<'_, 't>, Fed) -> ControlFlow<T>> Follower<'_, 't, R> {
     }
 
     fn flush(&mut self) -> Result<(), FeedError<T>> {
+        self.is_unsure |= self.feed.reorder.is_some();
         self.feeder.flush(&mut |finding, line, fed| self.teller.found(finding, Some(line), fed))
     }
 
@@ -125,22 +128,30 @@ impl<'t, T, R: FnMut(News<'_, 't>, Fed) -> ControlFlow<T>> Follower<'_, 't, R> {
     fn look(&mut self, watch: &Watch) -> Result<(), FeedError<T>> {
         let horizon = self.horizon(watch);
         horizon.map_or(Ok(()), |_| self.flush())?;
-        let (checker, fed) = (&*self.feeder.checker, self.feeder.fed);
-        if std::mem::take(&mut self.is_unsure)
-            && let Some(last) = self.teller.foreseen.values().map(Finding::time).max()
-        {
-            proceed(self.teller.keep(&checker.foresee(last), fed))?;
-        }
+        self.withdraw()?;
         let Some(horizon) = horizon else { return Ok(()) };
         self.is_complete |= Some(horizon) == self.feed.until;
-        proceed(self.teller.foresee(&checker.foresee(horizon), fed))
+        proceed(self.teller.foresee(&self.feeder.checker.foresee(horizon), self.feeder.fed))
+    }
+
+    /// Withdraws what the events since the last look have ruled out.
+    fn withdraw(&mut self) -> Result<(), FeedError<T>> {
+        let last = self.teller.foreseen.values().map(Finding::time).max();
+        let Some(last) = last.filter(|_| std::mem::take(&mut self.is_unsure)) else { return Ok(()) };
+        proceed(self.teller.keep(&self.feeder.checker.foresee(last), self.feeder.fed))
     }
 
     fn finish(&mut self, watch: &Watch) -> Result<Fed, FeedError<T>> {
+        let has_closed = !watch.ending.load(Relaxed);
+        if has_closed {
+            self.grace = Duration::from_nanos(self.grace.as_nanos() / CLOSING);
+        }
         self.flush()?;
+        self.withdraw()?;
         // A signal cuts a stated span short: its rest has not been seen.
-        let stated = self.feed.until.filter(|_| self.is_complete || !watch.ending.load(Relaxed));
-        let last = stated.or(self.horizon(watch)).or(self.anchor.map(|(time, _)| time));
+        let stated = self.feed.until.filter(|_| self.is_complete || has_closed);
+        let standing = self.teller.foreseen.values().map(Finding::time).max();
+        let last = stated.or(self.horizon(watch).or(self.anchor.map(|(time, _)| time)).max(standing));
         let last = last.map(|last| last.min(self.feed.until.unwrap_or(Instant::MAX)));
         let fed = self.feeder.fed;
         for finding in last.map(|last| self.feeder.checker.end_at(last)).unwrap_or_default() {

@@ -24,6 +24,7 @@ const FOLLOW_MILLIS: u8 = 20;
 pub struct Watch {
     /// Set this to end the reading.
     pub ending: Arc<AtomicBool>,
+    has_history: AtomicBool,
     caught_up: Mutex<Option<Instant>>,
 }
 
@@ -31,6 +32,11 @@ impl Watch {
     /// The last instant at which the source had nothing more to give, and all that it had given was passed on.
     pub(crate) fn caught_up(&self) -> Option<Instant> {
         *self.caught_up.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether what is being read was in the file already when following began.
+    pub fn is_in_history(&self) -> bool {
+        self.has_history.load(Ordering::Relaxed) && self.caught_up().is_none()
     }
 
     fn catch_up(&self, instant: Instant) {
@@ -56,6 +62,9 @@ impl Followed {
     pub fn new(file: File, path: Option<PathBuf>, watch: Arc<Watch>) -> Self {
         let is_regular = file.metadata().is_ok_and(|found| found.is_file())
             && fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK)).is_ok();
+        watch
+            .has_history
+            .store(file.metadata().is_ok_and(|found| found.is_file() && found.len() > 0), Ordering::Relaxed);
         Self { file, is_regular, path, watch, read: 0, held: Vec::new() }
     }
 
@@ -87,16 +96,17 @@ impl Followed {
         self.held.extend(&buffer[..count]);
         self.read += count as u64;
         let (Some(path), 0) = (&self.path, count) else { return Ok(count > 0) };
-        let (own, named) = (self.file.metadata()?, std::fs::metadata(path));
+        let (named, own) = (std::fs::metadata(path), self.file.metadata()?);
         if own.len() < self.read {
             return Err(io::Error::new(
                 ErrorKind::InvalidData,
                 "the file was truncated while it was being followed",
             ));
         }
-        // Its log has been rotated. Whatever was written to it until then has been read.
+        // Its log has been rotated, its writer has gone over to the new file, and the old one has been read.
         if own.len() == self.read
-            && named.is_ok_and(|named| (named.dev(), named.ino()) != (own.dev(), own.ino()))
+            && named
+                .is_ok_and(|named| named.len() > 0 && (named.dev(), named.ino()) != (own.dev(), own.ino()))
         {
             (self.file, self.read) = (File::open(path)?, 0);
             return Ok(true);
