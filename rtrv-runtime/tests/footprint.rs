@@ -37,9 +37,7 @@ unsafe impl GlobalAlloc for Counting {
 /// It has no test harness, whose own thread would allocate.
 fn main() {
     rigs().for_each(nothing_allocates_after_set_up);
-    if !std::env::args().skip_while(|word| word != "--skip").any(|word| word == "values_allocate_nothing") {
-        rigs().for_each(values_allocate_nothing);
-    }
+    rigs().for_each(values_allocate_nothing);
     requests_and_responses_need_no_kicks();
     the_thread_takes_no_signals_and_leaves_nothing_behind();
 }
