@@ -36,10 +36,11 @@ impl AlarmThread {
         let mut spinner = settings.spin.map(Spinner::new);
         let turn = move || {
             let plan = alarm_loop.turn();
-            alarm_loop.state.waiter().map(|waiter| match &mut spinner {
+            let Some(waiter) = alarm_loop.state.waiter() else { return };
+            match &mut spinner {
                 Some(spinner) => wait_or_spin(waiter, spinner, plan),
                 None => waiter.wait(plan.wake_at),
-            });
+            }
         };
         Self::start("rtrv-alarm", settings, turn, move || state.kick())
     }
