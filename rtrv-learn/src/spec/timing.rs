@@ -13,6 +13,8 @@ const LOST_GAP: f64 = 1.8;
 const FEW_KEYS: u64 = 32;
 /// A least gap of a sporadic event takes more evidence than a period does.
 const ENOUGH_FOR_SPORADIC: u64 = 30;
+/// A sporadic event with a shorter mean gap, in nanoseconds, is a stream whose silence means a stall.
+const BUSY_GAP: f64 = 100e6;
 
 pub(super) const FRAME_AUTOMATON: &str = "\
 automaton frame_heartbeat(int wanted, int is_extended, time timeout) {
@@ -198,6 +200,12 @@ impl Timing<'_> {
 
     fn sporadic(&self, writer: &mut Writer) {
         let Subject { name, rhythm, keys, .. } = self.subject;
+        let is_busy =
+            rhythm.gaps.count >= 2 * ENOUGH_FOR_SPORADIC && (1.0..BUSY_GAP).contains(&rhythm.gaps.mean());
+        if is_busy {
+            let most = self.longest_gap(&rhythm.gaps, writer);
+            self.gap(&most, None, rhythm.trailing.max(self.drain) > self.longest(&rhythm.gaps), writer);
+        }
         let shortest = below(&rhythm.gaps, self.margin, rhythm.gaps.lower.spacing());
         if rhythm.gaps.count >= ENOUGH_FOR_SPORADIC
             && shortest > rhythm.gaps.least() / 3.0
@@ -207,7 +215,7 @@ impl Timing<'_> {
                 writer.constant(&format!("{name} gap min"), &Bound::lower(shortest, &rhythm.gaps, "gaps"));
             writer.declare(name);
             writer.monitor(&format!("{name} spacing"), None, format_args!("min_gap({name}, {least})"));
-        } else {
+        } else if !is_busy {
             writer.comment(format_args!(
                 "No bound on its gaps is safe. {}.",
                 figures(&rhythm.gaps, "gaps", rough, false)

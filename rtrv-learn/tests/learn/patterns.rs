@@ -56,6 +56,21 @@ fn a_sporadic_event_gets_a_least_gap_only_if_it_has_one() {
 }
 
 #[test]
+fn a_busy_stream_without_a_period_must_not_stall() {
+    let random = &mut Rng::with_seed(7);
+    let mut run = |pause: f64| {
+        table(
+            "event",
+            ticks("packet", 1000, |step| {
+                1000.0 * random.f64() + if step < 500.0 { 0.0 } else { 1000.0 + pause }
+            }),
+        )
+    };
+    let learnt = learn(&run(0.0));
+    assert_eq!((learnt.violated(&run(0.0)), learnt.violated(&run(100.0))), (vec![], vec!["PacketGap"]));
+}
+
+#[test]
 fn sources_with_one_period_are_no_pair_and_one_may_stop() {
     let random = &mut Rng::with_seed(3);
     let left = ticks("left", 500, |step| 10.0 * step + 0.3 * random.f64());

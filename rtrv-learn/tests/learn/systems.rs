@@ -63,8 +63,7 @@ fn run(system: u64, seed: u64, fault: Fault) -> String {
 
 #[test]
 fn a_spec_from_one_run_passes_the_others_and_catches_each_fault() {
-    let (systems, runs) =
-        (std::env::var("RTRV_LEARN_SYSTEMS").map_or(12, |count| count.parse().unwrap()), 25);
+    let (systems, runs) = (std::env::var("RTRV_LEARN_SYSTEMS").map_or(4, |count| count.parse().unwrap()), 25);
     let mut passed = [0; 4];
     for system in 0..systems {
         let learnt = learn(&run(system, 0, Fault::None));

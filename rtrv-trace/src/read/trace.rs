@@ -11,6 +11,10 @@ use super::textual::Text;
 use super::translator::Translator;
 use crate::{Discovered, Event, Format, Item, Notation, ReadOptions};
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for a trace, and a box would slow a table's plain rows"
+)]
 enum Reader<R> {
     Text(Text<R>),
     Binary(Binary<R>),

@@ -19,7 +19,7 @@ fn violations(spec: &str, name: &str, mut reading: ReadOptions) -> Vec<String> {
     let (mut checker, mut found) = (Checker::new(compiled.table(), options).unwrap(), Vec::new());
     let report = |finding: &Finding<'_>, _, _| {
         let Finding::Violation { violation, .. } = finding else { panic!("{finding:?}") };
-        let monitor = compiled.table().monitors().nth(violation.monitor_index().into()).unwrap().name();
+        let monitor = compiled.table().monitors().nth(violation.monitor_index()).unwrap().name();
         let time = violation.time().as_nanos() % EPOCH;
         found.push(format!("{monitor} {}", violation.key().unwrap_or(time)));
         ControlFlow::<()>::Continue(())

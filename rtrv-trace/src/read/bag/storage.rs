@@ -20,7 +20,7 @@ const MAX_RATIO: u64 = 200;
 const MAX_STREAM_BYTES: u64 = 16 << 30;
 
 enum Reader {
-    Mcap(Mcap),
+    Mcap(Box<Mcap>),
     Sqlite(Sqlite),
     /// The file ends within its first bytes.
     Empty,
@@ -100,7 +100,7 @@ impl Reader {
             File::open(path).and_then(|file| append(&file, SQLITE.len() as u64, &mut start).map(|_| file));
         let file = file.map_err(|error| error.to_string())?;
         Ok(if start.starts_with(mcap::MAGIC) {
-            Some(Self::Mcap(Mcap::open(file)?))
+            Some(Self::Mcap(Box::new(Mcap::open(file)?)))
         } else if start == SQLITE {
             Some(Self::Sqlite(Sqlite::open(path, topics, translator)?))
         } else {

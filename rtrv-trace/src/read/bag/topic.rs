@@ -23,6 +23,8 @@ use crate::read::values::Detail;
 
 const MAX_DEFINITION_BYTES: usize = 1 << 20;
 
+type Listed = Vec<(String, Detail)>;
+
 /// What a file says of a topic. What it does not say is empty.
 pub(super) struct Declaration<'a> {
     pub name: &'a str,
@@ -36,7 +38,7 @@ pub(super) struct Topic {
     pub name: String,
     pub event: String,
     /// Its type and the names of its fields, or why those are not known.
-    layout: Result<(Arc<Struct>, Vec<(String, Detail)>), String>,
+    layout: Result<(Arc<Struct>, Listed), String>,
     paths: RefCell<FxHashMap<String, Option<Vec<Step>>>>,
 }
 
