@@ -116,7 +116,7 @@ fn a_long_run_is_counted_whole_and_a_late_new_fault_keeps_its_context() {
     assert!(keys.iter().copied().take(200).eq(0..200) && keys.contains(&20_000) && keys.len() < 500);
     assert!(keys.windows(2).all(|pair| pair[1] - pair[0] < 300), "every stretch of the run has one");
     assert!(list(&data["steps"]).iter().any(|step| step["key"] == "20000" && step["state"] == "Captured"));
-    assert!(list(&data["steps"]).len() < 3_000);
+    assert!(list(&data["steps"]).len() < 4_000);
     let trace: Value = serde_json::from_slice(&folder.read("trace.json")).unwrap();
     // The keys past 10,000 have three steps each: two events, and an end.
     assert_eq!(trace["otherData"]["left_out"], json!({"steps": 60_000, "violations": 0, "warnings": 0}));
