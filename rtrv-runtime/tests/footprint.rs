@@ -150,10 +150,20 @@ fn the_thread_takes_no_signals_and_leaves_nothing_behind() {
     let own = std::path::Path::new("/proc/thread-self");
     let (before, own_mask) = (descriptors(), blocked(own));
 
-    let monitor = lenient().alarm(Alarm::Timerfd).arming(Arming::Eager).build().unwrap().monitor(&job("", "1s")).unwrap();
+    let monitor = lenient()
+        .alarm(Alarm::Timerfd)
+        .arming(Arming::Eager)
+        .build()
+        .unwrap()
+        .monitor(&job("", "1s"))
+        .unwrap();
     let is_alarm = |task: &std::path::PathBuf| field(task.join("comm"), "rtrv-alarm").is_some();
     let alarm = list("/proc/self/task").filter(is_alarm).last().unwrap();
-    assert_eq!((blocked(&alarm).unwrap() as u32 & 0x7fff_ffff).count_ones(), 23, "all but KILL, STOP and six faults");
+    assert_eq!(
+        (blocked(&alarm).unwrap() as u32 & 0x7fff_ffff).count_ones(),
+        23,
+        "all but KILL, STOP and six faults"
+    );
     assert_eq!(blocked(own), own_mask);
     let added = descriptors().into_iter().filter(|path| !before.contains(path));
     let flags: Vec<_> =

@@ -26,7 +26,7 @@ fn a_pinned_caller_does_not_pin_the_alarm_thread() {
         let (&own, others) = cpus.split_last().unwrap();
         thread::pin_to_cpu(own).unwrap();
         assert_eq!(own_cpus(), [own]);
-        let builder = Runtime::builder().allow_degraded(true);
+        let builder = Runtime::builder().allow_degraded(true).alarm(rtrv_runtime::Alarm::Timerfd);
         let (beside, same) = (builder.clone().build().unwrap(), builder.cpu(own).build().unwrap());
         assert_eq!((same.cpus(), same.arming()), (&[own][..], Arming::Eager));
         let expected = if others.is_empty() { (same.cpus(), Arming::Eager) } else { (others, Arming::Lazy) };
