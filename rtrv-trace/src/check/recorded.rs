@@ -41,20 +41,22 @@ pub struct Recorded<'r> {
 /// Turns the steps of instances back into the calls that led to them.
 struct Reader<'r> {
     table: Table<'r>,
-    is_keyed: Vec<bool>,
+    monitors: Vec<MonitorTable<'r>>,
     calls: Vec<(Instant, Call)>,
     /// The position of the last event among those.
     last_event: Option<usize>,
     data: Vec<u64>,
     /// By monitor and slot.
     keys: FxHashMap<(u16, u32), u64>,
+    /// The place whose key the last step has ended, if that is the last call.
+    released: Option<(u16, u32)>,
 }
 
 impl Reader<'_> {
     /// `None` if the entry does not fit the table.
     fn read(&mut self, entry: Entry) -> Option<()> {
-        let (is_keyed, place) =
-            (*self.is_keyed.get(usize::from(entry.monitor))?, (entry.monitor, entry.slot));
+        let (monitor, place) = (*self.monitors.get(usize::from(entry.monitor))?, (entry.monitor, entry.slot));
+        let is_keyed = monitor.capacity().is_some();
         let (input, time) = match entry.content {
             Content::Checkpoint(offset, [_, key]) => {
                 self.keys.extend((offset == 0).then_some((place, key)));
@@ -68,9 +70,17 @@ impl Reader<'_> {
             Content::OverCapacity(event, key, time) => return self.event(entry, event, Some(key), time),
             Content::Step(input, time) => (input, time),
         };
+        let was_released = self.released.take() == Some(place);
         let command = match input {
             Input::Keyed(event, key) | Input::Hold(event, key) => {
-                self.keys.insert(place, key);
+                // A full monitor has given an idle key's place away. That was no call, and another spec may need the key.
+                let is_full =
+                    monitor.capacity().is_some_and(|room| self.keys.contains_key(&(place.0, room - 1)));
+                if self.keys.insert(place, key) != Some(key) && was_released && is_full {
+                    self.calls.pop_if(|(at, call)| {
+                        *at == time && matches!(call, Call::Control(Command::Release(_)))
+                    });
+                }
                 return self.event(entry, event, Some(key), time);
             }
             Input::Event(event) | Input::Set(event) | Input::Check(event) => {
@@ -81,6 +91,10 @@ impl Reader<'_> {
             Input::StartPaused => Some(Command::Reset),
             Input::Pause => Some(Command::Pause),
             Input::Resume(_) => Some(Command::Resume),
+            // The key keeps its values, so the whole run has ended or begun afresh. A monitor without keys says which.
+            Input::Stop if is_keyed && monitor.program().value_words() > 0 => {
+                self.are_all_keyed().then_some(Command::Start)
+            }
             Input::Stop | Input::Forget if is_keyed => {
                 self.keys.get(&place).map(|&key| Command::Release(key))
             }
@@ -90,8 +104,14 @@ impl Reader<'_> {
         let mut at_once = self.calls.iter().rev().take(4).take_while(|(at, _)| *at == time);
         let is_known =
             at_once.any(|(_, call)| matches!(call, Call::Control(known) if Some(*known) == command));
-        self.calls.extend(command.filter(|_| !is_known).map(|command| (time, Call::Control(command))));
+        let command = command.filter(|_| !is_known);
+        self.released = matches!(command, Some(Command::Release(_))).then_some(place);
+        self.calls.extend(command.map(|command| (time, Call::Control(command))));
         Some(())
+    }
+
+    fn are_all_keyed(&self) -> bool {
+        self.monitors.iter().all(|monitor| monitor.capacity().is_some())
     }
 
     fn event(&mut self, entry: Entry, event: u16, own_key: Option<u64>, time: Instant) -> Option<()> {
@@ -120,14 +140,14 @@ impl<'r> Recorded<'r> {
     /// Reads the recording in `bytes`.
     pub fn new(bytes: &'r [u8]) -> Result<Self, ReplayError> {
         let (recording, table) = replay::open(bytes)?;
-        let is_keyed = table.monitors().map(|monitor| monitor.capacity().is_some()).collect();
+        let monitors = table.monitors().collect();
         let (calls, data, keys) = Default::default();
-        let mut reader = Reader { table, is_keyed, calls, last_event: None, data, keys };
+        let mut reader = Reader { table, monitors, calls, last_event: None, data, keys, released: None };
         for (index, entry) in recording.entries().enumerate() {
             let read = entry.and_then(|entry| reader.read(entry).ok_or(RecordingError::Entry(index)));
             read.map_err(ReplayError::Recording)?;
         }
-        let (header, mut calls) = (recording.header, reader.calls);
+        let (header, shows_start, mut calls) = (recording.header, !reader.are_all_keyed(), reader.calls);
         let (has_wrapped, is_cut) =
             (header.from > Instant::ZERO, (recording.entries().len() as u64) < recording.written);
         // Supplied stamps of different keys may be out of order.
@@ -137,7 +157,7 @@ impl<'r> Recorded<'r> {
         let last = calls.last().map_or(header.from, |&(time, _)| time);
         Ok(Self {
             table,
-            start: start.map(|&(time, _)| time).filter(|_| !has_wrapped),
+            start: start.map(|&(time, _)| time).filter(|_| shows_start && !has_wrapped),
             until: if is_cut { last } else { header.until.max(last) },
             recovery: header.recovery,
             epoch: header.epoch,

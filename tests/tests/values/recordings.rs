@@ -165,3 +165,24 @@ fn a_recording_judged_anew_by_its_own_spec_gives_the_live_violations() {
     }
     assert!(total > 100, "{total}");
 }
+
+#[test]
+fn a_key_that_gave_up_its_place_is_still_judged_by_another_spec() {
+    let compile = |monitor| {
+        let text = format!("use std; event a; monitor {monitor};");
+        Spec::from_bytes(rtrv_compiler::Compiler::new().compile_str("s.rtrv", &text).unwrap().bytes())
+            .unwrap()
+    };
+    let mut app = App::with(compile("M[1] = min_gap(a, 1ms)"), Options::default().record(1000));
+    for (time, key) in [(MS, 1), (3 * MS, 2), (5 * MS, 1)] {
+        app.send(time, "a", Some(key), &[]);
+    }
+    let bytes = app.monitor.observer().recording().unwrap();
+    let table = compile("M[2] = min_gap(a, 9ms)").table().unwrap();
+    let mut checker = rtrv_trace::Checker::new(table, rtrv_trace::Options::default()).unwrap();
+    let findings = rtrv_trace::Recorded::new(&bytes).unwrap().check(table, &mut checker).unwrap();
+    assert!(
+        matches!(&findings[..], [Finding::Violation { violation, .. }] if violation.key() == Some(1)),
+        "{findings:?}"
+    );
+}
