@@ -89,7 +89,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<ExitCode> {
             ));
         }
     };
-    let none = format_args!("no fault could be planted within {}", counted(arguments.events as u64, "event"));
+    let none = format!("no fault could be planted within {}", counted(arguments.events as u64, "event"));
     let mut simulation = simulation.ok_or_else(|| Failure::at(arguments.spec.display(), none))?;
     let (violation, mut first, mut count) = (simulation.violation(), None, 0);
     let is_whole = trace_writer::write(table, arguments.output.as_deref(), arguments.json, |writer| {

@@ -150,7 +150,7 @@ fn is_table(bytes: &[u8]) -> bool {
 fn read_source(path: &Path, purpose: &str) -> Result<Vec<u8>> {
     let bytes = read(path)?;
     if is_table(&bytes) {
-        let why = format_args!("{purpose} needs the spec: a table keeps no edges, zones or tests");
+        let why = format!("{purpose} needs the spec: a table keeps no edges, zones or tests");
         return Err(Failure::at(path.display(), why));
     }
     Ok(bytes)

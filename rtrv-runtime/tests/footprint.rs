@@ -4,6 +4,8 @@ mod common;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::fs;
+use std::io::Write;
+use std::os::unix::net::UnixListener;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use common::rig::{Rig, lenient, rigs};
@@ -38,6 +40,7 @@ unsafe impl GlobalAlloc for Counting {
 fn main() {
     rigs().for_each(nothing_allocates_after_set_up);
     rigs().for_each(values_allocate_nothing);
+    a_producer_and_its_server_allocate_nothing();
     requests_and_responses_need_no_kicks();
     the_thread_takes_no_signals_and_leaves_nothing_behind();
 }
@@ -117,6 +120,41 @@ fn values_allocate_nothing(mut rig: Rig) {
     }
     assert!(runtime.dropped_violations() > 0);
     assert_eq!(CALLS.load(SeqCst), before, "{runtime:?}");
+}
+
+fn a_producer_and_its_server_allocate_nothing() {
+    let spec = compile(
+        "use std; event open, close, sample(speed: float);
+        monitor Job[4] = responds_within(open, close, 2ms);
+        monitor Speed = always sample -> speed < 4.0;",
+    );
+    let [open, sample] = events(&spec, ["open", "sample"]);
+    let (folder, runtime) = (tempfile::TempDir::new().unwrap(), live(Arming::Lazy));
+    let (grace, poll) = (Default::default(), common::ms(1));
+    let options = ServerOptions { recovery: Recovery::Restart, grace, poll, records: 100 };
+    let server = Server::start(&runtime, &spec, options).unwrap();
+    let socket = UnixListener::bind(folder.path().join("it.sock")).unwrap();
+    let (mut producer, _stream) = std::thread::scope(|scope| {
+        let connecting = scope.spawn(|| Producer::connect(folder.path().join("it").to_str().unwrap(), &spec));
+        let (mut stream, _) = socket.accept().unwrap();
+        let hello = std::iter::repeat_with(|| Hello::receive(&stream)).find_map(Result::ok);
+        server.add(hello.flatten().unwrap(), 1).unwrap();
+        stream.write_all(b"\n").unwrap();
+        (connecting.join().unwrap().unwrap(), stream)
+    });
+    server.wait_until_open();
+    // Until then the producer's thread may still be reading the answer, or freeing it.
+    while !producer.is_watched() {}
+    std::thread::sleep(common::ms(100).into());
+    let before = CALLS.load(SeqCst);
+    for key in 0..20 {
+        producer.event_keyed(open, key);
+        producer.event_with(sample, None, None, [Value::Float(5.0)]);
+        assert!((0..2).all(|_| server.next_finding(PATIENCE.into(), || false).is_some()));
+    }
+    (0..50_000).for_each(|_| _ = producer.event_with(sample, None, None, [Value::Float(1.0)]));
+    server.catch_up();
+    assert_eq!(CALLS.load(SeqCst), before);
 }
 
 /// A kick is a `write`, and the kernel counts those.

@@ -36,7 +36,7 @@ impl Printer<'_> {
             Verdict::Found(trail) => {
                 let (end, steps) =
                     (self.writer.time(trail.end.as_nanos()), counted(trail.steps.len() as u64, "step"));
-                let how = format_args!("found by {algorithm}, which expanded {states}");
+                let how = format!("found by {algorithm}, which expanded {states}");
                 output.headline(
                     Color::Red,
                     format_args!("# {model}: {goal} at {end}, after {steps} ({how})"),
@@ -45,10 +45,8 @@ impl Printer<'_> {
             }
             &Verdict::NoneExists { zones, in_whole_nanoseconds } => {
                 let scope = if in_whole_nanoseconds { " in whole nanoseconds" } else { "" };
-                let how = format_args!(
-                    "{algorithm} saw every reachable state, and stored {}",
-                    counted(zones, "zone")
-                );
+                let how =
+                    format!("{algorithm} saw every reachable state, and stored {}", counted(zones, "zone"));
                 output.headline(Color::Green, format_args!("{model}: no {goal} exists{scope} ({how})"))
             }
             Verdict::NoneFound(limit) => {
@@ -56,7 +54,7 @@ impl Printer<'_> {
                     Some(limit) => (" within the budget", format!("raise {}", flag(*limit))),
                     None => ("", "nothing was left to try: choose another --algorithm".to_owned()),
                 };
-                let how = format_args!("{states} expanded; {remedy}");
+                let how = format!("{states} expanded; {remedy}");
                 output.headline(
                     Color::Yellow,
                     format_args!("{model}: no {goal} found{scope}, but there may be one ({how})"),

@@ -77,8 +77,8 @@ impl Perfetto {
         if step.mode != Mode::Stopped {
             let (start, length) = (Micros(step.from - origin), Micros(step.time - step.from));
             let arguments = exact([("time_ns", Some(step.from)), ("deadline_ns", step.deadline(program))]);
-            let fields = format_args!(r#""ph":"X","cat":"state","ts":{start},"dur":{length}"#);
-            self.write(track, &step.state(program), fields, &arguments);
+            let fields = format!(r#""ph":"X","cat":"state","ts":{start},"dur":{length}"#);
+            self.write(track, &step.state(program), format_args!("{fields}"), &arguments);
         }
         let mut arguments = exact([("time_ns", Some(step.time)), ("slack_ns", step.slack)]);
         let (category, name) = match step.cause {
