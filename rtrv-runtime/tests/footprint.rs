@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use common::rig::{Rig, lenient, rigs};
 use common::{PATIENCE, compile, events, field, job, live};
-use rtrv_runtime::{Alarm, Arming, Kind, Options, Outcome, Recovery, Shared, Value};
+use rtrv_runtime::internal::{Hello, Server, ServerOptions};
+use rtrv_runtime::{Alarm, Arming, Kind, Options, Outcome, Producer, Recovery, Shared, Value};
 
 /// Counts allocations and frees on every thread.
 struct Counting;
