@@ -103,7 +103,9 @@ impl Output {
             return self.write(serde_json::to_string(value).map_err(Failure::new)?);
         };
         let mut value = serde_json::to_value(value).map_err(Failure::new)?;
-        value.as_object_mut().map(|fields| fields.extend(added));
+        if let Some(fields) = value.as_object_mut() {
+            fields.extend(added);
+        }
         self.write(value.to_string())
     }
 

@@ -128,7 +128,9 @@ impl Judge {
     fn change(&mut self, monitor: usize, change: Change, plan: Plan, outlet: &impl Outlet) {
         self.monitor.command(Command::Monitor(monitor, change));
         self.pass_on(None, outlet);
-        self.plans.get_mut(monitor).map(|own| *own = plan);
+        if let Some(own) = self.plans.get_mut(monitor) {
+            *own = plan;
+        }
         self.next_plan = self.plans.iter().map(|plan| plan.time()).min().unwrap_or(Instant::MAX);
     }
 
