@@ -114,6 +114,7 @@ impl Places {
         self.scratch.fill(0);
         let mut fresh = program.instance(&mut self.scratch);
         fresh.apply_with(Input::Keyed(event, key), data, now, Recovery::Latch, &mut ()) != Outcome::Accepted
+            && !(self.excused.contains(key) && fresh.never_fits(event, now.as_nanos()))
     }
 
     /// A key has a place again.

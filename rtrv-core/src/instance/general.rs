@@ -87,7 +87,7 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
             }
             Input::Tick => {}
             Input::Start => self.restart(mode::RUNNING, now, sink),
-            Input::Resync => self.restart(mode::RESYNCING, now, sink),
+            Input::Resync => self.restart(mode::JOINING, now, sink),
             Input::StartPaused => self.restart(mode::RUNNING | mode::PAUSED, now, sink),
             Input::Pause if self.is_stopped() || self.mode() == mode::DORMANT => {}
             Input::Pause => self.set_mode(self.mode() | mode::PAUSED),
@@ -178,7 +178,11 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
             tried => tried.and_then(Result::err),
         };
         let is_fault = matches!(refusal, Some(Refusal::Fault(_)));
-        let is_violation = before == mode::RUNNING || next == mode::PROVISIONAL || is_fault;
+        let is_joining = matches!(before, mode::JOINING | mode::SKIPPING);
+        let is_violation = before == mode::RUNNING
+            || next == mode::PROVISIONAL
+            || is_fault
+            || (is_joining && self.never_fits(event, now));
         if is_violation {
             let part = route.map_or(0, |route| route.part.into());
             let kind = if is_fault { Kind::Value } else { Kind::Event };
@@ -188,6 +192,10 @@ impl<'t, W: AsRef<[u64]> + AsMut<[u64]>> Instance<'_, 't, W> {
                 self.give_up(recovery, now);
                 return Outcome::Violation;
             }
+        } else if is_joining {
+            self.restart(mode::SKIPPING, now, sink);
+            let fits = now < self.deadline() && self.try_event(event, data, next, now, sink).is_ok();
+            return if fits { Outcome::Accepted } else { Outcome::Skipped };
         } else if !matches!(before, mode::RESYNCING | mode::WAITING | mode::PROVISIONAL) {
             return Outcome::Ignored;
         }

@@ -7,6 +7,7 @@
 //! ```
 
 mod general;
+mod joining;
 mod outcome;
 mod quick;
 mod values;
@@ -47,6 +48,10 @@ mod mode {
     pub(super) const PROVISIONAL: u64 = 5;
     /// A key that has values of its own, and starts at its next event.
     pub(super) const DORMANT: u64 = 6;
+    /// Started in the middle of a run, and has had no event yet.
+    pub(super) const JOINING: u64 = 7;
+    /// The same, and has skipped every event so far.
+    pub(super) const SKIPPING: u64 = 16;
     /// Added to any of the above.
     pub(super) const PAUSED: u64 = 8;
 }
@@ -135,7 +140,10 @@ impl<'p, 't, W: AsRef<[u64]>> Instance<'p, 't, W> {
     /// Whether its clocks run and it judges events.
     #[inline(always)]
     pub fn is_watching(&self) -> bool {
-        matches!(self.mode(), mode::RUNNING | mode::RESYNCING | mode::PROVISIONAL)
+        matches!(
+            self.mode(),
+            mode::RUNNING | mode::RESYNCING | mode::PROVISIONAL | mode::JOINING | mode::SKIPPING
+        )
     }
 
     /// The first instant at which silence is a violation, or [`NEVER`].
@@ -225,6 +233,7 @@ impl<'p, 't, W: AsRef<[u64]>> Instance<'p, 't, W> {
     pub fn verdict(&self) -> Verdict {
         match self.mode() & !mode::PAUSED {
             mode::VIOLATED | mode::WAITING => Verdict::Violated,
+            mode::SKIPPING => Verdict::Incomplete,
             mode::RUNNING | mode::PROVISIONAL if self.flags() & flag::FINAL == 0 => Verdict::Pending,
             _ => Verdict::Ok,
         }

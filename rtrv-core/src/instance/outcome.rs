@@ -73,7 +73,7 @@ pub enum Input {
     Start,
     /// Begin afresh, with the clocks frozen at zero.
     StartPaused,
-    /// Begin afresh in the middle of a run: events are skipped until one fits.
+    /// Begin afresh in the middle of a run: until an event fits, those that an unseen past may explain are skipped.
     Resync,
     /// Freeze the clocks, and ignore events. If they are frozen already, they run on to the present first.
     Pause,

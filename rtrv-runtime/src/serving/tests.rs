@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use rtrv_core::internal::{Event, Payload};
+use rtrv_core::internal::{Event, KeyRange, Payload};
 use rtrv_core::{Duration, Instant, Recovery, Verdict, Violation, Warning};
 
 use super::blame::{Blame, Role, Sender};
@@ -64,16 +64,22 @@ struct Rig {
 
 impl Rig {
     fn new(producers: u32, grace: u64) -> Self {
-        let table = rtrv_compiler::Compiler::new().compile_str("spec.rtrv", SPEC).unwrap().into_bytes();
+        Self::of(SPEC, producers, grace)
+    }
+
+    /// Each of the spec's three events has one field at most.
+    fn of(spec: &str, producers: u32, grace: u64) -> Self {
+        let table = rtrv_compiler::Compiler::new().compile_str("spec.rtrv", spec).unwrap().into_bytes();
         let (spec, options) =
             (Spec::from_bytes(&table).unwrap(), Options::default().recovery(Recovery::Latch));
         let mut judge = Judge::new(&judge::runtime().unwrap(), &spec, options).unwrap();
         judge.start();
         let mut merge =
             Merge::new(judge, Duration::from_millis(grace), Duration::from_millis(100), Instant::ZERO);
+        let fields = (0..3).map(|event| merge.judge.table.fields(event).len()).max().unwrap();
         let connect = |number| {
-            let words = heap_words(Ring::words(SLOTS, 0)).unwrap();
-            let ring = Ring::new(words.clone(), SLOTS, 0);
+            let words = heap_words(Ring::words(SLOTS, fields)).unwrap();
+            let ring = Ring::new(words.clone(), SLOTS, fields);
             ring.attach();
             merge.sources.push(Source::new(
                 Sender { number, name: number },
@@ -266,6 +272,54 @@ fn a_reset_in_mid_run_forgets_one_monitor_and_excuses_only_the_rounds_under_way(
     rig.send(1, 101, END, 3);
     rig.round(ms(102));
     assert_eq!(rig.found(), [(Some(3), ms(101))]);
+}
+
+#[test]
+fn in_mid_run_only_an_event_that_some_past_could_explain_is_skipped() {
+    use Verdict::{Incomplete, Ok, Violated};
+    let (level, limit, other) = (0, 1, 2);
+    let range = "always level -> x > 0 && x < 10";
+    let product = "holds(level) || heartbeat(level, 1s) || min_gap(level, 1us)";
+    let (below, after) = ("always level -> x <= most", "always level -> once[0, 1s] other");
+    for (contract, events, verdict) in [
+        (range, &[(level, 0)][..], Violated),
+        (range, &[(level, 10)], Violated),
+        (range, &[(level, 9)], Ok),
+        (product, &[(level, 10)], Violated),
+        (product, &[(level, 9)], Ok),
+        ("always !other", &[(other, 0)], Violated),
+        (below, &[(level, 11), (level, 11)], Incomplete),
+        (below, &[(limit, 10), (level, 11)], Violated),
+        (after, &[(level, 1)], Incomplete),
+        (after, &[(level, 1), (other, 0), (level, 1)], Ok),
+        ("budget(other, level, 0, 1s)", &[(level, 1)], Incomplete),
+    ] {
+        for (room, key) in [("", None), ("[4]", Some(1))] {
+            let spec = format!(
+                "use std; event level(x: int), limit(most: int), other;
+                automaton holds(event e) {{ initial state Good {{ on e when x < 10; }} }}
+                monitor M{room} = {contract};"
+            );
+            let mut rig = Rig::of(&spec, 1, 0);
+            rig.merge.judge.history.keys = KeyRange::of(1);
+            rig.merge.judge.restart(rig.merge.judge.table.monitors().next().unwrap(), true, &rig.world);
+            for (&(event, value), time) in events.iter().zip(1..) {
+                let mut payload = Payload::NONE;
+                payload.set([i64::into(value)]);
+                rig.world.now.set(ms(time));
+                let key = key.filter(|_| event != limit);
+                rig.writers[0].0.send(Event::new(event, key), None, Some(&payload), &rig.world);
+            }
+            rig.round(ms(10));
+            let expected = if key.is_some() && verdict == Incomplete { Ok } else { verdict };
+            let found = (rig.found().len(), rig.verdicts()[0]);
+            assert_eq!(
+                found,
+                (usize::from(verdict == Violated), expected),
+                "M{room} = {contract}: {events:?}"
+            );
+        }
+    }
 }
 
 #[test]
