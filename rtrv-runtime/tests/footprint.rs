@@ -150,8 +150,11 @@ fn a_producer_and_its_server_allocate_nothing() {
     let before = CALLS.load(SeqCst);
     for key in 0..20 {
         producer.event_keyed(open, key);
-        producer.event_with(sample, None, None, [Value::Float(5.0)]);
-        assert!((0..2).all(|_| server.next_finding(PATIENCE.into(), || false).is_some()));
+        // After a violation, the monitor waits for a sample that fits.
+        [1.0, 5.0]
+            .into_iter()
+            .for_each(|speed| _ = producer.event_with(sample, None, None, [Value::Float(speed)]));
+        assert!((0..2).all(|_| server.next_finding(PATIENCE, || false).is_some()));
     }
     (0..50_000).for_each(|_| _ = producer.event_with(sample, None, None, [Value::Float(1.0)]));
     server.catch_up();

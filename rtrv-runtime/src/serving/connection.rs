@@ -6,7 +6,6 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
-use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rtrv_core::{Duration, Instant};
@@ -14,7 +13,7 @@ use rtrv_core::{Duration, Instant};
 use super::ring::{Host, Ring};
 use super::wire::VERSION;
 use crate::observe::background::Ending;
-use crate::os::{self, SealedMemory};
+use crate::os::{self, SealedMemory, Signal};
 use crate::supervision::greeting;
 use crate::sync::Relaxed;
 
@@ -30,6 +29,9 @@ pub(super) struct Connection {
     stream: Mutex<Option<Arc<UnixStream>>>,
     pub is_watched: AtomicBool,
     pub refusal: Mutex<Option<String>>,
+    /// The outcome of the first attempt. A channel would leave a C program's main thread with memory that is never freed.
+    first: Mutex<Option<io::Result<()>>>,
+    attempted: Signal,
 }
 
 pub(super) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -52,21 +54,31 @@ impl Host for Connection {
 
 impl Connection {
     pub(super) fn new(path: PathBuf, memory: SealedMemory, ring: Ring) -> Self {
-        let (stream, is_watched, refusal) = Default::default();
-        Self { path, ring, memory, stream, is_watched, refusal }
+        let (stream, is_watched, refusal, first, attempted) = Default::default();
+        Self { path, ring, memory, stream, is_watched, refusal, first, attempted }
     }
 
-    /// Stays connected until the end. `first` gets the outcome of the first attempt, where a missing server is no error.
-    pub(super) fn maintain(&self, ending: &Ending, first: &SyncSender<io::Result<()>>) {
+    /// Waits that long at most for the outcome of the first attempt, where a missing server is no error.
+    pub(super) fn first_outcome(&self, timeout: Duration) -> Option<io::Result<()>> {
+        self.attempted.wait(os::now() + timeout, || locked(&self.first).take())
+    }
+
+    fn tell(&self, outcome: io::Result<()>) {
+        locked(&self.first).get_or_insert(outcome);
+        self.attempted.notify();
+    }
+
+    /// Stays connected until the end.
+    pub(super) fn maintain(&self, ending: &Ending) {
         loop {
-            let outcome = self.visit(ending, || _ = first.try_send(Ok(())));
+            let outcome = self.visit(ending);
             self.is_watched.store(false, Relaxed);
             self.ring.detach();
             *locked(&self.stream) = None;
             let refusal = outcome.err().filter(|error| !is_absence(error));
             *locked(&self.refusal) = refusal.as_ref().map(io::Error::to_string);
             let wait = if refusal.is_some() { RETRY_AFTER_REFUSAL } else { RETRY };
-            _ = first.try_send(refusal.map_or(Ok(()), Err));
+            self.tell(refusal.map_or(Ok(()), Err));
             if ending.comes_within(wait) {
                 return;
             }
@@ -74,7 +86,7 @@ impl Connection {
     }
 
     /// Returns when the server has gone or refuses.
-    fn visit(&self, ending: &Ending, on_welcome: impl Fn()) -> io::Result<()> {
+    fn visit(&self, ending: &Ending) -> io::Result<()> {
         let stream = Arc::new(UnixStream::connect(&self.path)?);
         *locked(&self.stream) = Some(Arc::clone(&stream));
         if ending.is_due() {
@@ -90,7 +102,7 @@ impl Connection {
             }
             *locked(&self.refusal) = None;
             self.is_watched.store(true, Relaxed);
-            on_welcome();
+            self.tell(Ok(()));
         }
         offered
     }

@@ -1,7 +1,7 @@
 //! The handle through which a process sends events to `rtrv serve`.
 
 use std::marker::PhantomData;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::{fmt, io};
 
 use rtrv_core::internal::{Event, Payload};
@@ -49,8 +49,8 @@ impl<E: SpecEvent> Producer<E> {
         let (path, table) = (Address::of(server)?.socket(), spec.table()?);
         let (memory, ring) = share(&Description::new(name, table)).map_err(Error::system("make a ring"))?;
         let connection = Arc::new(Connection::new(path.clone(), memory, ring.clone()));
-        let ((first, outcome), shared) = (mpsc::sync_channel(1), Arc::clone(&connection));
-        let thread = BackgroundThread::spawn("rtrv-producer", move |ending| shared.maintain(ending, &first))?;
+        let shared = Arc::clone(&connection);
+        let thread = BackgroundThread::spawn("rtrv-producer", move |ending| shared.maintain(ending))?;
         let producer = Self {
             origin: Origin::here(),
             writer: Writer::new(ring.clone()),
@@ -61,7 +61,7 @@ impl<E: SpecEvent> Producer<E> {
             _at_exit: AtExit::new(move || ring.close()),
             events: PhantomData,
         };
-        let outcome = (0..PIECES).find_map(|_| outcome.recv_timeout(PIECE.into()).ok());
+        let outcome = (0..PIECES).find_map(|_| producer.connection.first_outcome(PIECE));
         outcome.unwrap_or(Ok(())).map(|()| producer).map_err(|cause| Error::File(path, cause))
     }
 
