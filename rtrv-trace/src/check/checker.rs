@@ -187,10 +187,7 @@ impl<'t> Checker<'t> {
         (self.latest, self.collector.index) = (event.time, self.events);
         self.events += 1;
         if self.options.start.is_some_and(|start| event.time < start) {
-            self.skipped.before_start += 1;
-            if let Meaning::Declared(number) | Meaning::OtherCase(number) = self.names.meaning(event.name) {
-                self.set_fields(number, event)?;
-            }
+            self.before_start(event)?;
         } else if let Some(until) = self.options.until.filter(|&until| until < event.time) {
             self.skipped.after_until += 1;
             if !self.is_waiting() {
@@ -200,6 +197,21 @@ impl<'t> Checker<'t> {
             self.step(event)?;
         }
         Ok(self.collector.drain())
+    }
+
+    #[inline(never)]
+    fn before_start(&mut self, event: Event<'_>) -> Result<(), CheckError> {
+        self.skipped.before_start += 1;
+        match self.names.meaning(event.name) {
+            Meaning::Declared(number) | Meaning::OtherCase(number) => self.set_fields(number, event),
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes an event of a recorded run that came before the call that started it, if only within that nanosecond.
+    pub(super) fn early_event(&mut self, event: Event<'_>) -> Result<(), CheckError> {
+        self.events += 1;
+        self.before_start(event)
     }
 
     /// Call it before the first event.

@@ -227,7 +227,10 @@ impl<'r> Recorded<'r> {
         };
         let (events, mut findings): (Vec<_>, _) =
             (self.table.events().zip(0..).map(sources).collect(), Vec::new());
-        for (time, call) in &self.calls {
+        let is_start = |(_, call): &(_, Call)| matches!(call, Call::Control(Command::Start));
+        let first = self.calls.iter().position(is_start).filter(|_| self.start == checker.stated_start());
+        let first = first.filter(|_| self.start.is_some()).unwrap_or(0);
+        for (index, (time, call)) in self.calls.iter().enumerate() {
             match call {
                 Call::Control(command) => findings.extend(checker.control(*command, *time)),
                 Call::Event { number, key, values } => {
@@ -236,7 +239,10 @@ impl<'r> Recorded<'r> {
                         source.and_then(|at| values.get(at).copied()).unwrap_or(Value::Unchanged)
                     };
                     let values: Vec<_> = sources.iter().map(value).collect();
-                    findings.extend(checker.event(Event::new(*time, name, *key).with_values(&values))?);
+                    match Event::new(*time, name, *key).with_values(&values) {
+                        event if index < first => checker.early_event(event)?,
+                        event => findings.extend(checker.event(event)?),
+                    }
                 }
             }
         }

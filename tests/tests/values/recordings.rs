@@ -174,6 +174,7 @@ fn a_key_that_gave_up_its_place_is_still_judged_by_another_spec() {
             .unwrap()
     };
     let mut app = App::with(compile("M[1] = min_gap(a, 1ms)"), Options::default().record(1000));
+    app.monitor.start();
     for (time, key) in [(MS, 1), (3 * MS, 2), (5 * MS, 1)] {
         app.send(time, "a", Some(key), &[]);
     }
