@@ -58,7 +58,13 @@ pub(super) fn float(value: f64) -> String {
 }
 
 pub(super) fn four_digits(value: f64) -> f64 {
-    format!("{value:.3e}").parse().unwrap_or(value)
+    telling_digits(value, 0.0)
+}
+
+/// Four digits, or as many more as it takes to tell values apart that lie within `span`.
+pub(super) fn telling_digits(value: f64, span: f64) -> f64 {
+    let decimals = if span > 0.0 { 2.0 + (value.abs() / span).log10().ceil() } else { 0.0 };
+    format!("{value:.*e}", decimals.clamp(3.0, 16.0) as usize).parse().unwrap_or(value)
 }
 
 impl Bound {
@@ -100,4 +106,13 @@ pub(super) fn figures(seen: &Spread, what: &str, show: impl Fn(f64) -> String, i
         show(percentile),
         show(worst)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_large_value_that_varies_little_keeps_the_digits_that_vary() {
+        assert_eq!(super::telling_digits(101_323.456, 20.0), 101_323.5);
+        assert_eq!(super::telling_digits(9.81234, 1.2), 9.812);
+    }
 }

@@ -2,7 +2,7 @@
 
 use rtrv_core::Type;
 
-use super::bound::{Bound, ENOUGH, above, duration, figures, float, four_digits, rough, up_to};
+use super::bound::{Bound, ENOUGH, above, duration, figures, float, rough, telling_digits, up_to};
 use super::writer::{Writer, is_declarable, words};
 use crate::Margin;
 use crate::survey::field::Field;
@@ -119,7 +119,7 @@ impl Values<'_> {
         let show = |value: f64| match of {
             Type::Time => rough(value),
             Type::Int => value.to_string(),
-            _ => float(four_digits(value)),
+            _ => float(telling_digits(value, most - least)),
         };
         if least == most && (of != Type::Float || most == 0.0) {
             return writer.comment(format_args!("`{name}` is always {}.", show(most)));
