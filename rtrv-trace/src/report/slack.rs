@@ -9,16 +9,31 @@ const EXACT: usize = 4096;
 const SPLIT_BITS: u32 = 6;
 
 /// Nanoseconds by which events have met their bounds. A miss is negative.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(crate) struct Slacks {
-    recent: Vec<i64>,
-    /// The median of the first samples.
-    pivot: Option<i64>,
-    /// Counts by the distance above the pivot, and below it.
-    sides: [Vec<u64>; 2],
-    /// Of the samples in the buckets: the least, and the least that is no miss.
-    least: Option<(i64, i64)>,
+    /// All samples, until there are too many.
+    exact: Vec<i64>,
+    /// The median of those.
+    pivot: i64,
+    /// From then on, counts by the distance from the pivot: in turn above it, and below it.
+    buckets: Vec<u64>,
+    /// The least that is no miss, and the worst miss.
+    least_met: u64,
+    worst_miss: i64,
     misses: u64,
+}
+
+impl Default for Slacks {
+    fn default() -> Self {
+        Self {
+            exact: Vec::new(),
+            pivot: 0,
+            buckets: Vec::new(),
+            least_met: u64::MAX,
+            worst_miss: 0,
+            misses: 0,
+        }
+    }
 }
 
 #[inline(always)]
@@ -33,57 +48,63 @@ fn least_in(bucket: usize) -> i128 {
 }
 
 impl Slacks {
+    /// `slack` is not negative.
     #[inline(always)]
     pub(crate) fn add(&mut self, slack: i64) {
-        if self.recent.len() == self.recent.capacity() {
-            self.make_room();
-        }
-        self.recent.push(slack);
+        self.least_met = self.least_met.min(slack as u64);
+        self.count(slack);
     }
 
     pub(crate) fn add_miss(&mut self, nanos: u64) {
-        self.add(-i64::try_from(nanos.max(1)).unwrap_or(i64::MAX));
-        self.misses += 1;
+        let slack = -i64::try_from(nanos.max(1)).unwrap_or(i64::MAX);
+        (self.worst_miss, self.misses) = (self.worst_miss.min(slack), self.misses + 1);
+        self.count(slack);
     }
 
-    #[inline(never)]
-    fn make_room(&mut self) {
-        if self.recent.len() < EXACT {
-            return self.recent.reserve(16);
+    #[inline(always)]
+    fn count(&mut self, slack: i64) {
+        let index = 2 * bucket(slack.abs_diff(self.pivot)) + usize::from(slack < self.pivot);
+        match self.buckets.get_mut(index) {
+            Some(count) => *count += 1,
+            None => self.make_room(slack, index),
         }
-        let pivot = *self.pivot.get_or_insert_with(|| *self.recent.select_nth_unstable(EXACT / 2).1);
-        let (mut least, mut most, mut least_met) = (i64::MAX, i64::MIN, u64::MAX);
-        for &slack in &self.recent {
-            (least, most, least_met) = (least.min(slack), most.max(slack), least_met.min(slack as u64));
-        }
-        let (known, known_met) = self.least.unwrap_or((i64::MAX, i64::MAX));
-        self.least = Some((least.min(known), known_met.min(least_met.try_into().unwrap_or(i64::MAX))));
-        let length = 1 + bucket(least.abs_diff(pivot).max(most.abs_diff(pivot)));
-        self.sides.iter_mut().for_each(|side| side.resize(length.max(side.len()), 0));
-        for slack in self.recent.drain(..) {
-            self.sides[usize::from(slack < pivot)][bucket(slack.abs_diff(pivot))] += 1;
+    }
+
+    #[cold]
+    fn make_room(&mut self, slack: i64, index: usize) {
+        if !self.buckets.is_empty() {
+            self.buckets.resize(index, 0);
+            self.buckets.push(1);
+        } else if self.exact.len() < EXACT {
+            self.exact.push(slack);
+        } else {
+            (self.pivot, self.buckets) = (*self.exact.select_nth_unstable(EXACT / 2).1, vec![0]);
+            std::mem::take(&mut self.exact).into_iter().chain([slack]).for_each(|slack| self.count(slack));
         }
     }
 
     pub(crate) fn finish(&self) -> Distribution {
-        let (pivot, (least, least_met)) =
-            (i128::from(self.pivot.unwrap_or(0)), self.least.unwrap_or_default());
-        let [above, below] = self.sides.each_ref().map(|side| side.iter().copied().enumerate());
+        let (pivot, least_met) = (i128::from(self.pivot), self.least_met.try_into().unwrap_or(i64::MAX));
+        let least = if self.misses > 0 { self.worst_miss } else { least_met };
         // A bucket stands for its least value, so that no figure flatters the run.
-        let buckets = (above.map(|(bucket, count)| (pivot + least_in(bucket), count)))
-            .chain(below.map(|(bucket, count)| (pivot - least_in(bucket + 1) + 1, count)))
-            .map(|(slack, count)| (slack.clamp(least.into(), i64::MAX.into()) as i64, count));
+        let buckets = self.buckets.iter().enumerate().map(|(index, &count)| {
+            let slack = match index % 2 {
+                0 => pivot + least_in(index / 2),
+                _ => pivot - least_in(index / 2 + 1) + 1,
+            };
+            (slack.clamp(least.into(), i64::MAX.into()) as i64, count)
+        });
         let mut all: Vec<_> = buckets.filter(|&(_, count)| count > 0).collect();
         all.sort_unstable();
         // A bucket may hold both misses and events that were just in time.
-        let mut misses = self.misses - self.recent.iter().filter(|&&slack| slack < 0).count() as u64;
+        let mut misses = self.misses;
         let mut split = Vec::new();
         for (slack, count) in all {
             let missed = count.min(misses);
             misses -= missed;
             split.extend([(slack.min(-1), missed), (slack.max(least_met), count - missed)]);
         }
-        split.extend(self.recent.iter().map(|&slack| (slack, 1)));
+        split.extend(self.exact.iter().map(|&slack| (slack, 1)));
         split.retain(|&(_, count)| count > 0);
         split.sort_unstable();
         Distribution(split)
