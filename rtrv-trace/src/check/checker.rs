@@ -181,6 +181,12 @@ impl<'t> Checker<'t> {
         &mut self,
         event: Event<'_>,
     ) -> Result<impl Iterator<Item = Finding<'t>> + use<'_, 't>, CheckError> {
+        self.take(event).map(|_| self.findings())
+    }
+
+    /// Takes an event, and returns whether there are [`findings`](Self::findings).
+    #[inline(always)]
+    pub(super) fn take(&mut self, event: Event<'_>) -> Result<bool, CheckError> {
         if event.time < self.latest {
             return Err(CheckError::Backwards { previous: self.latest, time: event.time });
         }
@@ -196,7 +202,12 @@ impl<'t> Checker<'t> {
         } else {
             self.step(event)?;
         }
-        Ok(self.collector.drain())
+        Ok(self.collector.has_findings())
+    }
+
+    #[inline(always)]
+    pub(super) fn findings(&mut self) -> impl Iterator<Item = Finding<'t>> + use<'_, 't> {
+        self.collector.drain()
     }
 
     #[inline(never)]
@@ -405,8 +416,18 @@ impl<'t> Checker<'t> {
     #[inline(always)]
     fn tick(&mut self, now: Instant) {
         if self.collector.due <= now.as_nanos() {
+            self.catch_up(now);
+        }
+    }
+
+    #[inline(never)]
+    fn catch_up(&mut self, now: Instant) {
+        let due = |engine: &Engine<'_>| engine.monitors().iter().map(Instances::due).min().unwrap_or(NEVER);
+        // Most often an event has put that deadline off since.
+        self.collector.due = due(&self.engine);
+        if self.collector.due <= now.as_nanos() {
             self.engine.command(Command::Tick, now, &mut self.collector);
-            self.collector.due = self.engine.monitors().iter().map(Instances::due).min().unwrap_or(NEVER);
+            self.collector.due = due(&self.engine);
         }
     }
 }

@@ -84,6 +84,11 @@ impl<'t> Collector<'t> {
         is_new
     }
 
+    #[inline(always)]
+    pub(super) fn has_findings(&self) -> bool {
+        !self.findings.is_empty()
+    }
+
     /// Hands over the findings since the last call, in order.
     #[inline(always)]
     pub(super) fn drain(&mut self) -> impl Iterator<Item = Finding<'t>> {

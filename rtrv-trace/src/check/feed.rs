@@ -122,10 +122,19 @@ impl<'c, 't> Feeder<'c, 't> {
         line: u64,
         report: &mut impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
     ) -> Result<(), FeedError<T>> {
-        let fed = self.fed;
         self.checker.at_line(line);
-        let mut found = self.checker.event(event).map_err(|error| FeedError::Check(line, error))?;
-        let flow = found.try_for_each(|finding| report(&finding, line, fed));
+        let has_findings = self.checker.take(event).map_err(|error| FeedError::Check(line, error))?;
+        if has_findings { self.pass_on(line, report) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn pass_on<T>(
+        &mut self,
+        line: u64,
+        report: &mut impl FnMut(&Finding<'t>, u64, Fed) -> ControlFlow<T>,
+    ) -> Result<(), FeedError<T>> {
+        let fed = self.fed;
+        let flow = self.checker.findings().try_for_each(|finding| report(&finding, line, fed));
         flow.break_value().map_or(Ok(()), |value| Err(FeedError::Stopped(value)))
     }
 }
