@@ -10,6 +10,8 @@ use crate::protocol::Plan;
 
 /// The longest wait. It bounds the lateness of an alarm whose owner was stopped before it could kick.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// A server's producers kick before they publish, so it needs no such bound.
+const LONGEST_WAIT_OF_A_SERVER: Duration = Duration::from_secs(10);
 const SHORTEST_WAIT: Duration = Duration::from_micros(20);
 /// After this many calls in a row the handler rests, so that one which feeds itself leaves CPU time over.
 pub(crate) const CALLS_IN_A_ROW: usize = 64;
@@ -61,7 +63,8 @@ impl AlarmLoop {
 
     fn round(&self) -> Plan {
         let began = self.state.now();
-        let mut plan = self.state.round((began + self.state.poll_period.unwrap_or(LONGEST_WAIT)).as_nanos());
+        let longest = self.state.task.get().map_or(LONGEST_WAIT, |_| LONGEST_WAIT_OF_A_SERVER);
+        let mut plan = self.state.round((began + self.state.poll_period.unwrap_or(longest)).as_nanos());
         self.state.pass_on_news();
         // Words that keep changing must not keep this thread from sleeping.
         if plan.wake_at <= began.as_nanos() {
