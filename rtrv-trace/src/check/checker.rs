@@ -1,7 +1,7 @@
 //! Checks a stream of events against every monitor of a table.
 
 use rtrv_core::internal::{self, Command, Declined, Engine, Instances, NEVER, zeroed_words};
-use rtrv_core::{Field, Instant, MonitorTable, Recovery, Table, Value, Verdict};
+use rtrv_core::{Instant, MonitorTable, Recovery, Table, Type, Value, Verdict};
 
 use super::collector::Collector;
 use super::names::{Meaning, Names, nearest_event};
@@ -102,6 +102,8 @@ pub struct Checker<'t> {
     collector: Collector<'t>,
     table: Table<'t>,
     names: Names<'t>,
+    /// Of each event's fields.
+    types: Vec<Vec<Type>>,
     /// The monitors that had a deadline from their start, if that was only the first timestamp.
     unjudged_starts: Vec<MonitorTable<'t>>,
     /// If there are any, only these start the run or a key.
@@ -129,6 +131,11 @@ impl<'t> Checker<'t> {
                 .mid_run(options.start.is_none()),
             table,
             names: Names::new(table),
+            types: table
+                .events()
+                .zip(0..)
+                .map(|(_, event)| table.fields(event).map(|it| it.of).collect())
+                .collect(),
             unjudged_starts: Vec::new(),
             start_events: Vec::new(),
             options,
@@ -327,9 +334,9 @@ impl<'t> Checker<'t> {
 
     #[inline(never)]
     fn give_values(&mut self, number: u16, event: Event<'_>) -> Result<(), CheckError> {
-        let fields = self.table.fields(number);
-        let fits = |(field, value): (Field<'_>, &Value)| value.word().is_none_or(|(of, _)| of == field.of);
-        if fields.len() != event.values.len() || !fields.zip(event.values).all(fits) {
+        let types = &self.types[usize::from(number)];
+        let fits = |(&wanted, value): (&Type, &Value)| value.word().is_none_or(|(of, _)| of == wanted);
+        if types.len() != event.values.len() || !types.iter().zip(event.values).all(fits) {
             return Err(CheckError::Mistyped(excerpt(event.name).into_owned()));
         }
         self.engine.payload.set(event.values.iter().copied());
@@ -422,12 +429,16 @@ impl<'t> Checker<'t> {
 
     #[inline(never)]
     fn catch_up(&mut self, now: Instant) {
-        let due = |engine: &Engine<'_>| engine.monitors().iter().map(Instances::due).min().unwrap_or(NEVER);
         // Most often an event has put that deadline off since.
-        self.collector.due = due(&self.engine);
+        self.collector.due = self.due();
         if self.collector.due <= now.as_nanos() {
             self.engine.command(Command::Tick, now, &mut self.collector);
-            self.collector.due = due(&self.engine);
+            self.collector.due = self.due();
         }
+    }
+
+    #[inline(always)]
+    fn due(&self) -> u64 {
+        self.engine.monitors().iter().fold(NEVER, |due, monitor| due.min(monitor.due()))
     }
 }
