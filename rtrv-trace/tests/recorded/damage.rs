@@ -61,6 +61,14 @@ fn a_cut_blf_file_gives_what_it_holds() {
 }
 
 #[test]
+fn a_blf_file_that_states_an_absurd_length_is_cut_short() {
+    let mut bytes = fs::read(sample("veh.blf")).unwrap();
+    bytes[16..24].fill(0xff);
+    let (items, notes) = read(bytes, &ReadOptions::default()).unwrap();
+    assert!(items.len() == 326 && notes.contains("cut short"), "{notes}");
+}
+
+#[test]
 fn a_text_log_may_end_inside_a_line() {
     for name in ["veh.asc", "veh.log"] {
         let text = fs::read_to_string(sample(name)).unwrap();

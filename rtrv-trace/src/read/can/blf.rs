@@ -155,7 +155,7 @@ impl<R: BufRead> Blf<R> {
                 is_whole = self.fetch(1)?;
             }
         }
-        let is_unclosed = self.read > self.stated_length + 8;
+        let is_unclosed = self.read > self.stated_length.saturating_add(8);
         // A crash may leave zeros where the data was to go.
         if !is_whole || is_unclosed && self.packed.iter().all(|&byte| byte == 0) {
             self.is_cut |= is_unclosed || self.read + 8 < self.stated_length;
