@@ -16,6 +16,8 @@ pub(super) const MOST_SOURCES: usize = 256 + 1;
 const SHORTEST_STRIDE: Duration = Duration::from_micros(100);
 /// The server goes idle when no event has come for this long. So a producer with a period of a second never kicks.
 const PATIENCE: Duration = Duration::from_millis(1100);
+/// It also looks this long before a deadline, so that the round at the deadline finds its CPU awake and its caches warm.
+const LEAD: Duration = Duration::from_micros(150);
 /// A round rests for this share of its length, so that a flood leaves CPU time over.
 const REST: u64 = 8;
 /// The share of a ring, in 65,536ths, that should fill between two looks.
@@ -73,8 +75,9 @@ impl Merge {
         let look = (fill > 0 || !is_idle).then(|| now + self.stride(since, fill));
         // Events that wait out the grace period are merged in batches.
         let waiting = waiting.map(|due| (due + self.grace).max(now + self.stride(since, 0)));
-        let next = look.into_iter().chain(waiting).fold(alarm + self.grace, Instant::min);
-        let end = clock();
+        let (alarm, end) = (alarm + self.grace, clock());
+        let ahead = Some(alarm - LEAD).filter(|&ahead| alarm < Instant::MAX && end + LEAD < ahead);
+        let next = look.into_iter().chain(waiting).chain(ahead).fold(alarm, Instant::min);
         next.max(end + Duration::from_nanos(end.since(now).as_nanos() / REST))
     }
 

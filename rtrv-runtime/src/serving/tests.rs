@@ -133,7 +133,8 @@ fn it_looks_before_any_new_deadline_wakes_at_a_known_one_and_then_sleeps() {
     assert_eq!(rig.world.kicks.get(), 1);
     let look = rig.round(ms(100));
     assert!(ms(105) < look && look < ms(110));
-    assert_eq!(rig.round(look), missed(110));
+    let last_look = rig.round(look);
+    assert_eq!((last_look + Duration::from_micros(150), rig.round(last_look)), (missed(110), missed(110)));
     assert_eq!(rig.found(), []);
     rig.round(missed(110));
     assert_eq!(rig.found(), [(Some(1), missed(110))]);
