@@ -13,6 +13,8 @@ RTRV_CFLAGS := $(shell pkg-config --cflags rtrv)
 RTRV_LIBS := $(shell pkg-config --libs rtrv) -Wl,-rpath,$(shell pkg-config --variable=libdir rtrv)
 else
 TARGET := $(shell cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')
+# The example's flags are not for the C that rtrv's dependencies hold.
+CARGO := env -u CFLAGS -u CPPFLAGS -u LDFLAGS cargo
 RTRV := "$(TARGET)/debug/rtrv"
 RTRV_CFLAGS := -I../../rtrv-c/include
 RTRV_LIBS := "$(TARGET)/$(PROFILE)/librtrv.a" -ldl -lm
@@ -26,8 +28,8 @@ all: $(BUILD)/control
 # Only cargo knows whether these are current. The command writes the same table in any profile.
 rtrv:
 ifndef INSTALLED
-	cargo build --package rtrv-cli
-	cargo build --package rtrv-c --profile $(PROFILE:debug=dev)
+	$(CARGO) build --package rtrv-cli
+	$(CARGO) build --package rtrv-c --profile $(PROFILE:debug=dev)
 endif
 
 $(BUILD)/control.h: control.rtrv rtrv
