@@ -40,7 +40,7 @@ pub mod internal {
     pub use crate::instance::{Input, Instance, InstanceMut, InstanceRef, NativeStep, Sink, layout};
     pub use crate::step::{Measure, NEVER, Program, Taken, after, most_comparisons, off_the_fast_path};
     pub use crate::table::format;
-    pub use crate::values::{Data, NO_DATA, Payload, Ring, code, slot};
+    pub use crate::values::{Data, FieldTypes, NO_DATA, Payload, Ring, code, slot};
 
     /// The flight recorder's entries, and the file that holds them.
     pub mod record {

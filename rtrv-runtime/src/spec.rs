@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::{fmt, fs, io};
 
+use rtrv_core::Table;
 use rtrv_core::internal::format::{VERSION, header};
 use rtrv_core::internal::{NativeStep, Payload, layout};
-use rtrv_core::{Table, Type, Value};
 
 use crate::Error;
 use crate::protocol::Steps;
@@ -150,27 +150,6 @@ impl Spec {
 impl<E> fmt::Debug for Spec<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Spec").field(&self.table()).finish()
-    }
-}
-
-/// The types of each event's fields.
-pub(crate) struct FieldTypes(Box<[Box<[Type]>]>);
-
-impl FieldTypes {
-    pub(crate) fn of(table: Table<'_>) -> Self {
-        Self(
-            (0..table.events().len() as u16)
-                .map(|event| table.fields(event).map(|field| field.of).collect())
-                .collect(),
-        )
-    }
-
-    /// Whether there is one value of the right type for each field.
-    pub(crate) fn fit(&self, event: u16, mut values: impl Iterator<Item = Value>) -> bool {
-        let mut types = self.0.get(usize::from(event)).map_or(&[][..], |types| types).iter();
-        let fits =
-            |value: Value| types.next().is_some_and(|&of| value.word().is_none_or(|(given, _)| given == of));
-        values.all(fits) && types.next().is_none()
     }
 }
 

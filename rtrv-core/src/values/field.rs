@@ -1,5 +1,6 @@
 //! The fields of events, and their values.
 
+use alloc::boxed::Box;
 use core::fmt;
 
 use crate::table::format::{field, root};
@@ -148,5 +149,27 @@ impl<'t> Table<'t> {
             is_read: record.number(field::IS_READ) != 0,
         };
         self.root.optional_list(root::FIELDS).list(event.into()).lists().map(field)
+    }
+}
+
+/// The types of each event's fields.
+pub struct FieldTypes(Box<[Box<[Type]>]>);
+
+impl FieldTypes {
+    /// Those of a spec.
+    pub fn of(table: Table<'_>) -> Self {
+        Self(
+            (0..table.events().len() as u16)
+                .map(|event| table.fields(event).map(|field| field.of).collect())
+                .collect(),
+        )
+    }
+
+    /// Whether there is one value of the right type for each field.
+    pub fn fit(&self, event: u16, mut values: impl Iterator<Item = Value>) -> bool {
+        let mut types = self.0.get(usize::from(event)).map_or(&[][..], |types| types).iter();
+        let fits =
+            |value: Value| types.next().is_some_and(|&of| value.word().is_none_or(|(given, _)| given == of));
+        values.all(fits) && types.next().is_none()
     }
 }

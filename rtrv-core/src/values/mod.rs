@@ -9,7 +9,7 @@ mod machine;
 
 use core::cell::Cell;
 
-pub use field::{Field, Type, Value};
+pub use field::{Field, FieldTypes, Type, Value};
 pub(crate) use machine::{Fault, Machine};
 
 use crate::step::{get, set};

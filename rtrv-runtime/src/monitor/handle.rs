@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use rtrv_core::internal::{Command, Event, Payload, Phase, off_the_fast_path};
+use rtrv_core::internal::{Command, Event, FieldTypes, Payload, Phase, off_the_fast_path};
 use rtrv_core::{Acceptance, Duration, Instant, Outcome, Value, Verdict};
 
 use super::link::LiveLink;
@@ -16,7 +16,7 @@ use crate::os::{Origin, Waiter};
 use crate::protocol::{Config, Dispatcher, Memory, Reorderer, Scanner, heap_words};
 use crate::runtime::Runtime;
 use crate::settings::Arming;
-use crate::spec::{EventId, FieldTypes, Spec, SpecEvent};
+use crate::spec::{EventId, Spec, SpecEvent};
 use crate::supervision::{Client, Registration};
 use crate::sync::Lock;
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use rtrv_core::internal::{Event, Payload};
+use rtrv_core::internal::{Event, FieldTypes, Payload};
 use rtrv_core::{Duration, Instant, Value};
 
 use super::connection::{Connection, locked};
@@ -13,7 +13,7 @@ use super::wire::{Address, Description, MOST_DESCRIPTION_BYTES};
 use crate::Error;
 use crate::observe::background::BackgroundThread;
 use crate::os::{self, AtExit, Origin, SealedMemory};
-use crate::spec::{EventId, FieldTypes, Spec, SpecEvent};
+use crate::spec::{EventId, Spec, SpecEvent};
 use crate::sync::Relaxed;
 
 /// How long `connect` waits for a server that is there. It waits in pieces, so that being stopped uses up only one.

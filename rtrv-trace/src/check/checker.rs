@@ -1,7 +1,7 @@
 //! Checks a stream of events against every monitor of a table.
 
-use rtrv_core::internal::{self, Command, Declined, Engine, Instances, NEVER, zeroed_words};
-use rtrv_core::{Instant, MonitorTable, Recovery, Table, Type, Value, Verdict};
+use rtrv_core::internal::{self, Command, Declined, Engine, FieldTypes, Instances, NEVER, zeroed_words};
+use rtrv_core::{Instant, MonitorTable, Recovery, Table, Verdict};
 
 use super::collector::Collector;
 use super::names::{Meaning, Names, nearest_event};
@@ -102,8 +102,7 @@ pub struct Checker<'t> {
     collector: Collector<'t>,
     table: Table<'t>,
     names: Names<'t>,
-    /// Of each event's fields.
-    types: Vec<Vec<Type>>,
+    types: FieldTypes,
     /// The monitors that had a deadline from their start, if that was only the first timestamp.
     unjudged_starts: Vec<MonitorTable<'t>>,
     /// If there are any, only these start the run or a key.
@@ -131,11 +130,7 @@ impl<'t> Checker<'t> {
                 .mid_run(options.start.is_none()),
             table,
             names: Names::new(table),
-            types: table
-                .events()
-                .zip(0..)
-                .map(|(_, event)| table.fields(event).map(|it| it.of).collect())
-                .collect(),
+            types: FieldTypes::of(table),
             unjudged_starts: Vec::new(),
             start_events: Vec::new(),
             options,
@@ -334,9 +329,7 @@ impl<'t> Checker<'t> {
 
     #[inline(never)]
     fn give_values(&mut self, number: u16, event: Event<'_>) -> Result<(), CheckError> {
-        let types = &self.types[usize::from(number)];
-        let fits = |(&wanted, value): (&Type, &Value)| value.word().is_none_or(|(of, _)| of == wanted);
-        if types.len() != event.values.len() || !types.iter().zip(event.values).all(fits) {
+        if !self.types.fit(number, event.values.iter().copied()) {
             return Err(CheckError::Mistyped(excerpt(event.name).into_owned()));
         }
         self.engine.payload.set(event.values.iter().copied());
